@@ -1,0 +1,32 @@
+"""Gaussian-process regression and classification for tables."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from gpstudio.errors import GPStudioError as GPStudioError
+
+__version__ = "0.1.0"
+
+# Names load on first use, so that `gpstudio --help` does not wait for SciPy.
+_HOMES = {
+    "GPStudioError": "gpstudio.errors",
+    "GaussianProcessClassifier": "gpstudio.estimators.classifier",
+    "GaussianProcessRegressor": "gpstudio.estimators.regressor",
+    "Preprocessing": "gpstudio.estimators.preprocessing",
+    "load_model": "gpstudio.model_file",
+    "read_table": "gpstudio.tables",
+    "run_study": "gpstudio.api",
+    "save_model": "gpstudio.model_file",
+}
+__all__ = list(_HOMES)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(_HOMES[name]), name)
+
+
+def __dir__() -> list[str]:
+    return sorted([*globals(), *_HOMES])

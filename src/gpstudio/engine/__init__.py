@@ -1,0 +1,1 @@
+"""Arrays in, arrays out: covariance terms, inference and the optimiser."""

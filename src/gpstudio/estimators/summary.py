@@ -1,0 +1,73 @@
+"""What a fitted model is, as plain data that a report or a paper can state."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gpstudio.locales import Message
+
+Family = Literal["rbf", "matern", "rq", "dot", "poly", "custom"]
+Noise = Literal["constant", "varying", "known", "none"]
+TargetTransform = Literal["identity", "sqrt", "log"]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The form of a model, without its learned values."""
+
+    family: Family  # "custom" is the user's own kernel object
+    nu: float | None = None  # Matérn smoothness
+    ard: bool = False  # one length scale per column, or one for all
+    trend: bool = False  # plus a linear kernel
+    additive: bool = False  # plus one short-range kernel per numeric column
+    periodic: str | None = None  # plus a periodic kernel on this column
+    warped: bool = False  # each numeric input passes through a learned power transform
+    transform: TargetTransform = "identity"
+    noise: Noise = "constant"  # "none" for simulators and classifiers
+    robust: bool = False  # outlying rows are given more noise
+
+
+@dataclass(frozen=True)
+class Hyperparameter:
+    name: str  # worded by the catalogue key "model.hyperparameter.<name>"
+    value: float  # on the scaled inputs and target that the kernel sees
+    in_user_units: float | None = None  # None where it has no unit, or none that is the user's
+    column: str | None = None
+    label: str | None = None  # the class, in a model with one latent function per class
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """ℓ⁻² shares on inputs per training standard deviation, largest first."""
+
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+    by_component: bool = False  # the names are PCA or kernel-PCA components
+    borrowed: bool = False  # from the best ARD candidate, as the chosen model has no ARD
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One model that the automatic choice tried. Scores are leave-one-out; lower is better."""
+
+    structure: Structure
+    rows: int  # how many training rows it was scored on
+    scores: dict[str, float]  # each key is worded by "model.score.<key>"
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    structure: Structure
+    kernel: str  # the fitted kernel as a formula, in no language
+    inference: Literal["gaussian", "laplace", "ep", "label-regression"]
+    method: Literal["exact", "vecchia"]
+    priors: bool
+    calibrated: bool  # intervals or probabilities were calibrated by leave-one-out
+    rows: int
+    log_marginal_likelihood: float
+    jitter: float
+    hyperparameters: tuple[Hyperparameter, ...]
+    relevance: Relevance | Message  # or the reason why there is none
+    candidates: tuple[Candidate, ...] = ()
+    outliers: tuple[int, ...] = ()  # positions in the training rows
+    notes: tuple[Message, ...] = ()
