@@ -1,0 +1,50 @@
+"""Column and sheet names: tidying them, and finding the one that a user means."""
+
+import difflib
+import unicodedata
+from collections.abc import Iterable
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
+
+_LISTED = 12
+_BRACKETS = str.maketrans("[]【】〔〕", "()()()")
+
+
+def name_key(name: object) -> str:
+    """What is left of a name without letter case, character width, bracket shape and spaces."""
+    folded = unicodedata.normalize("NFKC", str(name)).casefold().translate(_BRACKETS)
+    return "".join(char for char in folded if char.isprintable() and not char.isspace())
+
+
+def matching(names: Iterable[str], wanted: str) -> list[str]:
+    """The names that `wanted` may mean, by the strictest comparison that finds any."""
+    names = list(names)
+    if wanted in names:
+        return [wanted]
+    key = name_key(wanted)
+    return [name for name in names if name_key(name) == key]
+
+
+def find_column(names: Iterable[str], wanted: str) -> str:
+    """The one name that `wanted` means, whatever its letter case, bracket width or padding."""
+    names = list(names)
+    found = matching(names, wanted)
+    if len(found) == 1:
+        return found[0]
+    if found:
+        raise GPStudioError("tables.column.ambiguous", name=wanted, matches=found)
+    keys = {name_key(name): name for name in names}
+    key = name_key(wanted)
+    nearest = difflib.get_close_matches(key, keys, n=1) or [k for k in keys if key and key in k]
+    if nearest:
+        raise GPStudioError("tables.column.misspelt", name=wanted, nearest=keys[nearest[0]])
+    raise GPStudioError("tables.column.absent", name=wanted, columns=some(names))
+
+
+def some(items: Iterable[object], count: int = _LISTED) -> list[object] | Message:
+    """A list short enough for a sentence."""
+    items = list(items)
+    if len(items) <= count:
+        return items
+    return message("tables.and-more", first=items[:count], total=len(items))
