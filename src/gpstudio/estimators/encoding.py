@@ -1,0 +1,108 @@
+"""Columns to coordinates: blanks filled, numbers scaled, categories spread evenly apart."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators.cells import Floats, Ints, RawTable
+from gpstudio.estimators.columns import UNSEEN, Column
+
+Scaling = Literal["zscore", "minmax", "none"]
+
+
+@dataclass(frozen=True, eq=False)
+class Encoder:
+    """A number x becomes (x - origin) / spread - offset; a category, a corner of a simplex."""
+
+    columns: tuple[Column, ...]  # (g,) those in use
+    starts: tuple[int, ...]  # (g + 1,) column j fills outputs starts[j] to starts[j + 1]
+    numeric: tuple[int, ...]  # (m,) which of them are numbers or dates
+    origin: Floats  # (m,)
+    spread: Floats  # (m,)
+    offset: Floats  # (m,)
+    fill: Floats  # (m,) the output for a blank
+
+    @classmethod
+    def of(cls, columns: Sequence[Column], scaling: Scaling) -> "Encoder":
+        numeric = tuple(j for j, column in enumerate(columns) if column.kind != "category")
+        lines = np.array([_scaling(columns[j], scaling) for j in numeric]).reshape(-1, 4)
+        starts = (0, *np.cumsum([len(_names(column)) for column in columns]).tolist())
+        return cls(tuple(columns), starts, numeric, *lines.T.copy())
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return tuple(name for column in self.columns for name in _names(column))
+
+    def encode(self, table: RawTable, positions: Sequence[int]) -> Floats:
+        """`positions` says where each of our columns stands in the table."""
+        numbers = self._scaled(table, [positions[j] for j in self.numeric])
+        if len(self.numeric) == len(self.columns):
+            return numbers
+        outputs = np.empty((len(numbers), self.starts[-1]))
+        outputs[:, [self.starts[j] for j in self.numeric]] = numbers
+        for j, column in enumerate(self.columns):
+            if column.kind == "category":
+                block = outputs[:, self.starts[j] : self.starts[j + 1]]
+                _place_categories(block, column.codes(table.cells(positions[j])))
+        return outputs
+
+    def pull_back(self, gradient: Floats) -> Floats:
+        """Slopes by output to slopes per user unit of each column; NaN for categories."""
+        slopes = np.full((len(gradient), len(self.columns)), np.nan)
+        slopes[:, self.numeric] = gradient[:, [self.starts[j] for j in self.numeric]] / self.spread
+        return slopes
+
+    def _scaled(self, table: RawTable, positions: list[int]) -> Floats:
+        numbers = np.subtract(self._gathered(table, positions), self.origin, order="C")
+        numbers /= self.spread
+        numbers -= self.offset
+        if not np.isfinite(numbers).all():
+            if (infinite := np.isinf(numbers).any(axis=0)).any():
+                names = [self.columns[self.numeric[i]].name for i in np.flatnonzero(infinite)]
+                raise GPStudioError("preprocessing.infinite", columns=names)
+            np.copyto(numbers, self.fill, where=np.isnan(numbers))
+        return numbers
+
+    def _gathered(self, table: RawTable, positions: list[int]) -> Floats:
+        columns = [self.columns[j] for j in self.numeric]
+        if table.matrix is not None and all(column.kind == "number" for column in columns):
+            whole = positions == list(range(table.matrix.shape[1]))
+            return table.matrix if whole else table.matrix[:, positions]
+        numbers = np.empty((len(columns), len(table.source)))
+        for row, column, position in zip(numbers, columns, positions, strict=True):
+            row[:] = column.values(table, position)
+        return numbers.T
+
+
+def _scaling(column: Column, scaling: Scaling) -> tuple[float, float, float, float]:
+    """The origin, spread, offset and fill of one column."""
+    if scaling == "none":
+        return 0.0, 1.0, 0.0, column.low + column.fill_above_low
+    if scaling == "minmax":
+        spread, offset = column.high - column.low, 0.0
+    else:
+        spread, offset = column.scale, column.mean_above_low / column.scale
+    return column.low, spread, offset, column.fill_above_low / spread - offset
+
+
+def _names(column: Column) -> list[str]:
+    if column.kind != "category":
+        return [column.name]
+    names = [f"{column.name}={level}" for level in column.levels]
+    return names[:1] if len(names) == 2 else names
+
+
+def _place_categories(block: Floats, codes: Ints) -> None:
+    """Centred one-hot: any two categories lie √2 apart, as two z-scores do on average."""
+    width = block.shape[1]
+    if width == 1:  # two categories, with an unseen one midway
+        block[:, 0] = np.array([math.sqrt(0.5), -math.sqrt(0.5), 0.0])[codes]
+        return
+    block[:] = -1 / width
+    block[np.arange(len(codes)), codes] += 1
+    # Off the plane of the known categories, and √2 from each like any other category.
+    block[codes == UNSEEN] = -math.sqrt(1 + width) / width
