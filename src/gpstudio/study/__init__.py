@@ -1,0 +1,1 @@
+"""From a table to a frozen `StudyResult`: splits, metrics, baselines, explanations, findings."""
