@@ -85,6 +85,7 @@ class ReadOptions(Options):
     encoding: Annotated[str | None, READING] = None
     sep: Annotated[str | None, READING] = None
     decimal: Annotated[Literal[".", ","] | None, READING] = None
+    date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, READING] = None
     missing: Annotated[Names, READING] = ()
 
 
