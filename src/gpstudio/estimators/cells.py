@@ -3,6 +3,7 @@
 import datetime as dt
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from decimal import Decimal
 from numbers import Real
@@ -21,6 +22,8 @@ Ints = NDArray[np.intp]
 Cells = Any  # one column: a pandas Series or a 1-D array
 Content = Literal["number", "date", "duration", "text", "mixed"]
 
+_HOUR = np.timedelta64(1, "h")
+_PLAIN_NUMBERS = ("floating", "integer", "mixed-integer-float")  # as infer_dtype names them
 _CONTENT_OF_DTYPE: dict[str, Content] = {
     **dict.fromkeys("fiu", "number"),
     "b": "text",
@@ -96,7 +99,7 @@ def content_of(cells: Cells, name: str) -> Content:
         return _CONTENT_OF_DTYPE[cells.dtype.kind]
     if isinstance(cells.dtype, pd.CategoricalDtype | pd.StringDtype):
         return "text"
-    if infer_dtype(cells) in ("floating", "integer", "mixed-integer-float"):
+    if infer_dtype(cells) in _PLAIN_NUMBERS:
         return "number"
     found = {_content_of_cell(cell, name) for cell in _distinct(cells, name)[1] if label_of(cell)}
     return "mixed" if len(found) > 1 else next(iter(found), "number")
@@ -131,13 +134,13 @@ def read_labels(cells: Cells, name: str) -> tuple[Ints, list[str]]:
 
 
 def read_numbers(cells: Cells, name: str) -> Floats:
-    """Numbers, with NaN for blanks. Durations and times of day are counted in days."""
+    """Numbers, with NaN for blanks. Durations and times of day are hours, as in `read_table`."""
     if cells.dtype.kind in "fiub":
         return np.asarray(cells, dtype=np.float64)
     if cells.dtype.kind == "m":
-        return np.asarray(np.asarray(cells) / np.timedelta64(1, "D"))
-    if infer_dtype(cells, skipna=False) in ("floating", "integer", "mixed-integer-float"):
-        return np.asarray(cells, dtype=np.float64)
+        return np.asarray(np.asarray(cells) / _HOUR)
+    if infer_dtype(cells) in _PLAIN_NUMBERS:
+        return np.where(pd.isna(cells), np.nan, cells).astype(np.float64)
     codes, distinct = _distinct(cells, name)
     return np.array([*(_number(cell, name) for cell in distinct), np.nan])[codes]
 
@@ -146,11 +149,11 @@ def _number(cell: Any, name: str) -> float:
     content = _content_of_cell(cell, name)
     if content == "duration":
         duration = pd.Timedelta(f"{cell:%H:%M:%S.%f}" if isinstance(cell, dt.time) else cell)
-        return float(duration.to_timedelta64() / np.timedelta64(1, "D"))
-    try:
-        return float(cell if content != "date" and label_of(cell) else label_of(cell) or "nan")
-    except (TypeError, ValueError):
-        raise GPStudioError("preprocessing.not_a_number", column=name, cell=str(cell)) from None
+        return float(duration.to_timedelta64() / _HOUR)
+    if content != "date":
+        with suppress(TypeError, ValueError):
+            return float(cell) if label_of(cell) else np.nan
+    raise GPStudioError("preprocessing.not_a_number", column=name, cell=str(cell))
 
 
 def read_dates(cells: Cells, name: str) -> Floats:

@@ -43,11 +43,13 @@ class Encoder:
         if len(self.numeric) == len(self.columns):
             return numbers
         outputs = np.empty((len(numbers), self.starts[-1]))
-        outputs[:, [self.starts[j] for j in self.numeric]] = numbers
+        remaining = iter(numbers.T)
         for j, column in enumerate(self.columns):
+            block = outputs[:, self.starts[j] : self.starts[j + 1]]
             if column.kind == "category":
-                block = outputs[:, self.starts[j] : self.starts[j + 1]]
                 _place_categories(block, column.codes(table.cells(positions[j])))
+            else:
+                block[:, 0] = next(remaining)
         return outputs
 
     def pull_back(self, gradient: Floats) -> Floats:

@@ -187,7 +187,7 @@ def fit_preprocessor(
     used, selection_notes = _select(table, columns, y, settings, classification)
     encoder = Encoder.of([columns[j] for j in used], settings.scaling)
     notes += selection_notes + _blank_notes(encoder.columns, settings.impute)
-    projection = None
+    projection: Projection | KernelProjection | None = None
     if settings.reduction is not None and used:
         fit = fit_pca if settings.reduction == "pca" else fit_kernel_pca
         projection, reduction_notes = fit(encoder.encode(table, used), settings.n_components)
