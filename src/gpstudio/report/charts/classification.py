@@ -1,0 +1,209 @@
+"""How a classifier's decisions and probabilities fare on the test rows."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart
+from gpstudio.report.charts import marks
+from gpstudio.report.charts.marks import Array, chart
+from gpstudio.report.drawing import BLUE, COLUMN, DISTINCT_LINES, GREEN, ORANGE, PAGE, line_style
+from gpstudio.report.tables.scores import confusion_frame
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult
+
+_PRINTED_CLASSES = 26  # beyond this, counts are too small to print in the matrix
+_LEGEND_ROWS = 14
+
+
+def classification_charts(result: StudyResult, say: Words) -> list[Chart]:
+    checks, classes = result.diagnostics, result.data.classes
+    assert isinstance(checks, ClassDiagnostics)
+    charts = [_distribution(checks, classes, say), _confusion(checks, classes, say)]
+    if checks.curves:  # there are none when the test rows are all of one class
+        charts += [
+            draw(checks.curves, say) for draw in (_roc, _precision, _threshold, _calibration)
+        ]
+    return charts
+
+
+def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
+    train, test = checks.train_counts, checks.test_counts
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        places = np.arange(len(classes))
+        axes.barh(places, train, 0.65, color=BLUE, label=say.header("train"))
+        bars = axes.barh(places, test, 0.65, left=train, color=ORANGE, label=say.header("test"))
+        counts = [f"{first} + {second}" for first, second in zip(train, test, strict=True)]
+        axes.bar_label(bars, counts, padding=2, size=7)
+        axes.set_xlim(0, 1.3 * (train + test).max())
+        axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
+        axes.set_xlabel(say.header("rows"))
+        marks.row_ticks(axes, classes)
+        marks.legend_above(axes)
+
+    data = say.frame(label=classes, train=train, test=test)
+    return chart(say, "class_distribution", draw, data, marks.rows_size(classes, 0.21))
+
+
+def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
+    counts = checks.confusion
+    shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
+    labels = [plain.shorten(name, 20) for name in classes]
+    margin = 0.052 * max(map(plain.width, labels))
+    side = min(max(0.3 * len(classes), 2.0), PAGE - margin - 0.4)
+    room = int(side * 17)
+    level = len(labels) * (max(map(plain.width, labels)) + 1) <= room
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        marks.cells(axes, shades, cmap="Blues", vmin=0, vmax=1)
+        if len(classes) <= _PRINTED_CLASSES:
+            # Among many classes most cells are empty, and their zeros hide the rest.
+            shown = np.where((counts > 0) | (len(classes) <= 6), counts, np.nan)
+            marks.grid_of_values(axes, shown, shades, ".0f", min(9, 30 * side / len(classes)))
+        marks.row_ticks(axes, labels)
+        axes.set_ylim(len(classes) - 0.5, -0.5)
+        marks.category_ticks(axes.xaxis, labels, room, 20)
+        marks.label_axes(axes, say.header("predicted_class"), say.header("true_class"))
+
+    size = (side + margin + 0.4, side + 0.45 + (0 if level else 0.7 * margin))
+    return chart(say, "confusion_matrix", draw, confusion_frame(checks, classes, say), size)
+
+
+def _unit_square(figure: Figure, x: str, y: str) -> Axes:
+    axes = figure.add_subplot(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    marks.label_axes(axes, x, y)
+    return axes
+
+
+def _lines(axes: Axes, lines: Sequence[tuple[str, Array, Array]], **style: Any) -> None:
+    """One line per class, named beside the axes where there are several."""
+    handles = [
+        axes.plot(x, y, **line_style(position), linewidth=1.1, **style)[0]
+        for position, (_, x, y) in enumerate(lines)
+    ]
+    labels = [label for label, _, _ in lines]
+    if len(lines) <= 3:
+        axes.figure.legend(handles, labels, loc="outside upper center")
+    elif len(lines) <= DISTINCT_LINES:
+        columns = -(-len(lines) // _LEGEND_ROWS)
+        axes.figure.legend(handles, labels, loc="outside right center", ncols=columns)
+
+
+def _size(labels: Sequence[str]) -> tuple[float, float]:
+    if len(labels) <= 3 or len(labels) > DISTINCT_LINES:
+        return COLUMN, 2.9 + 0.15 * min(len(labels), 3)
+    legend = 0.55 + 0.053 * max(map(plain.width, labels))
+    return min(3.1 + legend * -(-len(labels) // _LEGEND_ROWS), PAGE), 2.9
+
+
+def _name(curve: ClassCurves, among: int) -> str:
+    return plain.shorten(curve.label, 28 if among <= _LEGEND_ROWS else 10)
+
+
+def _scored(curves: Sequence[ClassCurves], key: str, say: Words) -> list[str]:
+    return [
+        f"{_name(curve, len(curves))} ({say.metric(key)} = {getattr(curve, key):.3f})"
+        for curve in curves
+    ]
+
+
+def _data(curves: Sequence[ClassCurves], say: Words, **fields: str) -> pd.DataFrame:
+    """Side by side, as Origin and Excel like them: each class has its own x and y columns."""
+    return beside(
+        *(
+            pd.DataFrame({say.qualified(say.header(key), curve.label): getattr(curve, field)})
+            for curve in curves
+            for key, field in fields.items()
+        )
+    )
+
+
+def _note(curves: Sequence[ClassCurves]) -> dict[str, Any]:
+    return {"note": "note" if len(curves) == 1 else "classes-note", "label": curves[0].label}
+
+
+def _roc(curves: Sequence[ClassCurves], say: Words) -> Chart:
+    labels = _scored(curves, "auc", say)
+
+    def draw(figure: Figure) -> None:
+        axes = _unit_square(figure, say.header("false_positive"), say.header("true_positive"))
+        marks.guide(axes, slope=1)
+        pairs = zip(labels, curves, strict=True)
+        _lines(axes, [(name, c.roc_false_positive, c.roc_true_positive) for name, c in pairs])
+
+    data = _data(
+        curves, say, false_positive="roc_false_positive", true_positive="roc_true_positive"
+    )
+    return chart(say, "roc_curve", draw, data, _size(labels), **_note(curves))
+
+
+def _precision(curves: Sequence[ClassCurves], say: Words) -> Chart:
+    labels = _scored(curves, "ap", say)
+
+    def draw(figure: Figure) -> None:
+        axes = _unit_square(figure, say.header("recall"), say.header("precision"))
+        if len(curves) == 1:
+            marks.guide(axes, (0, curves[0].prevalence))
+        # Recall falls as the threshold rises; AP sums steps, not slopes.
+        falling = curves[0].pr_recall[0] >= curves[0].pr_recall[-1]
+        pairs = zip(labels, curves, strict=True)
+        lines = [(name, curve.pr_recall, curve.pr_precision) for name, curve in pairs]
+        _lines(axes, lines, drawstyle="steps-post" if falling else "steps-pre")
+
+    data = _data(curves, say, recall="pr_recall", precision="pr_precision")
+    return chart(say, "pr_curve", draw, data, _size(labels), **_note(curves))
+
+
+def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
+    labels = [_name(curve, len(curves)) for curve in curves]
+    fields = {key: f"threshold_{key}" for key in ("precision", "recall", "f1")}
+
+    def draw(figure: Figure) -> None:
+        y = say.header("score" if len(curves) == 1 else "f1")
+        axes = _unit_square(figure, say.header("threshold"), y)
+        if len(curves) > 1:
+            pairs = zip(labels, curves, strict=True)
+            _lines(axes, [(name, curve.thresholds, curve.threshold_f1) for name, curve in pairs])
+            return
+        styles = zip(fields.items(), (BLUE, ORANGE, GREEN), ("--", ":", "-"), strict=True)
+        for (key, field), colour, dashes in styles:
+            values = getattr(curves[0], field)
+            axes.plot(curves[0].thresholds, values, dashes, color=colour, label=say.header(key))
+        marks.legend_above(axes)
+
+    data = _data(curves, say, threshold="thresholds", **fields)
+    return chart(say, "threshold_curve", draw, data, _size(labels), **_note(curves))
+
+
+def _calibration(curves: Sequence[ClassCurves], say: Words) -> Chart:
+    labels = [_name(curve, len(curves)) for curve in curves]
+
+    def draw(figure: Figure) -> None:
+        axes = _unit_square(figure, say.header("mean_probability"), say.header("observed_share"))
+        marks.guide(axes, slope=1)
+        pairs = zip(labels, curves, strict=True)
+        lines = [(name, c.calibration_predicted, c.calibration_observed) for name, c in pairs]
+        _lines(axes, lines, alpha=1 if len(curves) <= 3 else 0.6)
+        # A bin of two rows must not look as weighty as one of two hundred.
+        most = max(curve.calibration_counts.max() for curve in curves)
+        for position, (curve, (_, x, y)) in enumerate(zip(curves, lines, strict=True)):
+            areas = 4 + 50 * curve.calibration_counts / most
+            axes.scatter(x, y, areas, color=line_style(position)["color"], lw=0, clip_on=False)
+
+    data = _data(
+        curves,
+        say,
+        mean_probability="calibration_predicted",
+        observed_share="calibration_observed",
+        rows="calibration_counts",
+    )
+    return chart(say, "calibration_curve", draw, data, _size(labels), **_note(curves))

@@ -1,0 +1,186 @@
+"""Which inputs the predictions depend on, and in which direction."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap
+from matplotlib.figure import Figure
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart
+from gpstudio.report.charts import marks
+from gpstudio.report.charts.marks import Array, chart
+from gpstudio.report.drawing import BLUE, COLUMN, GREY, INK, ORANGE, PAGE, line_style
+from gpstudio.report.tables import explanations as tables
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import Effect, Permutation, Shap, Sobol, StudyResult, Surface
+
+_PANELS = 9
+_NAMED_CLASSES = 12
+_LOW_TO_HIGH = LinearSegmentedColormap.from_list("rank", [BLUE, "#D9CFC4", ORANGE])
+
+
+def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
+    found, top = result.explanations, result.options.top_n
+    if found is None:
+        return []
+    outcome = tables.outcome(result, say)
+    charts = [_permutation(found.permutation, top, say), _beeswarm(found.shap, top, outcome, say)]
+    if found.effects:
+        charts.append(_effects(found.effects, outcome, say))
+    if found.surface is not None:
+        charts.append(_surface(found.surface, outcome, say))
+    if found.sobol is not None:
+        charts.append(_sobol(found.sobol, top, say))
+    return charts
+
+
+def _permutation(permutation: Permutation, top: int, say: Words) -> Chart:
+    names, mean, std = permutation.columns[:top], permutation.mean[:top], permutation.std[:top]
+    metric = say.metric(permutation.metric)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        places = np.arange(len(names))
+        axes.barh(places, mean, 0.65, color=BLUE)
+        axes.hlines(places, mean - std, mean + std, color=INK, linewidth=0.8)
+        marks.row_ticks(axes, names)
+        marks.few_ticks(axes.xaxis, mean, 28)
+        axes.set_xlabel(say.header("loss_increase", metric=metric))
+
+    data, size = tables.permutation_frame(permutation, say).head(top), marks.rows_size(names)
+    values = {"metric": say.within(metric), "repeats": permutation.repeats, "shown": len(names)}
+    return chart(say, "permutation_importance", draw, data, size, "note", **values)
+
+
+def _sobol(sobol: Sobol, top: int, say: Words) -> Chart:
+    names = sobol.columns[:top]
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        places = np.arange(len(names))
+        axes.barh(places - 0.19, sobol.first[:top], 0.38, color=BLUE, label=say.header("first"))
+        axes.barh(places + 0.19, sobol.total[:top], 0.38, color=ORANGE, label=say.header("total"))
+        marks.row_ticks(axes, names)
+        axes.set_xlabel(say("figures.axis.sobol"))
+        marks.legend_above(axes)
+
+    data, size = tables.sobol_frame(sobol, say).head(top), marks.rows_size(names, 0.23)
+    return chart(say, "sobol_indices", draw, data, size, shown=len(names))
+
+
+def _beeswarm(shap: Shap, top: int, outcome: str, say: Words) -> Chart:
+    names, values, ranks = shap.columns[:top], shap.values[:, :top], shap.ranks[:, :top]
+    step = float(np.ptp(values)) / 60 or 1.0
+    heights = np.column_stack([row + _swarm(column, step) for row, column in enumerate(values.T)])
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        axes.axvline(0, color=GREY, linewidth=0.6, zorder=0)
+        colours = _LOW_TO_HIGH.with_extremes(bad=GREY)
+        style: dict[str, Any] = {"vmin": 0, "vmax": 1, "lw": 0, "plotnonfinite": True}
+        dots = axes.scatter(
+            values.ravel(), heights.ravel(), 5, ranks.ravel(), cmap=colours, **style
+        )
+        marks.row_ticks(axes, names)
+        marks.few_ticks(axes.xaxis, values, 28)
+        axes.set_xlabel(say("figures.axis.shap"))
+        bar = figure.colorbar(dots, aspect=max(3 * len(names), 14), pad=0.02)
+        bar.set_ticks([0, 1], labels=[say("figures.axis.low"), say("figures.axis.high")])
+        bar.set_label(say("figures.axis.input-value"), labelpad=-8)
+
+    ranked = [say.qualified(name, say.header("rank_of_value")) for name in names]
+    data = beside(pd.DataFrame(values, columns=names), pd.DataFrame(ranks, columns=ranked))
+    across, down = marks.rows_size(names, 0.25)
+    size = (min(across + 0.7, PAGE), down)
+    return chart(say, "shap_beeswarm", draw, data, size, outcome=outcome, rows=len(values))
+
+
+def _swarm(values: Array, step: float) -> Array:
+    """Offsets that pile points of about the same value above and below their row."""
+    turn = pd.Series(values).groupby(np.round(values / step)).cumcount().to_numpy()
+    layer: Array = np.ceil(turn / 2) * (-1) ** turn
+    return layer * min(0.09, 0.38 / max(float(np.abs(layer).max()), 1))
+
+
+def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
+    shown, labels = effects[:_PANELS], effects[0].labels
+    across = 2 if len(shown) == 4 else min(len(shown), 3)
+    down = -(-len(shown) // across)
+    legend_rows = -(-len(labels) // 4) if 1 < len(labels) <= _NAMED_CLASSES else 0
+
+    def draw(figure: Figure) -> None:
+        first = None
+        for place, effect in enumerate(shown):
+            axes = figure.add_subplot(down, across, place + 1, sharey=first)
+            first = first or axes
+            handles = _effect(axes, effect, 28 if across > 1 else 44)
+            axes.tick_params(labelleft=place % across == 0)
+        name = outcome if len(labels) == 1 else say("figures.axis.probability")
+        figure.supylabel(plain.wrap(name, 26 * down + 4), size=8)
+        if legend_rows:
+            names = [plain.shorten(label, 20) for label in labels]
+            figure.legend(handles, names, loc="outside upper center", ncols=min(len(labels), 4))
+
+    data = beside(*(_effect_columns(effect, say) for effect in shown))
+    size = ((COLUMN, 4.6, PAGE)[across - 1], 0.4 + 1.75 * down + 0.16 * legend_rows)
+    return chart(say, "effect_curves", draw, data, size, shown=len(shown))
+
+
+def _effect(axes: Axes, effect: Effect, room: int) -> list[Any]:
+    handles = []
+    for curve, bounds in enumerate(zip(effect.mean.T, effect.lower.T, effect.upper.T, strict=True)):
+        line, shade = marks.band(
+            axes, _along(effect.grid, effect.kind), *bounds, **line_style(curve)
+        )
+        if len(effect.labels) > 3:
+            shade.set_alpha(0.08)
+        handles.append(line)
+    marks.input_ticks(axes.xaxis, _along(effect.grid, effect.kind), room)
+    axes.set_xlabel(plain.wrap(effect.column, room))
+    return handles
+
+
+def _along(grid: Array, kind: str) -> Array:
+    return grid.astype(str) if kind == "category" else grid
+
+
+def _effect_columns(effect: Effect, say: Words) -> pd.DataFrame:
+    parts = [pd.DataFrame({effect.column: effect.grid})]
+    for curve, label in enumerate(effect.labels):
+        mean, lower, upper = (part[:, curve] for part in (effect.mean, effect.lower, effect.upper))
+        part = say.frame(mean_prediction=mean, lower=lower, upper=upper)
+        parts.append(part.rename(columns=lambda name, label=label: say.qualified(name, label)))
+    return beside(*parts)
+
+
+def _surface(surface: Surface, outcome: str, say: Words) -> Chart:
+    grids = (surface.x, surface.y)
+    x, y = (
+        np.arange(len(grid)) if kind == "category" else grid
+        for grid, kind in zip(grids, surface.kinds, strict=True)
+    )
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        if "category" in surface.kinds or min(surface.mean.shape) < 3:
+            shown: Any = axes.pcolormesh(x, y, surface.mean, shading="nearest", rasterized=True)
+        else:
+            shown = axes.contourf(x, y, surface.mean, levels=12)
+        marks.input_ticks(axes.xaxis, _along(surface.x, surface.kinds[0]), 32)
+        if surface.kinds[1] == "category":
+            step = -(-len(y) // 16)
+            axes.set_yticks(y[::step], [plain.shorten(name, 14) for name in surface.y[::step]])
+        else:
+            marks.input_ticks(axes.yaxis, surface.y, 36)
+        marks.label_axes(axes, *surface.columns, 36)
+        figure.colorbar(shown, pad=0.03).set_label(plain.wrap(outcome, 36))
+
+    data = beside(
+        pd.DataFrame({surface.columns[0]: np.tile(surface.x, len(y))}),
+        pd.DataFrame({surface.columns[1]: np.repeat(surface.y, len(x))}),
+        say.frame(mean_prediction=surface.mean.ravel()),
+    )
+    return chart(say, "effect_surface", draw, data, (3.9, 2.9))

@@ -1,0 +1,160 @@
+"""Marks and layouts that several figures share."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.figure import Figure
+from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
+from numpy.typing import ArrayLike, NDArray
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart
+from gpstudio.report.drawing import BLUE, COLUMN, GREY, PAGE, STANDARD
+from gpstudio.report.wording import Words
+
+Array = NDArray[Any]
+
+CROWD = 2000  # more points than this hide one another, so their density is drawn
+AXIS_LETTERS = 44  # of an axis label, in one line of a single-column figure
+SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+_ROW_LETTERS = 44
+_DENSITY = LinearSegmentedColormap.from_list("density", ["#C6DFF0", BLUE, "#02263D"])
+
+
+def chart(
+    say: Words,
+    name: str,
+    draw: Callable[[Figure], object],
+    data: pd.DataFrame,
+    size: tuple[float, float] = STANDARD,
+    note: str = "note",
+    **values: object,
+) -> Chart:
+    """A chart worded by "figures.<name>.title" and "figures.<name>.<note>"."""
+    title, reading = say(f"figures.{name}.title"), say(f"figures.{name}.{note}", **values)
+    return Chart(name, title, reading, draw, data, size)
+
+
+def label_axes(axes: Axes, x: str, y: str, letters: int = AXIS_LETTERS) -> None:
+    axes.set_xlabel(plain.wrap(x, letters))
+    axes.set_ylabel(plain.wrap(y, min(letters, AXIS_LETTERS - 6)))
+
+
+def guide(axes: Axes, through: tuple[float, float] = (0, 0), slope: float = 0) -> None:
+    """The dashed line on which a perfect model would lie."""
+    axes.axline(through, slope=slope, color=GREY, linewidth=0.8, linestyle="--", zorder=1)
+
+
+def legend_above(axes: Axes, columns: int = 3) -> None:
+    """Outside the data, so that it hides nothing and needs no search for an empty corner."""
+    axes.legend(loc="lower center", bbox_to_anchor=(0.5, 1), ncols=columns, borderaxespad=0.1)
+
+
+def percent_ticks(axis: Any) -> None:
+    axis.set_major_formatter(PercentFormatter(1))
+
+
+def few_ticks(axis: Any, values: ArrayLike, room: int = 36) -> None:
+    """Only as many ticks as fit in `room` letters, given how long these numbers are."""
+    largest = float(np.nanmax(np.abs(values)))
+    letters = max(len(f"{largest:.0f}") if largest < 1e6 else 4, 4) + 2
+    axis.set_major_locator(MaxNLocator(max(room // letters, 3), steps=[1, 2, 5, 10]))
+
+
+def date_ticks(axis: Any, dates: Array) -> None:
+    """Three dates in figures alone, which read the same in any language."""
+    first, last = pd.Timestamp(dates.min()), pd.Timestamp(dates.max())
+    days = (last - first).days
+    pattern = "%Y-%m" if days > 365 else "%Y-%m-%d" if days > 6 else "%m-%d\n%H:%M"
+    ticks = [first + (last - first) * share for share in (0.1, 0.5, 0.9)]
+    axis.set_ticks(ticks, [tick.strftime(pattern) for tick in ticks])
+
+
+def input_ticks(axis: Any, grid: Array, room: int) -> None:
+    """Ticks along an input, whether it holds numbers, dates or categories."""
+    if grid.dtype.kind in "iuf":
+        few_ticks(axis, grid, room)
+    elif grid.dtype.kind == "M":
+        date_ticks(axis, grid)
+    else:
+        category_ticks(axis, grid.tolist(), room)
+
+
+def points(axes: Axes, x: Array, y: Array, say: Words) -> None:
+    """A scatter plot, or the points' density where there is a crowd of them."""
+    if len(x) <= CROWD:
+        axes.plot(x, y, "o", color=BLUE, markersize=3.2, markeredgewidth=0, alpha=0.7)
+        return
+    cells = axes.hexbin(x, y, gridsize=45, mincnt=1, cmap=_DENSITY, norm=LogNorm(), linewidths=0.1)
+    bar = axes.figure.colorbar(cells, ax=axes, format="%d", ticks=LogLocator(subs=(1, 3)), pad=0.02)
+    bar.minorticks_off()
+    bar.set_label(say.header("rows"), family=axes.xaxis.label.get_fontfamily())
+
+
+def truth_against_prediction(axes: Axes, truth: Array, mean: Array, std: Array, say: Words) -> None:
+    """Predictions with ±1 sd bars, around the line of equality."""
+    if len(truth) <= CROWD:
+        axes.vlines(truth, mean - std, mean + std, color=BLUE, linewidth=0.5, alpha=0.35)
+    points(axes, truth, mean, say)
+    (left, right), (bottom, top) = axes.get_xlim(), axes.get_ylim()
+    limits = min(left, bottom), max(right, top)
+    guide(axes, (limits[0], limits[0]), 1)
+    axes.set(xlim=limits, ylim=limits)
+
+
+def band(axes: Axes, x: Array, mean: Array, lower: Array, upper: Array, **line: Any) -> list[Any]:
+    """A curve in its band; or, along categories, points with bars. Returns the two marks."""
+    line = {"color": BLUE, **line}
+    if x.dtype.kind in "iufM":
+        shade = axes.fill_between(x, lower, upper, color=line["color"], alpha=0.18, linewidth=0)
+        return [*axes.plot(x, mean, **line), shade]
+    places = np.arange(len(x))
+    bars = axes.vlines(places, lower, upper, color=line["color"], linewidth=3, alpha=0.35)
+    axes.set_xlim(-0.6, len(x) - 0.4)
+    return [*axes.plot(places, mean, "o", color=line["color"], markersize=3.5), bars]
+
+
+def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int = 14) -> None:
+    """Name the places 0, 1, ... along the bottom, slanting names that `room` cannot hold."""
+    step = -(-3 * len(names) // room)
+    labels = [plain.shorten(name, letters) for name in names[::step]]
+    level = len(labels) * (max(map(plain.width, labels)) + 1) <= room
+    axis.set_ticks(range(0, len(names), step), labels, **({} if level else SLANT))
+
+
+def row_ticks(axes: Axes, names: Sequence[object]) -> None:
+    """Name the rows 0, 1, ... from the top down."""
+    axes.set_yticks(range(len(names)), [plain.shorten(name, _ROW_LETTERS) for name in names])
+    axes.set_ylim(len(names) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+
+
+def rows_size(names: Sequence[object], pitch: float = 0.19) -> tuple[float, float]:
+    """Room for one row per name: a single column, unless the names are long."""
+    letters = max(plain.width(plain.shorten(name, _ROW_LETTERS)) for name in names)
+    across = COLUMN if letters <= 20 else min(2.6 + 0.055 * letters, PAGE)
+    return across, min(max(0.75 + pitch * len(names), 1.5), 60)
+
+
+def grid_of_values(axes: Axes, values: Array, shades: Array, pattern: str, points: float) -> None:
+    """Print each cell's value, in white where `shades` (0 to 1) says that the cell is dark."""
+    for (row, column), value in np.ndenumerate(values):
+        if not np.isnan(value):
+            colour = "white" if shades[row, column] > 0.6 else "black"
+            shown = format(value, pattern).replace("-", "−")
+            style: dict[str, Any] = {"color": colour, "size": points, "in_layout": False}
+            axes.text(column, row, shown, ha="center", va="center", **style)
+
+
+def cells(axes: Axes, values: Array, **colours: Any) -> Any:
+    """A matrix as coloured cells centred on 0, 1, ..., which stay sharp in SVG and PDF."""
+    rows, columns = values.shape
+    axes.spines[:].set_visible(False)
+    axes.tick_params(length=0)
+    return axes.pcolormesh(
+        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, values, **colours
+    )

@@ -1,0 +1,135 @@
+"""Figures that both tasks have: the data, the learning curve, relevance and the baselines."""
+
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gpstudio.estimators.summary import Relevance
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart
+from gpstudio.report.charts import marks
+from gpstudio.report.charts.marks import chart
+from gpstudio.report.drawing import BLUE, GREY, ORANGE, PAGE
+from gpstudio.report.tables.explanations import relevance_frame, relevance_notes
+from gpstudio.report.tables.scores import learning_frame
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import Comparison, Description, LearningCurve, StudyResult
+
+_CORRELATED = 41  # columns that a page can name legibly: 40 inputs and the target
+_VERDICT_MARKS = {"gp-better": (BLUE, "o"), "tie": (GREY, "s"), "gp-worse": (ORANGE, "D")}
+
+
+def overview_charts(result: StudyResult, say: Words) -> list[Chart]:
+    charts = [_learning_curve(result.learning_curve, say)]
+    if isinstance(result.summary.relevance, Relevance):
+        charts.append(_relevance(result.summary.relevance, result.options.top_n, say))
+    if result.comparison is not None:
+        charts.append(_baselines(result.comparison, say))
+    if result.description is not None and len(result.description.correlated) > 1:
+        charts.append(_correlation(result.description, say))
+    return charts
+
+
+def _learning_curve(curve: LearningCurve, say: Words) -> Chart:
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        for key, mean, std, colour, marker in (
+            ("train", curve.train_mean, curve.train_std, BLUE, "o"),
+            ("cv", curve.validation_mean, curve.validation_std, ORANGE, "^"),
+        ):
+            style = {"color": colour, "marker": marker, "label": say.header(key)}
+            marks.band(axes, curve.sizes, mean, mean - std, mean + std, **style)
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
+        marks.label_axes(axes, say.header("training_rows"), say.metric(curve.metric))
+        marks.legend_above(axes)
+
+    return chart(say, "learning_curve", draw, learning_frame(curve, say), rows=curve.description)
+
+
+def _relevance(relevance: Relevance, top: int, say: Words) -> Chart:
+    names, shares = relevance.names[:top], relevance.shares[:top]
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        bars = axes.barh(range(len(names)), shares, 0.65, color=BLUE)
+        labels = [plain.percent(share) if share >= 5e-4 else "<0.1%" for share in shares]
+        axes.bar_label(bars, labels, padding=2, size=7)
+        axes.set_xlim(0, 1.2 * max(shares))
+        axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        marks.percent_ticks(axes.xaxis)
+        marks.row_ticks(axes, names)
+        axes.set_xlabel(say.header("relevance"))
+
+    data, size = relevance_frame(relevance, say).head(top), marks.rows_size(names)
+    counts = {"shown": len(names), "total": len(relevance.names)}
+    made = chart(say, "feature_relevance_topN", draw, data, size, "note", **counts)
+    return replace(made, note=say.sentences(made.note, *relevance_notes(relevance, say)))
+
+
+def _baselines(comparison: Comparison, say: Words) -> Chart:
+    baselines = comparison.baselines
+    names = [say(f"study.baseline.{baseline.name}") for baseline in baselines]
+    metric = say.metric(comparison.metric)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        axes.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
+        for place, baseline in enumerate(baselines):
+            colour, marker = _VERDICT_MARKS[baseline.verdict]
+            gap = baseline.difference
+            axes.plot([gap.low, gap.high], [place, place], color=colour)
+            axes.plot(gap.value, place, marker, color=colour, markersize=4)
+        marks.row_ticks(axes, names)
+        marks.few_ticks(axes.xaxis, [baseline.difference.high for baseline in baselines], 28)
+        axes.set_xlabel(say("figures.axis.difference", metric=metric))
+
+    gaps = [baseline.difference for baseline in baselines]
+    data = say.frame(
+        model=names,
+        difference=[gap.value for gap in gaps],
+        lower=[gap.low for gap in gaps],
+        upper=[gap.high for gap in gaps],
+    )
+    size = marks.rows_size(names, 0.24)
+    return chart(
+        say,
+        "baseline_comparison",
+        draw,
+        data,
+        size,
+        metric=say.within(metric),
+        rows=comparison.rows,
+    )
+
+
+def _correlation(description: Description, say: Words) -> Chart:
+    total = len(description.correlated)
+    # The last column is the target where that is a number, so it is always kept.
+    kept = [*range(min(total, _CORRELATED) - 1), total - 1]
+    values = description.correlation[np.ix_(kept, kept)]
+    letters = 24 if len(kept) <= 20 else 18
+    labels = [plain.shorten(description.correlated[place], letters) for place in kept]
+    margin = 0.052 * max(map(plain.width, labels))
+    side = min(max(0.34 * len(kept), 1.8), PAGE - margin - 0.85)
+
+    def draw(figure: Figure) -> None:
+        axes = figure.add_subplot()
+        mesh = marks.cells(axes, values, cmap="RdBu_r", vmin=-1, vmax=1)
+        if len(kept) <= 14:
+            marks.grid_of_values(axes, values, np.abs(values), "z.2f", 6.5)
+        marks.row_ticks(axes, labels)
+        axes.set_ylim(len(kept) - 0.5, -0.5)
+        upright = {"rotation": 90} if len(kept) > 20 else marks.SLANT
+        axes.set_xticks(range(len(kept)), labels, **upright)
+        axes.tick_params(labelsize=7 if len(kept) <= 30 else 6)
+        bar = figure.colorbar(mesh, ticks=[-1, -0.5, 0, 0.5, 1], aspect=10 * side, pad=0.02)
+        bar.set_label(say("figures.axis.correlation"))
+
+    names = pd.DataFrame({say.header("column"): description.correlated})
+    data = beside(names, pd.DataFrame(description.correlation, columns=description.correlated))
+    note = "note" if len(kept) == total else "partial-note"
+    size = (side + margin + 0.85, side + 0.2 + margin * (1 if len(kept) > 20 else 0.72))
+    return chart(say, "correlation_matrix", draw, data, size, note, shown=len(kept), total=total)

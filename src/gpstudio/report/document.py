@@ -1,0 +1,121 @@
+"""A report's blocks with their numbers: sections, tables, figures, equations and references."""
+
+import json
+from collections import Counter
+from dataclasses import dataclass
+from functools import cache, cached_property
+from pathlib import Path
+from typing import Literal
+
+import pandas as pd
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import Block, Chart, Equation, Heading, Math, Pointer, Table
+from gpstudio.report.wording import Words
+
+ASSETS = Path(__file__).parent / "assets"
+Kind = Literal["table", "figure", "equation"]
+_KINDS: dict[type, Kind] = {Table: "table", Chart: "figure", Equation: "equation"}
+
+
+@dataclass(frozen=True)
+class Label:
+    """A name such as "Table 3", in parts, because Word keeps the number in a field of its own."""
+
+    kind: Kind
+    before: str
+    number: int
+    after: str
+
+    def __str__(self) -> str:
+        return f"{self.before}{self.number}{self.after}"
+
+
+@dataclass(frozen=True)
+class Document:
+    say: Words
+    title: str
+    subtitle: str
+    blocks: tuple[Block, ...]
+    references: tuple[str, ...]  # keys, in the order first cited
+
+    @cached_property
+    def labels(self) -> dict[str, Label]:
+        """By the name of each table, chart and equation."""
+        counts: Counter[Kind] = Counter()
+        labels = {}
+        for block in self.blocks:
+            if isinstance(block, Table | Chart | Equation):
+                kind = _KINDS[type(block)]
+                counts[kind] += 1
+                labels[block.name] = label(self.say, kind, counts[kind])
+        return labels
+
+    @cached_property
+    def headings(self) -> dict[Heading, str]:
+        """Each heading's text, after its section number."""
+        section = subsection = 0
+        numbered = {}
+        for block in self.blocks:
+            if isinstance(block, Heading):
+                section += block.numbered and block.level == 1
+                subsection = subsection + 1 if block.level == 2 else 0
+                number = f"{section}.{subsection}" if subsection else f"{section}"
+                numbered[block] = f"{number}\u2002{block.text}" if block.numbered else block.text
+        return numbered
+
+    def mention(self, pointer: Pointer) -> Label:
+        return self.labels[pointer.name]
+
+    def citation(self, key: str) -> str:
+        return f"[{self.references.index(key) + 1}]"
+
+
+def label(say: Words, kind: Kind, number: int) -> Label:
+    before, _, after = say(f"report.label.{kind}", number="#").partition("#")
+    return Label(kind, before, number, after)
+
+
+def caption(say: Words, numbered: Label, title: str) -> str:
+    return f"{numbered}{caption_tail(say, title)}"
+
+
+def caption_tail(say: Words, title: str) -> str:
+    return say("report.label.caption", title=plain.printable(title))
+
+
+def formula(key: str, form: Literal["mathml", "omml"]) -> str:
+    """The XML of an entry of `equations.toml`, as `tools/equations.py` typeset it."""
+    return _formulas()[key][form]
+
+
+@cache
+def _formulas() -> dict[str, dict[str, str]]:
+    return dict(json.loads((ASSETS / "equations.json").read_text(encoding="utf-8")))
+
+
+@dataclass(frozen=True)
+class TextColumn:
+    header: str
+    cells: list[str | Math]
+    numeric: bool
+
+
+def text_columns(table: Table) -> list[TextColumn]:
+    """A table as a page or a document shows it."""
+    return [_text_column(table, str(header), values) for header, values in table.frame.items()]
+
+
+def _text_column(table: Table, header: str, values: pd.Series) -> TextColumn:
+    by_column = table.rounding == "column" and pd.api.types.is_float_dtype(values)
+    size = plain.typical_size(values) if by_column else None
+    cells: list[str | Math] = []
+    for value in values:
+        if isinstance(value, Math):
+            cells.append(value)
+        elif header in table.percent:
+            cells.append(plain.percent(value))
+        else:
+            cells.append(plain.cell_text(value, size))
+    numeric = all(pd.api.types.is_number(value) or pd.isna(value) for value in values)
+    return TextColumn(plain.printable(header), cells, numeric)

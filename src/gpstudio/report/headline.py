@@ -1,0 +1,136 @@
+"""The verdict of a study in five parts, for the summary sheet, the reports and the terminal."""
+
+from dataclasses import dataclass
+
+from gpstudio.estimators.summary import Relevance
+from gpstudio.locales import Language
+from gpstudio.report.plain import number, percent, printable
+from gpstudio.report.wording import Words
+from gpstudio.study.result import ClassDiagnostics, Estimate, Explanations, StudyResult
+
+_LEADING = {"regression": ("r2", "rmse", "mae"), "classification": ("accuracy", "f1", "auc")}
+_MAIN_INPUTS = 3
+
+
+@dataclass(frozen=True)
+class Verdict:
+    topic: str
+    lines: tuple[str, ...]
+
+
+def headline(result: StudyResult, language: Language) -> list[Verdict]:
+    say = Words(language)
+    doubt = "intervals" if result.data.task == "regression" else "probabilities"
+    parts = {
+        "accuracy": [accuracy(result, say)],
+        doubt: [uncertainty(result, say)],
+        "baselines": [against_baselines(result, say)],
+        "inputs": [main_inputs(result, say)],
+        "findings": _findings(result, say),
+    }
+    return [
+        Verdict(say(f"headline.topic.{key}"), tuple(map(printable, lines)))
+        for key, lines in parts.items()
+    ]
+
+
+def accuracy(result: StudyResult, say: Words) -> str:
+    test, cv = result.test, result.cv
+    keys = [key for key in _LEADING[result.data.task] if key in test.metrics]
+    scores = [
+        say("headline.score", metric=say.lower(say.metric(key)), value=number(test.metrics[key]))
+        for key in keys
+    ]
+    first = keys[0]
+    if first in test.intervals:
+        scores[0] = say.qualified(scores[0], _range(test.intervals[first], say))
+    tested = say("headline.test", rows=len(test.predictions.rows), scores=say.series(scores))
+    if first not in cv.mean:
+        return tested
+    spread = f" ± {number(cv.std[first], cv.mean[first])}" if first in cv.std else ""
+    value = number(cv.mean[first]) + spread
+    key = "headline.cv-sampled" if cv.sampling.sampled else "headline.cv"
+    return say.sentences(
+        tested, say(key, metric=say.lower(say.metric(first)), value=value, rows=cv.sampling.used)
+    )
+
+
+def uncertainty(result: StudyResult, say: Words) -> str:
+    checks = result.diagnostics
+    if isinstance(checks, ClassDiagnostics):
+        rate = checks.hit_rate
+        return say(
+            f"headline.probabilities.{checks.verdict}",
+            confidence=percent(checks.confidence),
+            observed=percent(rate.value),
+            range=_share_range(rate, say),
+        )
+    found = checks.coverage
+    return say(
+        f"headline.intervals.{found.verdict}",
+        rows=found.rows,
+        observed=percent(found.at_level.value),
+        range=_share_range(found.at_level, say),
+    )
+
+
+def against_baselines(result: StudyResult, say: Words) -> str:
+    if (comparison := result.comparison) is None:
+        return say("headline.baselines.skipped")
+    best = comparison.best
+    gap = best.difference
+    if best.verdict == "gp-worse":
+        gap = Estimate(-gap.value, -gap.high, -gap.low)
+    return say(
+        f"headline.baselines.{best.verdict}",
+        count=len(comparison.baselines),
+        rival=say.lower(say(f"study.baseline.{best.name}")),
+        metric=say.within(say.metric(comparison.metric)),
+        difference=number(gap.value),
+        range=_range(gap, say),
+    )
+
+
+def main_inputs(result: StudyResult, say: Words) -> str:
+    if any(finding.code == "no-signal" for finding in result.findings):
+        return say("headline.inputs.no-signal")
+    if len(result.data.features) == 1:
+        return say("headline.inputs.only", name=result.data.features[0])
+    if result.explanations is not None:
+        return _by_permutation(result.explanations, say)
+    relevance = result.summary.relevance
+    if not isinstance(relevance, Relevance):
+        return say.sentences(relevance)
+    leading = list(zip(relevance.names, relevance.shares, strict=True))[:_MAIN_INPUTS]
+    named = [say.qualified(name, percent(share)) for name, share in leading if share >= 0.01]
+    key = "components" if relevance.by_component else "relevance"
+    return say(f"headline.inputs.{key}", inputs=named)
+
+
+def _by_permutation(found: Explanations, say: Words) -> str:
+    shuffled = found.permutation
+    lines = zip(shuffled.columns, shuffled.mean, shuffled.std, strict=True)
+    # An increase within the scatter of the shuffles, or a sliver of the largest, is no evidence.
+    least = 0.01 * shuffled.mean.max()
+    clear = [(name, mean) for name, mean, std in lines if mean > max(std, least, 0)]
+    named = [say.qualified(name, f"+{number(mean)}") for name, mean in clear[:_MAIN_INPUTS]]
+    key = "permutation" if named else "unclear"
+    return say(
+        f"headline.inputs.{key}", inputs=named, metric=say.within(say.metric(shuffled.metric))
+    )
+
+
+def _findings(result: StudyResult, say: Words) -> list[str]:
+    return [
+        say("headline.finding", severity=say(f"report.severity.{each.severity}"), text=each.message)
+        for each in result.findings
+    ] or [say("headline.no-findings")]
+
+
+def _range(estimate: Estimate, say: Words) -> str:
+    size = max(abs(estimate.low), abs(estimate.high))
+    return say("headline.range", low=number(estimate.low, size), high=number(estimate.high, size))
+
+
+def _share_range(estimate: Estimate, say: Words) -> str:
+    return say("headline.range", low=percent(estimate.low), high=percent(estimate.high))

@@ -1,0 +1,104 @@
+"""Numbers and users' text, made fit to show."""
+
+import math
+import re
+import unicodedata
+from datetime import datetime, time
+
+import numpy as np
+import pandas as pd
+
+DASH = "–"  # stands for a value that does not exist
+SIGNIFICANT = 4
+
+_BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
+# XML forbids these, and no font draws them.
+_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
+
+
+def printable(value: object) -> str:
+    """The text on one line, with control characters spelled out as `\\x07`."""
+    one_line = _BREAKS.sub(" ", str(value))
+    return _UNPRINTABLE.sub(lambda match: ascii(match[0])[1:-1], one_line)
+
+
+def width(text: str) -> int:
+    """Length in Latin letters; a Chinese character takes two."""
+    if text.isascii():
+        return len(text)
+    return sum(1 + (unicodedata.east_asian_width(letter) in "WF") for letter in text)
+
+
+def shorten(value: object, limit: int) -> str:
+    """Cut from the middle, as long names tend to differ at one end or the other."""
+    text = printable(value)
+    if width(text) <= limit:
+        return text
+    tail = _prefix(text[::-1], (limit - 2) // 2)[::-1]
+    return f"{_prefix(text, limit - 2 - width(tail))}…{tail}"
+
+
+def wrap(value: object, limit: int) -> str:
+    """At most two lines of about `limit` letters."""
+    text = shorten(value, 2 * limit)
+    if width(text) <= limit:
+        return text
+    middle = len(_prefix(text, (width(text) + 1) // 2))
+    gaps = [match.start() for match in re.finditer(r"(?<=[ _/，、）])|(?=[(（])", text)]
+    fitting = [gap for gap in gaps if max(width(text[:gap]), width(text[gap:])) <= limit + 2]
+    cut = min(fitting, key=lambda gap: abs(gap - middle), default=middle)
+    return f"{text[:cut].rstrip()}\n{text[cut:].lstrip()}"
+
+
+def _prefix(text: str, limit: int) -> str:
+    text = text[:limit]
+    while width(text) > limit:
+        text = text[:-1]
+    return text
+
+
+def decimals(size: float) -> int | None:
+    """Decimal places for a number of this size, or None where it needs an exponent."""
+    size = abs(size)
+    if size == 0 or not math.isfinite(size):
+        return SIGNIFICANT
+    if not 1e-3 <= size < 1e9:
+        return None
+    if size < 0.01:
+        return SIGNIFICANT + 1
+    return min(max(SIGNIFICANT - 1 - math.floor(math.log10(size)), 0), SIGNIFICANT)
+
+
+def typical_size(values: pd.Series) -> float:
+    """The size that sets a column's decimals: its spread, so that 1000.01 and 1000.02 differ."""
+    finite = values[np.isfinite(values)]
+    if finite.empty:
+        return 0.0
+    largest = float(finite.abs().max())
+    return min(largest, 10 * float(finite.max() - finite.min())) or largest
+
+
+def number(value: float | None, size: float | None = None) -> str:
+    """About four significant digits, or the decimals of `size` to line up with a column."""
+    if value is None or math.isnan(value):
+        return DASH
+    places = decimals(value if size is None else size)
+    shown = f"{value:.{SIGNIFICANT - 1}e}" if places is None else f"{value:z.{places}f}"
+    return shown.replace("-", "−")
+
+
+def percent(share: float | None, places: int = 1) -> str:
+    if share is None or math.isnan(share):
+        return DASH
+    return f"{share:z.{places}%}".replace("-", "−")
+
+
+def cell_text(value: object, size: float | None = None) -> str:
+    """Any cell of a table, as a page or a document shows it."""
+    if pd.isna(value):
+        return DASH
+    if isinstance(value, float | np.floating):
+        return number(float(value), size)
+    if isinstance(value, datetime) and value.time() == time():
+        return value.date().isoformat()
+    return printable(value)

@@ -1,0 +1,58 @@
+"""A report in the writing."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Literal
+
+from gpstudio.locales import Message
+from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Span, Table
+from gpstudio.report.wording import Words
+from gpstudio.study.result import StudyResult
+
+Sentence = tuple[Span, ...] | Message | str | None
+
+_PRINTED_ROWS = 45  # about a page
+
+
+@dataclass
+class Draft:
+    result: StudyResult
+    exhibits: Mapping[str, Table | Chart]  # by name; a study has only some of them
+    say: Words
+    blocks: list[Block] = field(default_factory=list)
+
+    def __call__(self, key: str, /, **values: object) -> tuple[Span, ...]:
+        """The sentence "paper.<key>"."""
+        return self.say.spans(f"paper.{key}", **values)
+
+    def heading(self, key: str, level: Literal[1, 2] = 2, *, numbered: bool = True) -> None:
+        self.blocks.append(Heading(self.say(f"paper.heading.{key}"), level, numbered))
+
+    def write(self, *sentences: Sentence, role: Literal["body", "continued"] = "body") -> None:
+        """A paragraph of those sentences that are not empty."""
+        spans: list[Span] = []
+        for sentence in filter(None, sentences):
+            if spans:
+                spans.append(self.say("report.between-sentences"))
+            spans += sentence if isinstance(sentence, tuple) else [self.say.sentences(sentence)]
+        if spans:
+            self.blocks.append(Paragraph(tuple(spans), role=role))
+
+    def equation(self, name: str, *following: Sentence) -> None:
+        """An equation, and the sentences that go on to explain its symbols."""
+        self.blocks.append(Equation(name))
+        self.write(*following, role="continued")
+
+    def pointing(self, name: str, **values: object) -> Sentence:
+        """The sentence "paper.see.<name>", if the study has that table or chart."""
+        return self(f"see.{name}", **values) if name in self.exhibits else None
+
+    def show(self, *names: str) -> None:
+        for exhibit in (self.exhibits[name] for name in names if name in self.exhibits):
+            self.blocks.append(self._cut(exhibit) if isinstance(exhibit, Table) else exhibit)
+
+    def _cut(self, table: Table) -> Table:
+        if len(table.frame) <= _PRINTED_ROWS:
+            return table
+        note = self.say("paper.cut", shown=_PRINTED_ROWS, rows=len(table.frame))
+        return replace(table, frame=table.frame.head(_PRINTED_ROWS), notes=(note, *table.notes))

@@ -1,0 +1,72 @@
+"""The scripts in a result folder, and the copies of the input that they need.
+
+Users' text enters a script only through `repr`, so it is always a literal and never code.
+"""
+
+from pathlib import Path
+from string import Template
+
+from gpstudio.report.document import ASSETS
+from gpstudio.report.records import MODEL_FILE
+from gpstudio.report.wording import Words
+from gpstudio.study.result import Source, StudyResult
+from gpstudio.tables import write_csv
+
+_INPUTS = "repro_inputs"
+_FRAME_NAME = "data.csv"
+
+
+def copy_inputs(folder: Path, result: StudyResult) -> list[Path]:
+    """Copy the input, then the test file if there is one, and return where they are."""
+    copies = [_copy(result.source, folder / _INPUTS)]
+    if result.test_source is not None:  # apart, as the two may have one name
+        copies.append(_copy(result.test_source, folder / _INPUTS / "test"))
+    return copies
+
+
+def _copy(source: Source, folder: Path) -> Path:
+    folder.mkdir()
+    path = folder / (source.name or _FRAME_NAME)
+    if source.content is None:
+        write_csv(source.frame, path)
+    else:
+        path.write_bytes(source.content)
+    return path
+
+
+def write_predict_script(folder: Path, result: StudyResult, say: Words) -> None:
+    columns = "".join(f"\n#   {name!r}" for name in result.data.features)
+    values = {"model": repr(MODEL_FILE), "columns": columns, "language": repr(say.language)}
+    _write(folder / "predict_template.py", "predict", values, say)
+
+
+def write_repro_script(
+    folder: Path, stamp: str, result: StudyResult, inputs: list[Path], say: Words
+) -> None:
+    source, *test = (path.relative_to(folder).as_posix() for path in inputs)
+    options = result.options.as_arguments()
+    options.pop("test_file", None)
+    if result.source.content is None:
+        options |= _own_csv(result)
+    values = {
+        "source": repr(source),
+        "test": repr(test[0] if test else None),
+        "options": "".join(f"\n    {name!r}: {value!r}," for name, value in options.items()),
+    }
+    _write(folder / f"repro_template_{stamp}.py", "repro", values, say)
+
+
+def _own_csv(result: StudyResult) -> dict[str, object]:
+    """Settings under which the CSV of a DataFrame reads back as that DataFrame."""
+    frame = result.source.frame
+    text = [name for name in result.data.features if frame[name].dtype.kind == "O"]
+    categorical = list(dict.fromkeys([*result.options.categorical, *text]))
+    layout = {"header_row": 1, "encoding": "utf-8", "sep": ",", "decimal": "."}
+    return {**layout, "categorical": categorical, "task": result.data.task}
+
+
+def _write(path: Path, name: str, values: dict[str, str], say: Words) -> None:
+    template = Template((ASSETS / f"{name}.py.txt").read_text(encoding="utf-8"))
+    sentences = set(template.get_identifiers()) - set(values)
+    worded = {key: say(f"report.{name}.{key}") for key in sentences}
+    path.write_text(template.substitute(worded, **values), encoding="utf-8")

@@ -1,0 +1,124 @@
+"""Tables about the inputs: what they hold, and how the predictions depend on them."""
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.estimators.summary import Relevance
+from gpstudio.report.blocks import Table
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import (
+    Description,
+    Explanations,
+    Permutation,
+    Sobol,
+    StudyResult,
+)
+
+_STATISTICS = {"mean": "mean", "std": "sd", "min": "min", "median": "median", "max": "max"}
+
+
+def outcome(result: StudyResult, say: Words) -> str:
+    """What the explanations explain."""
+    label = result.explanations and result.explanations.label
+    if label is None:
+        return say("figures.axis.predicted", name=result.data.target)
+    return say.header("probability", label=label)
+
+
+def relevance_frame(relevance: Relevance, say: Words) -> pd.DataFrame:
+    names = {"component" if relevance.by_component else "input": relevance.names}
+    return say.frame(rank=range(1, len(relevance.names) + 1), **names, relevance=relevance.shares)
+
+
+def relevance_notes(relevance: Relevance, say: Words) -> list[str]:
+    flags = {"by-component": relevance.by_component, "borrowed": relevance.borrowed}
+    return [say(f"report.note.{key}") for key, raised in flags.items() if raised]
+
+
+def relevance(result: StudyResult, say: Words) -> Table:
+    found = result.summary.relevance
+    if not isinstance(found, Relevance):
+        return say.table("relevance", say.frame(no_relevance=[say.sentences(found)]))
+    notes = (*relevance_notes(found, say), say("report.note.relevance"))
+    percent = (say.header("relevance"),)
+    return say.table("relevance", relevance_frame(found, say), *notes, percent=percent)
+
+
+def permutation_frame(permutation: Permutation, say: Words) -> pd.DataFrame:
+    increase = say.header("loss_increase", metric=say.metric(permutation.metric))
+    return beside(
+        say.frame(input=permutation.columns),
+        pd.DataFrame({increase: permutation.mean}),
+        say.frame(repeat_std=permutation.std),
+    )
+
+
+def sobol_frame(sobol: Sobol, say: Words) -> pd.DataFrame:
+    return say.frame(input=sobol.columns, first=sobol.first, total=sobol.total)
+
+
+def importance(found: Explanations, say: Words) -> Table:
+    """The three measures side by side, in the order of permutation importance."""
+    measures = [say.frame(input=found.shap.columns, mean_shap=found.shap.importance)]
+    if found.sobol is not None:
+        measures.append(sobol_frame(found.sobol, say))
+    frame = permutation_frame(found.permutation, say)
+    for measure in measures:
+        frame = frame.merge(measure, how="left", on=say.header("input"))
+    return say.table("importance", frame, say("report.note.importance"))
+
+
+def effects(found: Explanations, say: Words) -> Table:
+    parts = [
+        say.frame(
+            input=effect.column,
+            input_value=pd.Series(effect.grid).astype(object),
+            outcome=label,
+            mean_prediction=effect.mean[:, curve],
+            lower=effect.lower[:, curve],
+            upper=effect.upper[:, curve],
+        )
+        for effect in found.effects
+        for curve, label in enumerate(effect.labels)
+    ]
+    frame = pd.concat(parts, ignore_index=True)
+    return say.table("effects", frame, say("report.note.effects"), rounding="cell")
+
+
+def shap_values(result: StudyResult, found: Explanations, say: Words) -> Table:
+    shap = found.shap
+    front = say.frame(
+        source_row=result.data.source_rows[shap.rows], prediction=shap.predictions, base=shap.base
+    )
+    frame = beside(front, pd.DataFrame(shap.values, columns=shap.columns))
+    return say.table("shap", frame, say("report.note.shap", outcome=outcome(result, say)))
+
+
+def numbers_described(description: Description, say: Words) -> Table:
+    columns = [column for column in description.columns if column.kind != "category"]
+    statistics = {
+        header: pd.Series([column.statistics.get(key, np.nan) for column in columns], dtype=object)
+        for key, header in _STATISTICS.items()
+    }
+    frame = say.frame(
+        column=[column.name for column in columns],
+        blanks=[column.blanks for column in columns],
+        **statistics,
+    )
+    return say.table("numbers", frame, rounding="cell")
+
+
+def categories_described(description: Description, say: Words) -> Table:
+    columns = [column for column in description.columns if column.kind == "category"]
+    frame = say.frame(
+        column=[column.name for column in columns],
+        blanks=[column.blanks for column in columns],
+        distinct=[column.distinct for column in columns],
+        most_common=[column.most_common for column in columns],
+    )
+    return say.table("categories", frame)
+
+
+def described(description: Description, say: Words) -> tuple[Table, ...]:
+    both = (numbers_described(description, say), categories_described(description, say))
+    return tuple(table for table in both if len(table.frame))

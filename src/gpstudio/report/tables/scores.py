@@ -1,0 +1,166 @@
+"""Tables of how well the model does."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.report.blocks import Table
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import (
+    ClassDiagnostics,
+    Comparison,
+    LearningCurve,
+    RegressionDiagnostics,
+    StudyResult,
+)
+
+_COMPARED = {"regression": ("rmse", "r2"), "classification": ("log_loss", "accuracy")}
+
+
+def metrics(result: StudyResult, say: Words) -> Table:
+    keys = _keys(result.metrics.values())
+    intervals = result.test.intervals
+    columns = {
+        "train": result.train.metrics,
+        "cv_mean": result.cv.mean,
+        "cv_std": result.cv.std,
+        "test": result.test.metrics,
+        "lower": {key: interval.low for key, interval in intervals.items()},
+        "upper": {key: interval.high for key, interval in intervals.items()},
+    }
+    values = {
+        name: [scores.get(key, np.nan) for key in keys]
+        for name, scores in columns.items()
+        if scores
+    }
+    frame = say.frame(metric=[say.metric(key) for key in keys], **values)
+    notes = (
+        say("report.note.bootstrap") if intervals else "",
+        averaging(result, say),
+        say("report.note.in-sample"),
+        result.cv.description,
+    )
+    return say.table("metrics", frame, *notes, rounding="cell")
+
+
+def averaging(result: StudyResult, say: Words) -> str:
+    data = result.data
+    if data.task == "regression":
+        return ""
+    if data.positive is None:
+        return say("report.note.macro")
+    return say("report.note.positive", label=data.classes[data.positive])
+
+
+def folds(result: StudyResult, say: Words) -> Table:
+    cv = result.cv
+    if not cv.folds:
+        frame = beside(say.frame(fold=[say.header("pooled")]), _score_columns([cv.mean], say))
+        return say.table("folds", frame, cv.description)
+    counts = {
+        "repeat": [fold.repeat for fold in cv.folds] if cv.repeats > 1 else [],
+        "training_rows": [fold.train_rows for fold in cv.folds],
+        "held_out_rows": [len(fold.evaluation.predictions.rows) for fold in cv.folds],
+    }
+    names = [*(str(fold.number) for fold in cv.folds), say.header("mean"), say.header("sd")]
+    frame = beside(
+        say.frame(fold=names),
+        say.frame(**{key: values for key, values in counts.items() if values}).astype(object),
+        _score_columns([*(fold.evaluation.metrics for fold in cv.folds), cv.mean, cv.std], say),
+    )
+    return say.table("folds", frame, cv.description, say("report.note.fold-spread"))
+
+
+def learning_frame(curve: LearningCurve, say: Words) -> pd.DataFrame:
+    values = say.frame(
+        train_mean=curve.train_mean,
+        train_std=curve.train_std,
+        cv_mean=curve.validation_mean,
+        cv_std=curve.validation_std,
+    )
+    named = values.rename(columns=lambda name: say.qualified(name, say.metric(curve.metric)))
+    return beside(say.frame(training_rows=curve.sizes), named)
+
+
+def learning(curve: LearningCurve, say: Words) -> Table:
+    notes = (curve.description, say("report.note.fold-spread"))
+    return say.table("learning", learning_frame(curve, say), *notes)
+
+
+def confusion_frame(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> pd.DataFrame:
+    headers = [say.header("predicted_as", label=label) for label in classes]
+    return beside(say.frame(true_class=classes), pd.DataFrame(checks.confusion, columns=headers))
+
+
+def confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Table:
+    frame = confusion_frame(checks, classes, say)
+    return say.table("confusion", frame, say("report.note.confusion"))
+
+
+def per_class(checks: ClassDiagnostics, say: Words) -> Table:
+    lines = (*checks.per_class, *checks.averages)
+    labels = [line.label for line in checks.per_class]
+    labels += [say.header(line.label) for line in checks.averages]
+    frame = beside(
+        say.frame(label=labels),
+        _score_columns([line.metrics for line in lines], say),
+        say.frame(support=[line.support for line in lines]),
+    )
+    return say.table("per-class", frame, say("report.note.per-class"))
+
+
+def coverage_frame(checks: RegressionDiagnostics, say: Words) -> pd.DataFrame:
+    test, held_out = checks.test_coverage, checks.cv_coverage
+    return say.frame(
+        level=test.levels,
+        test_coverage=test.observed,
+        test_low=test.low,
+        test_high=test.high,
+        cv_coverage=held_out.observed,
+        cv_low=held_out.low,
+        cv_high=held_out.high,
+    )
+
+
+def coverage(checks: RegressionDiagnostics, say: Words) -> Table:
+    frame = coverage_frame(checks, say)
+    note = say("report.note.coverage", test=checks.test_coverage.rows, cv=checks.cv_coverage.rows)
+    return say.table("coverage", frame, note, percent=tuple(frame.columns))
+
+
+def baselines(result: StudyResult, comparison: Comparison, say: Words) -> Table:
+    rivals = comparison.baselines
+    names = [say("report.word.gp"), *(say(f"study.baseline.{rival.name}") for rival in rivals)]
+    loss, gain = _COMPARED[result.data.task]
+    held_out = [result.cv.mean, *(rival.cv for rival in rivals)]
+    tested = [result.test.metrics, *(rival.test for rival in rivals)]
+    scores = {
+        say.header(f"{part}_metric", metric=say.metric(key)): [s.get(key, np.nan) for s in lines]
+        for part, lines, key in (
+            ("cv", held_out, loss),
+            ("test", tested, loss),
+            ("test", tested, gain),
+        )
+    }
+    gaps = say.frame(
+        difference=[np.nan, *(rival.difference.value for rival in rivals)],
+        lower=[np.nan, *(rival.difference.low for rival in rivals)],
+        upper=[np.nan, *(rival.difference.high for rival in rivals)],
+        verdict=[None, *(say(f"report.verdict.{rival.verdict}") for rival in rivals)],
+    )
+    frame = beside(say.frame(model=names), pd.DataFrame(scores), gaps)
+    note = say(
+        "report.note.baselines",
+        metric=say.within(say.metric(comparison.metric)),
+        rows=comparison.rows,
+    )
+    return say.table("baselines", frame, note, comparison.description, rounding="cell")
+
+
+def _keys(lines: Iterable[Mapping[str, float]]) -> list[str]:
+    return list(dict.fromkeys(key for line in sorted(lines, key=len, reverse=True) for key in line))
+
+
+def _score_columns(lines: Sequence[Mapping[str, float]], say: Words) -> pd.DataFrame:
+    return pd.DataFrame(list(lines), columns=_keys(lines)).rename(columns=say.metric)

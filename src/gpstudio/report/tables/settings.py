@@ -1,0 +1,174 @@
+"""Tables of what was asked for and what was learned."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from gpstudio import __version__
+from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
+from gpstudio.options import flag
+from gpstudio.report.blocks import Table
+from gpstudio.report.wording import Words, beside
+from gpstudio.study.result import StudyResult
+
+_HALVES = {0.5: "1/2", 1.5: "3/2", 2.5: "5/2"}
+
+
+class _Line(NamedTuple):
+    stage: str
+    name: str
+    value: object
+    flag: str | None = None
+    meaning: str | None = None
+
+
+def family(structure: Structure, say: Words) -> str:
+    nu = structure.nu or 0
+    return say(f"report.family.{structure.family}", nu=_HALVES.get(nu, f"{nu:g}"))
+
+
+def describe(structure: Structure, say: Words) -> str:
+    """A model's form in a few words."""
+    stationary = structure.family in ("rbf", "matern", "rq")
+    traits = {
+        "ard": structure.ard,
+        "shared": stationary and not structure.ard,
+        "trend": structure.trend,
+        "detail": structure.detail,
+        "periodic": structure.periodic is not None,
+        "warped": structure.warped,
+        structure.transform: structure.transform != "identity",
+        structure.noise: structure.noise in ("varying", "known"),
+        "robust": structure.robust,
+    }
+    named = [
+        say(f"report.trait.{k}", column=structure.periodic) for k, has in traits.items() if has
+    ]
+    return say("report.value", value=[family(structure, say), *named])
+
+
+def flat(result: StudyResult, say: Words) -> Table:
+    frame = pd.DataFrame([line[1:4] for line in _lines(result, say)], dtype=object)
+    frame.columns = [say.header(key) for key in ("setting", "value", "flag")]
+    return say.table("settings", frame, rounding="none")
+
+
+def grouped(result: StudyResult, say: Words) -> Table:
+    frame = pd.DataFrame(list(_lines(result, say)), dtype=object)
+    frame.columns = [say.header(key) for key in ("stage", "setting", "value", "flag", "meaning")]
+    return say.table("stages", frame, rounding="none")
+
+
+def hyperparameters(summary: ModelSummary, say: Words) -> Table:
+    found = summary.hyperparameters
+    columns = {
+        "label": [each.label for each in found],
+        "hyperparameter": [say(f"model.hyperparameter.{each.name}") for each in found],
+        "input": [each.column for each in found],
+        "scaled_value": [each.value for each in found],
+        "user_value": [each.in_user_units for each in found],
+    }
+    frame = say.frame(**columns).dropna(axis="columns", how="all")
+    return say.table("hyperparameters", frame, say("report.note.hyperparameters"), rounding="cell")
+
+
+def candidates(summary: ModelSummary, say: Words) -> Table:
+    tried = summary.candidates
+    keys = dict.fromkeys(key for candidate in tried for key in candidate.scores)
+    scores = {
+        say(f"model.score.{key}"): [candidate.scores.get(key, np.nan) for candidate in tried]
+        for key in keys
+    }
+    frame = beside(
+        say.frame(
+            candidate=[describe(candidate.structure, say) for candidate in tried],
+            rows=[candidate.rows for candidate in tried],
+        ),
+        pd.DataFrame(scores),
+        say.frame(chosen=say.yes_or_no(candidate.chosen for candidate in tried)),
+    )
+    return say.table("candidates", frame, say("report.note.candidates"))
+
+
+def _lines(result: StudyResult, say: Words) -> Iterator[_Line]:
+    values = result.options.model_dump(mode="json")
+    for stage, names in result.options.stages().items():
+        for name in names:
+            label, meaning = say(f"options.label.{name}"), say(f"options.help.{name}")
+            shown = _shown(values[name], say)
+            yield _Line(say(f"options.stage.{stage}"), label, shown, flag(name), meaning)
+    for stage, facts in (("data", _data(result, say)), ("fitted", _fitted(result.summary, say))):
+        for key, value in facts.items():
+            yield _Line(say(f"report.stage.{stage}"), say(f"report.fact.{key}"), _shown(value, say))
+    for each in result.summary.hyperparameters:
+        yield from _learned(each, say)
+    yield from _preprocessing(result, say)
+
+
+def _data(result: StudyResult, say: Words) -> dict[str, object]:
+    data = result.data
+    facts: dict[str, object] = {
+        "version": __version__,
+        "file": result.source.name,
+        "task": say(f"study.task.{data.task}"),
+        "inputs": data.features,
+        "rows-read": len(result.source.frame),
+        "rows-without-target": data.rows_without_target,
+        "train-rows": len(result.split.train),
+        "test-rows": len(result.split.test),
+        "cv-rows": result.cv.sampling.used,
+        "curve-rows": result.learning_curve.sampling.used,
+    }
+    if data.classes:
+        facts["classes"] = data.classes
+    if data.positive is not None:
+        facts["positive"] = data.classes[data.positive]
+    return facts
+
+
+def _fitted(summary: ModelSummary, say: Words) -> dict[str, object]:
+    return {
+        "structure": describe(summary.structure, say),
+        "kernel": summary.kernel,
+        "inference": say(f"report.inference.{summary.inference}"),
+        "method": say(f"report.method.{summary.method}"),
+        "calibrated": summary.calibrated,
+        "likelihood": summary.log_marginal_likelihood,
+        "jitter": summary.jitter,
+    }
+
+
+def _learned(each: Hyperparameter, say: Words) -> Iterator[_Line]:
+    stage, name = say("report.stage.hyperparameters"), say(f"model.hyperparameter.{each.name}")
+    details = [detail for detail in (each.label, each.column) if detail is not None]
+    yield _Line(stage, say.qualified(name, details) if details else name, each.value)
+    if each.in_user_units is not None:
+        in_units = say.qualified(name, [*details, say("report.word.user-units")])
+        yield _Line(stage, in_units, each.in_user_units)
+
+
+def _preprocessing(result: StudyResult, say: Words) -> Iterator[_Line]:
+    for column in result.model.preprocessor_.columns:
+        if column.kind == "number" and column.varies:
+            facts = {
+                "low": column.low,
+                "high": column.high,
+                "mean": column.low + column.mean_above_low,
+                "sd": column.scale,
+                "fill": column.low + column.fill_above_low,
+            }
+        else:
+            facts = {"categories": column.categories} if column.categories else {}
+        for key, value in facts.items():
+            name = say.qualified(say(f"report.fact.{key}"), column.name)
+            yield _Line(say("report.stage.preprocessing"), name, _shown(value, say))
+
+
+def _shown(value: object, say: Words) -> object:
+    if isinstance(value, bool):
+        return say.yes_or_no([value])[0]
+    if isinstance(value, list | tuple):
+        value = say("report.value", value=value) or None
+    return say("report.word.unset") if value is None else value

@@ -1,0 +1,204 @@
+"""The report as a Word document whose text, tables and equations can be pasted into a paper."""
+
+import zlib
+from datetime import UTC, datetime
+from pathlib import Path
+
+from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
+from docx.enum.text import WD_ALIGN_PARAGRAPH
+from docx.oxml import OxmlElement, parse_xml
+from docx.oxml.ns import qn
+from docx.shared import Emu, Inches, Mm
+from docx.table import Table as WordTable
+from docx.text.paragraph import Paragraph as WordParagraph
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import (
+    Block,
+    Chart,
+    Citation,
+    Equation,
+    Heading,
+    Math,
+    Paragraph,
+    Pointer,
+    Span,
+    Table,
+)
+from gpstudio.report.document import Document, TextColumn, caption_tail, formula, text_columns
+from gpstudio.report.word_styles import TEXT_WIDTH, THREE_LINE, manuscript
+
+_ROLE_STYLES = {
+    "body": "Body Text",
+    "continued": "Continued Text",
+    "verdict": "Continued Text",
+    "item": "Continued Text",
+    "reference": "Reference",
+}
+_UNBROKEN_ROWS = 16  # a table this short stays on one page
+_LETTERS_ACROSS = 92  # of table text, in the width of the page
+
+
+def write_word(path: Path, document: Document, pictures: Path) -> None:
+    """`pictures` is the folder that holds each chart's PNG."""
+    writer = _Writer(document, pictures)
+    writer.front()
+    for block in document.blocks:
+        writer.block(block)
+    writer.file.save(str(path))
+
+
+class _Writer:
+    def __init__(self, document: Document, pictures: Path) -> None:
+        self.document = document
+        self.say = document.say
+        self.pictures = pictures
+        self.file = manuscript(document.say)
+        # python-docx searches all styles each time that one is given by name.
+        self.style_ids = {style.name: style.style_id for style in self.file.styles}
+        self.bookmarks = 0
+
+    def front(self) -> None:
+        properties = self.file.core_properties
+        properties.title = plain.shorten(self.document.title, 200)
+        properties.author = properties.last_modified_by = properties.comments = ""
+        properties.created = properties.modified = datetime.now(UTC)
+        self._paragraph("Title", self.document.title)
+        self._paragraph("Subtitle", self.document.subtitle)
+        _field(self.file.sections[0].footer.paragraphs[0], "PAGE", "1")
+
+    def block(self, block: Block) -> None:
+        match block:
+            case Heading():
+                self._paragraph(f"Heading {block.level}", self.document.headings[block])
+            case Paragraph():
+                self._text(block)
+            case Equation():
+                self._equation(block)
+            case Table():
+                self._table(block)
+            case Chart():
+                self._chart(block)
+
+    def _paragraph(self, style: str, *spans: Span) -> WordParagraph:
+        return self._fill(self.file.add_paragraph(), style, *spans)
+
+    def _fill(self, paragraph: WordParagraph, style: str, *spans: Span) -> WordParagraph:
+        paragraph._p.style = self.style_ids[style]
+        for span in spans:
+            self._span(paragraph, span)
+        return paragraph
+
+    def _span(self, paragraph: WordParagraph, span: Span) -> None:
+        match span:
+            case Math():
+                paragraph._p.append(parse_xml(formula(span.key, "omml")))
+            case Pointer():
+                label = self.document.mention(span)
+                paragraph.add_run(label.before)
+                _field(paragraph, rf"REF {_bookmark(span.name)} \h", str(label.number))
+                paragraph.add_run(label.after)
+            case Citation():
+                run = paragraph.add_run(self.document.citation(span.key))
+                run.font.superscript = self.say.language == "zh"
+            case str():
+                paragraph.add_run(plain.printable(span))
+
+    def _text(self, block: Paragraph) -> None:
+        paragraph = self._paragraph(_ROLE_STYLES[block.role])
+        if block.role == "reference":
+            paragraph.add_run(f"{block.lead}\t")
+        elif block.lead:
+            paragraph.add_run(f"{plain.printable(block.lead)}\u2003").bold = True
+        for span in block.spans:
+            self._span(paragraph, span)
+
+    def _number(self, paragraph: WordParagraph, name: str) -> None:
+        """A counter that Word renumbers, with its mentions, once pasted among others."""
+        label = self.document.labels[name]
+        self.bookmarks += 1
+        identity = {qn("w:id"): str(self.bookmarks)}
+        start = {**identity, qn("w:name"): _bookmark(name)}
+        paragraph._p.append(OxmlElement("w:bookmarkStart", start))
+        counter = self.say(f"paper.counter.{label.kind}")
+        _field(paragraph, rf"SEQ {counter} \* ARABIC", str(label.number))
+        paragraph._p.append(OxmlElement("w:bookmarkEnd", identity))
+
+    def _caption(self, block: Table | Chart) -> None:
+        paragraph = self._paragraph("Caption", self.document.labels[block.name].before)
+        self._number(paragraph, block.name)
+        paragraph.add_run(caption_tail(self.say, block.title))
+
+    def _equation(self, block: Equation) -> None:
+        # Beside a tab and a number Word would shrink the equation to its in-line form.
+        table = self._grid(1, [TEXT_WIDTH - Mm(12), Mm(12)])
+        equation, number = table.rows[0].cells
+        number.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
+        self._fill(equation.paragraphs[0], "Equation", Math(block.name))
+        equation.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.CENTER
+        self._number(self._fill(number.paragraphs[0], "Equation", "("), block.name)
+        number.paragraphs[0].add_run(")")
+
+    def _grid(self, rows: int, widths: list[int]) -> WordTable:
+        table: WordTable = self.file.add_table(rows, len(widths))
+        table.autofit = False
+        for column, width in zip(table.columns, widths, strict=True):
+            column.width = Emu(width)
+        for row in table._tbl.tr_lst:
+            row.get_or_add_trPr().append(OxmlElement("w:cantSplit"))
+            for cell, width in zip(row.tc_lst, widths, strict=True):
+                cell.width = Emu(width)
+        return table
+
+    def _table(self, block: Table) -> None:
+        self._caption(block)
+        columns = text_columns(block)
+        table = self._grid(len(block.frame) + 1, _widths(columns))
+        table._tbl.tblStyle_val = self.style_ids[THREE_LINE]
+        table._tbl.tr_lst[0].get_or_add_trPr().append(OxmlElement("w:tblHeader"))
+        for position, row in enumerate(table.rows):
+            keep = len(block.frame) <= _UNBROKEN_ROWS or position in (0, 1, len(block.frame))
+            for column, cell in zip(columns, row.cells, strict=True):
+                content = column.cells[position - 1] if position else column.header
+                paragraph = self._fill(cell.paragraphs[0], "Table Text", content)
+                cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
+                paragraph.paragraph_format.keep_with_next = keep
+                if column.numeric:
+                    paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+                if isinstance(content, Math):
+                    paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
+        notes = self.say.sentences(*block.notes)
+        self._paragraph("Table Note", self.say("paper.note") + notes if notes else "")
+
+    def _chart(self, block: Chart) -> None:
+        run = self._paragraph("Picture").add_run()
+        picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(block.size[0]))
+        picture._inline.docPr.set("descr", plain.printable(block.title))
+        self._caption(block)
+        self._paragraph("Picture Note", block.note)
+
+
+def _field(paragraph: WordParagraph, instruction: str, shown: str) -> None:
+    field = OxmlElement("w:fldSimple", {qn("w:instr"): f" {instruction} "})
+    field.append(paragraph.add_run(shown)._r)
+    paragraph._p.append(field)
+
+
+def _bookmark(name: str) -> str:
+    return f"_Ref{zlib.crc32(name.encode())}"
+
+
+def _widths(columns: list[TextColumn]) -> list[int]:
+    """Numbers and short words never wrap; longer text shares the room that is left."""
+    natural, least = [], []
+    for column in columns:
+        cells = max(
+            (plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=9
+        )
+        words = max(map(plain.width, column.header.split()), default=0)
+        natural.append(max(cells, plain.width(column.header)) + 2)
+        least.append(max(cells if column.numeric else min(cells, 12), min(words, 12)) + 2)
+    wanted = sum(natural) - sum(least)
+    granted = min(max(_LETTERS_ACROSS - sum(least), 0) / max(wanted, 1), 1)
+    letters = [low + granted * (high - low) for low, high in zip(least, natural, strict=True)]
+    return [int(TEXT_WIDTH * share / sum(letters)) for share in letters]

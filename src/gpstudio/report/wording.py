@@ -1,0 +1,88 @@
+"""The catalogues, in one language."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from string import Formatter
+from typing import Any
+
+import pandas as pd
+
+from gpstudio.locales import Language, Message, catalogue, text
+from gpstudio.report.blocks import Citation, Math, Pointer, Span, Table
+
+# A slot that starts with one of these marks is filled by the writer, not by a value.
+_MARKS: Mapping[str, type[Math | Pointer | Citation]] = {"$": Math, "#": Pointer, "@": Citation}
+_SURNAMES = ("Brier", "Gaussian", "Laplace", "Matérn", "Vecchia")
+
+
+@dataclass(frozen=True)
+class Words:
+    language: Language
+
+    def __call__(self, key: str, /, **values: object) -> str:
+        return text(self.language, key, **values)
+
+    def spans(self, key: str, /, **values: object) -> tuple[Span, ...]:
+        """A sentence whose template may hold `{$symbol}`, `{#table}` and `{@reference}`."""
+        return tuple(self._spans(key, values))
+
+    def _spans(self, key: str, values: Mapping[str, object]) -> Iterator[Span]:
+        area, _, name = key.partition(".")
+        # The template is split before any value enters it, so users' text is never markup.
+        for literal, slot, _, _ in Formatter().parse(catalogue(self.language, area)[name]):
+            if literal:
+                yield literal
+            if slot and slot[0] in _MARKS:
+                yield _MARKS[slot[0]](slot[1:])
+            elif slot:
+                yield self("report.value", value=values[slot])
+
+    def header(self, key: str, /, **values: object) -> str:
+        return self(f"report.header.{key}", **values)
+
+    def metric(self, key: str) -> str:
+        return self(f"study.metric.{key}")
+
+    def qualified(self, name: object, detail: object) -> str:
+        """A name with a detail in brackets."""
+        return self("report.qualified", name=name, detail=detail)
+
+    def lower(self, name: str) -> str:
+        """One of our own names, after the start of a sentence: "Log loss" loses its capital."""
+        proper = name.startswith(_SURNAMES) or not name[1:2].islower()
+        return name if proper else name[0].lower() + name[1:]
+
+    def within(self, name: str) -> str:
+        """The same between words, where Chinese sets Latin letters off by a space."""
+        before, after = (
+            self("report.beside-latin") * (end < "\u2e80") for end in (name[0], name[-1])
+        )
+        return before + self.lower(name) + after
+
+    def series(self, items: Sequence[str]) -> str:
+        """Clauses in a row: "a, b and c"."""
+        start = self("report.between-clauses").join(items[:-1])
+        return self("report.last-clause", start=start, last=items[-1]) if start else items[-1]
+
+    def sentences(self, *sentences: str | Message) -> str:
+        worded = (self("report.value", value=sentence) for sentence in sentences)
+        return self("report.between-sentences").join(filter(None, worded))
+
+    def frame(self, **columns: object) -> pd.DataFrame:
+        """A table whose headers are the catalogue's words for these keywords."""
+        frame = pd.DataFrame(columns).reset_index(drop=True)
+        return frame.set_axis([self.header(key) for key in columns], axis="columns")
+
+    def table(self, name: str, frame: pd.DataFrame, *notes: str | Message, **layout: Any) -> Table:
+        """A table whose title is "report.title.<name>". Empty notes are dropped."""
+        worded = tuple(self.sentences(note) for note in notes if note)
+        return Table(name, self(f"report.title.{name}"), frame, worded, **layout)
+
+    def yes_or_no(self, flags: Iterable[object]) -> list[str]:
+        yes, no = self("report.word.yes"), self("report.word.no")
+        return [yes if flag else no for flag in flags]
+
+
+def beside(*frames: pd.DataFrame) -> pd.DataFrame:
+    """Join by position. A user's header may equal one of ours, so nothing goes by name."""
+    return pd.concat([frame.reset_index(drop=True) for frame in frames], axis="columns")

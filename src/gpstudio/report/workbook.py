@@ -1,0 +1,232 @@
+"""Tables as an Excel workbook. Text stays text, whatever it starts with."""
+
+import io
+import math
+from collections.abc import Callable, Iterable, Mapping
+from datetime import date, datetime, time
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from gpstudio.errors import GPStudioError
+from gpstudio.report import plain
+from gpstudio.report.blocks import Sheet, Table
+
+# Excel's own limits.
+MOST_ROWS, MOST_COLUMNS, LONGEST_TEXT = 1_048_575, 16_384, 32_767
+
+_WIDEST, _WIDEST_PROSE, _WIDEST_HEADER = 60, 110, 26
+_ON_ONE_SCREEN = 30  # rows; the notes of a longer table go above it, where they are seen
+_LINE_HEIGHT = 15.0
+_CAPTION = {"bold": True, "font_size": 12, "valign": "vcenter"}
+_HEADER = {"bold": True, "bg_color": "#E8EEF4", "top": 1, "bottom": 1, "text_wrap": True}
+_NOTE = {"font_color": "#595959", "font_size": 10}
+
+
+def write_frames(path: Path, frames: Mapping[str, pd.DataFrame]) -> None:
+    """Write each frame to a sheet of that name, unrounded, with its header in the first row."""
+    for frame in frames.values():
+        if len(frame) > MOST_ROWS or frame.shape[1] > MOST_COLUMNS or has_overlong_text(frame):
+            raise GPStudioError("report.too-big-for-excel", path=str(path))
+    tables = (Table(name, "", frame, rounding="none") for name, frame in frames.items())
+    write_workbook(path, [Sheet(table.name, (table,)) for table in tables])
+
+
+def has_overlong_text(frame: pd.DataFrame) -> bool:
+    columns = (values for _, values in frame.items() if values.dtype.kind == "O")
+    return any(
+        isinstance(value, str) and len(value) > LONGEST_TEXT
+        for values in (frame.columns, *columns)
+        for value in values.tolist()
+    )
+
+
+def write_workbook(path: Path, sheets: Iterable[Sheet]) -> None:
+    """Each table's title, if it has one, stands in the row above its header."""
+    buffer = io.BytesIO()
+    with xlsxwriter.Workbook(buffer, {"in_memory": True, "remove_timezone": True}) as book:
+        formats = _Formats(book)
+        for sheet in sheets:
+            _SheetWriter(book.add_worksheet(sheet.name), formats).write(sheet)
+    # XlsxWriter would wrap a full disk in an error of its own, and leave the file open.
+    path.write_bytes(buffer.getvalue())
+
+
+class _Formats:
+    """One Excel format for each set of properties."""
+
+    def __init__(self, book: Any) -> None:
+        self._book = book
+        self._made: dict[tuple[object, ...], Any] = {}
+
+    def __call__(self, **properties: object) -> Any:
+        key = tuple(properties.items())
+        if key not in self._made:
+            self._made[key] = self._book.add_format({"valign": "vcenter", **properties})
+        return self._made[key]
+
+    def number(self, size: float) -> Any:
+        places = plain.decimals(size)
+        pattern = "0.000E+00" if places is None else f"0.{'0' * places}".rstrip(".")
+        return self(num_format=pattern)
+
+
+class _SheetWriter:
+    def __init__(self, page: Any, formats: _Formats) -> None:
+        self.page = page
+        self.formats = formats
+        self.widths: list[float] = []
+
+    def write(self, sheet: Sheet) -> None:
+        self.widths = _column_widths(sheet.tables)
+        for column, width in enumerate(self.widths):
+            self.page.set_column(column, column, width)
+        row = 0
+        for table in sheet.tables:
+            row = self._table(table, row) + 1
+        self._arrange(sheet)
+
+    def _arrange(self, sheet: Sheet) -> None:
+        first = sheet.tables[0]
+        header = 1 if first.title else 0
+        if len(sheet.tables) == 1:
+            self.page.freeze_panes(header + 1, 0)
+            self.page.repeat_rows(header)
+            if len(first.frame) > _ON_ONE_SCREEN:
+                self.page.autofilter(header, 0, header + len(first.frame), len(self.widths) - 1)
+        self.page.set_paper(9)  # A4
+        if sum(self.widths) > 85:
+            self.page.set_landscape()
+        if sum(self.widths) < 220:
+            self.page.fit_to_pages(1, 0)
+        if sheet.opens:
+            self.page.activate()
+            self.page.set_first_sheet()  # scrolls its tab into view
+            self.page.hide_gridlines(2)
+
+    def _table(self, table: Table, top: int) -> int:
+        """Write a table from row `top`, and return the first row after it."""
+        if table.title:
+            self._text(top, 0, table.title, self.formats(**_CAPTION))
+            self.page.set_row(top, 24)
+        header = top + bool(table.title)
+        for column, (name, values) in enumerate(table.frame.items()):
+            align = "right" if values.dtype.kind in "iufM" else "left"
+            self._text(header, column, str(name), self.formats(**_HEADER, align=align, indent=1))
+            self._column(table, str(name), values, header + 1, column)
+        self._fit_height(header, map(str, table.frame.columns))
+        end = header + 1 + len(table.frame)
+        if len(table.frame) > _ON_ONE_SCREEN and top == 0:
+            self._notes_beside_title(table)
+            return end
+        for row, cells in enumerate(table.frame.itertuples(index=False), header + 1):
+            self._fit_height(row, cells)
+        return self._notes_below(table, end)
+
+    def _column(self, table: Table, name: str, values: pd.Series, top: int, column: int) -> None:
+        if name in table.percent:
+            style = self.formats(num_format="0.0%")
+        elif table.rounding == "column" and values.dtype.kind == "f":
+            style = self.formats.number(plain.typical_size(values))
+        else:
+            style = None
+        write: Callable[..., None] = self._cell
+        if name in table.links:
+            write = self._link
+        elif table.grouped:
+            self._grouped_column(table, values, top, column)
+            return
+        elif style is None and table.rounding == "cell":
+            write = self._rounded_cell
+        elif isinstance(values.dtype, np.dtype) and values.dtype.kind in "if":
+            write = self.page.write_number if (values.abs() < 1e15).all() else write
+        for row, value in enumerate(values.tolist(), top):
+            write(row, column, value, style)
+
+    def _grouped_column(self, table: Table, values: pd.Series, top: int, column: int) -> None:
+        starts = table.frame.iloc[:, 0].notna()
+        for row, (text, start) in enumerate(zip(values.fillna(""), starts, strict=True), top):
+            rule = {"top": int(start and row > top), "top_color": "#D5DBE1"}
+            style = self.formats(**rule, bold=column == 0, text_wrap=True, indent=1)
+            self._text(row, column, text, style)
+
+    def _link(self, row: int, column: int, name: str, _: None) -> None:
+        style = self.formats(font_color="#0563C1", underline=1, indent=1)
+        self.page.write_url(row, column, f"external:{name}", style, name)
+
+    def _rounded_cell(self, row: int, column: int, value: object, _: None) -> None:
+        style = self.formats.number(value) if isinstance(value, float) else None
+        self._cell(row, column, value, style)
+
+    def _cell(self, row: int, column: int, value: Any, style: Any) -> None:
+        if isinstance(value, str):
+            long = len(value) * 2 > self.widths[column]
+            self._text(row, column, value, self.formats(text_wrap=long, indent=1))
+        elif pd.isna(value) is True:
+            return
+        elif isinstance(value, bool | np.bool_):
+            self.page.write_boolean(row, column, bool(value))
+        elif _is_excel_number(value):
+            self.page.write_number(row, column, value, style)
+        elif isinstance(value, date) and value.year > 1900:
+            timed = isinstance(value, datetime) and value.time() != time()
+            pattern = "yyyy-mm-dd hh:mm:ss" if timed else "yyyy-mm-dd"
+            self.page.write_datetime(row, column, value, self.formats(num_format=pattern))
+        else:
+            self._cell(row, column, str(value), None)
+
+    def _text(self, row: int, column: int, text: str, style: Any) -> None:
+        self.page.write_string(row, column, text[:LONGEST_TEXT], style)
+
+    def _fit_height(self, row: int, cells: Iterable[object]) -> None:
+        """Excel sizes wrapped rows by itself only once they are edited."""
+        lines = max(map(_lines, cells, self.widths), default=1)
+        self.page.set_row(row, min(lines * _LINE_HEIGHT + 3, 400))
+
+    def _notes_beside_title(self, table: Table) -> None:
+        if table.notes:
+            edges = np.cumsum([*self.widths, *[8.0] * 20])
+            column = int(np.searchsorted(edges, 1.2 * plain.width(table.title))) + 1
+            self._text(0, column, " ".join(table.notes), self.formats(**_NOTE))
+
+    def _notes_below(self, table: Table, end: int) -> int:
+        # A blank row keeps the notes out of the range that Excel sorts and filters.
+        last = max(int(np.searchsorted(np.cumsum(self.widths), 90)), 1)
+        span = sum([*self.widths, 8.0][: last + 1])
+        for row, note in enumerate(table.notes, end + 1):
+            style = self.formats(**_NOTE, text_wrap=True, valign="top")
+            self.page.merge_range(row, 0, row, last, "", style)
+            self._text(row, 0, note, style)
+            self.page.set_row(row, _lines(note, span) * _LINE_HEIGHT + 3)
+        return end + len(table.notes) + bool(table.notes)
+
+
+def _is_excel_number(value: object) -> bool:
+    """Excel keeps 15 digits, so a longer whole number, which is an identifier, goes as text."""
+    if isinstance(value, int | np.integer):
+        return abs(int(value)) < 10**15
+    return isinstance(value, float | np.floating) and math.isfinite(value)
+
+
+def _lines(value: object, width: float) -> int:
+    if not isinstance(value, str):
+        return 1
+    return sum(math.ceil(max(plain.width(line), 1) / (width - 3)) for line in value.split("\n"))
+
+
+def _column_widths(tables: Iterable[Table]) -> list[float]:
+    widths: dict[int, float] = {}
+    for table in tables:
+        widest = _WIDEST_PROSE if table.frame.shape[1] <= 2 else _WIDEST
+        for column, (name, values) in enumerate(table.frame.items()):
+            header = min(plain.width(str(name)) + 2, _WIDEST_HEADER)
+            cells = max(map(_cell_width, values.head(200).tolist()), default=0)
+            widths[column] = max(widths.get(column, 6), header, min(cells, widest))
+    return [width + 4.0 for width in widths.values()]
+
+
+def _cell_width(value: object) -> int:
+    return min(len(str(value)), 9) if isinstance(value, float) else plain.width(str(value))
