@@ -1,14 +1,39 @@
 """Which columns a model should learn from."""
 
+import re
+import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+import pandas as pd
+
+from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables.names import find_column
-from gpstudio.tables.table import Table
+from gpstudio.tables import limits
+from gpstudio.tables.names import find_column, listed, some
+from gpstudio.tables.outputs import refuse_other_outputs, shares_of_a_whole
+from gpstudio.tables.table import Table, kind_of
 
 Reason = Literal["excluded", "row-number", "identifier", "free-text", "constant"]
+
+# Names are compared as lower-case words with single spaces between them.
+_ALWAYS_A_COUNTER = re.compile(r"序号|行号|row ?(names?|num(ber)?|no|id)|unnamed \d+|#|№")
+_IDENTIFIER = re.compile(
+    r"(.* )?(id|uid|uuid|no|nr|serial)|(.* )?(sample|serial|run|case|record|specimen) (number|num)"
+    r"|index|idx|row|obs|case|record|sample|specimen|subject|patient|run|(run|std) order"
+    r"|.*(编号|序号|学号|工号|单号|编码|样品号|样本号|试验号|实验号|id号)|[^a-z]+id"
+)
+_QUANTITY = re.compile(
+    r"\b([txyz]\d*|time|times|timestep|date|year|month|week|day|hour|minute|second|period|step|cycle"
+    r"|epoch|iteration|age|position|pos|distance|depth|height|length|width|size|angle|dose|level"
+    r"|temp|temperature|pressure|speed|load|frequency|concentration|count|layer|generation|quarter"
+    r"|ph|s|ms|min|h|d|m|mm|cm|km)s?\b"
+    r"|时|年|月|周|日|天|秒|期|龄|次数|循环|位置|距|度|量|层|率|力|速|径"
+)
+_REMARKS = re.compile(r"(notes?|comments?|remarks?|description)|备注|说明|描述")
+_SENTENCE = 12  # characters
 
 
 @dataclass(frozen=True)
@@ -23,6 +48,7 @@ class Inputs:
     names: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
     targets: tuple[str, ...]  # as the table spells them
+    warnings: tuple[Message, ...] = ()  # about inputs that were kept
 
 
 def choose_inputs(
@@ -33,13 +59,100 @@ def choose_inputs(
     exclude: Sequence[str] = (),
     categorical: Sequence[str] = (),
 ) -> Inputs:
-    names = list(table.frame.columns)
-    outputs = [find_column(names, t) for t in ([targets] if isinstance(targets, str) else targets)]
-    excluded = [find_column(names, name) for name in exclude]
-    offered = [find_column(names, name) for name in features] if features else names
-    left_out = [
-        LeftOut(n, "excluded", message("tables.left-out.excluded", column=n)) for n in excluded
-    ]
-    return Inputs(
-        tuple(n for n in offered if n not in outputs + excluded), tuple(left_out), tuple(outputs)
+    """The columns to learn from, and those left out with the reason for each.
+
+    A column named in `features` or `categorical` is kept unless it is constant. Without
+    `features`, a column that looks like another output stops the choice.
+    """
+    frame = table.frame
+
+    def find(names: str | Sequence[str] | None) -> list[str]:
+        return list(dict.fromkeys(find_column(frame.columns, name) for name in listed(names)))
+
+    outputs, chosen, excluded = find(targets), find(features), find(exclude)
+    if both := [name for name in chosen if name in outputs]:
+        raise GPStudioError("tables.inputs.is-target", column=both[0])
+    insisted = {*chosen, *find(categorical)}
+    offered = [name for name in chosen or frame.columns if name not in outputs]
+    alone = len(set(offered).difference(excluded)) == 1
+    reasons: dict[str, Reason | None] = {
+        name: "excluded" if name in excluded else _reason(frame[name], name in insisted, alone)
+        for name in offered
+    }
+    left_out = tuple(
+        LeftOut(name, reason, message(f"tables.left-out.{reason}", column=name))
+        for name, reason in reasons.items()
+        # A column of numbers that could not be read looks like text, but must not vanish as such.
+        if reason and (reason == "excluded" or name not in table.problems or _is_id_name(name))
     )
+    dropped = {column.name for column in left_out}
+    names = [name for name in offered if name not in dropped]
+    table.require([*outputs, *names])
+    if not names:
+        key = "none-left" if dropped else "none"
+        raise GPStudioError(f"tables.inputs.{key}", columns=some(c.name for c in left_out))
+    _check_categories(frame, names)
+    if not chosen:
+        refuse_other_outputs(frame, outputs, names)
+    warnings = (shares_of_a_whole(frame, target, names) for target in outputs)
+    return Inputs(tuple(names), left_out, tuple(outputs), tuple(filter(None, warnings)))
+
+
+def _reason(column: pd.Series, insisted: bool, alone: bool) -> Reason | None:
+    values = column.dropna()
+    distinct = values.nunique()
+    if distinct <= 1:
+        return "constant"
+    if insisted or kind_of(values) == "date" or values.dtype == bool:
+        return None
+    if kind_of(values) == "number":
+        return _number_reason(column.name, values.to_numpy(float), distinct, alone)
+    return _text_reason(column.name, values, distinct, rows=len(column))
+
+
+def _number_reason(name: str, values: np.ndarray, distinct: int, alone: bool) -> Reason | None:
+    if (values != np.floor(values)).any():
+        return None
+    words = _words(name)
+    counts_rows = (np.diff(values) == 1).all()
+    if _ALWAYS_A_COUNTER.fullmatch(words):
+        return "row-number"
+    # NO is nitric oxide, and an ID of a few sizes is an inner diameter or a group.
+    if _is_id_name(name) and 2 * distinct > len(values) and (name != "NO" or counts_rows):
+        return "row-number" if counts_rows else "identifier"
+    if counts_rows and values[0] in (0, 1) and len(values) >= 5 and not alone:
+        return None if _QUANTITY.search(words) or re.search(r"[(（\[/]", name) else "row-number"
+    return None
+
+
+def _text_reason(name: str, values: pd.Series, distinct: int, rows: int) -> Reason | None:
+    if _REMARKS.fullmatch(_words(name)) and (2 * len(values) < rows or 4 * distinct > len(values)):
+        return "free-text"
+    # A model learns nothing from a label that it sees once.
+    if distinct == len(values) > 3 or (distinct > 20 and 2 * distinct > len(values)):
+        sample = values.head(200).astype(str)
+        wordy = sample.str.contains(r"[\s，。]") & (sample.str.len() > _SENTENCE)
+        return "free-text" if wordy.mean() > 0.5 else "identifier"
+    return None
+
+
+def _is_id_name(name: str) -> bool:
+    words = _words(name)
+    return bool(_IDENTIFIER.fullmatch(words) or _ALWAYS_A_COUNTER.fullmatch(words))
+
+
+def _words(name: str) -> str:
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zD])", " ", name)
+    folded = unicodedata.normalize("NFKC", spaced).casefold()
+    return " ".join(re.sub(r"[_.:-]", " ", folded).split())
+
+
+def _check_categories(frame: pd.DataFrame, names: Sequence[str]) -> None:
+    for name in names:
+        if (
+            kind_of(frame[name]) == "category"
+            and (count := frame[name].nunique()) > limits.CATEGORIES
+        ):
+            raise GPStudioError(
+                "tables.limit.categories", column=name, count=count, limit=limits.CATEGORIES
+            )

@@ -2,10 +2,12 @@
 
 import difflib
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
+from gpstudio.tables.cells import as_text
+from gpstudio.tables.writing import unguard
 
 _LISTED = 12
 _BRACKETS = str.maketrans("[]【】〔〕", "()()()")
@@ -15,6 +17,29 @@ def name_key(name: object) -> str:
     """What is left of a name without letter case, character width, bracket shape and spaces."""
     folded = unicodedata.normalize("NFKC", str(name)).casefold().translate(_BRACKETS)
     return "".join(char for char in folded if char.isprintable() and not char.isspace())
+
+
+def tidy_name(cell: object) -> str:
+    """A header cell on one line, without padding or runs of spaces."""
+    return unguard(" ".join(as_text(cell).split()))
+
+
+def unique_names(names: Sequence[str]) -> tuple[list[str], list[Message]]:
+    """x, x, x become x, x (2), x (3)."""
+    taken = set(names)
+    copies: dict[str, int] = {}
+    unique, renamed = [], []
+    for name in names:
+        candidate = name
+        while name in copies and candidate in taken:
+            copies[name] += 1
+            candidate = f"{name} ({copies[name]})"
+        if candidate != name:
+            renamed.append(candidate)
+        copies.setdefault(name, 1)
+        taken.add(candidate)
+        unique.append(candidate)
+    return unique, [message("tables.note.renamed", names=some(renamed))] if renamed else []
 
 
 def matching(names: Iterable[str], wanted: str) -> list[str]:
@@ -48,3 +73,8 @@ def some(items: Iterable[object], count: int = _LISTED) -> list[object] | Messag
     if len(items) <= count:
         return items
     return message("tables.and-more", first=items[:count], total=len(items))
+
+
+def listed(names: str | Iterable[str] | None) -> list[str]:
+    """One name, several or none, as a list."""
+    return [names] if isinstance(names, str) else list(() if names is None else names)

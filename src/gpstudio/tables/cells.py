@@ -1,0 +1,96 @@
+"""Single cells: their addresses, their text, and what sort of thing each holds."""
+
+import datetime as dt
+import re
+import unicodedata
+from enum import Enum
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+# One column: numbers with NaN for blanks, or objects of any type with None or NaN for blanks.
+Cells = NDArray[Any]
+
+_PADDING = "\u200b\u200e\u200f\ufeff"  # invisible, but not whitespace to str.strip
+_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+    "−–‐‑\u00a0\u2009\u202f\u3000’￥", "----    '¥"
+)
+_MARK = re.compile(
+    r"NA|N\.A\.|n\.a\.|[Nn]/[Aa]|NaN|nan|NAN|NaT|<NA>|NULL|null|\\N|[-—―]+|/|\\|\?|\.|…|\.\.\.?"
+    r"|无数据|缺失|缺测|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"
+)
+# Among labels these are labels: no additive, sodium.
+_MARK_AMONG_VALUES = re.compile(r"none|na|nan|null|nil|missing|no data|无|空|暂无|未测|缺", re.I)
+
+
+class Sort(Enum):
+    EMPTY = 0
+    MARK = 1  # stands for a missing value
+    VALUE = 2  # a number, a date or a time
+    TEXT = 3
+
+
+_VALUE = re.compile(
+    r"[-+(<>≤≥~$€£¥ ]*[.,]?\d[-+\d.,:/' eETZ±年月日]*[%‰)$€£元 ]*"
+    r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}"
+)
+
+
+def sort_of(cell: object) -> Sort:
+    if cell is None or cell != cell:
+        return Sort.EMPTY
+    if not isinstance(cell, str):
+        return Sort.TEXT if isinstance(cell, bool) else Sort.VALUE
+    text = narrow(cell)
+    if not text:
+        return Sort.EMPTY
+    if _VALUE.fullmatch(text):
+        return Sort.VALUE
+    return Sort.MARK if is_mark(text, among_values=True) else Sort.TEXT
+
+
+def is_mark(text: str, *, among_values: bool) -> bool:
+    """Whether this is one of the usual ways to write "missing"."""
+    text = narrow(text)
+    return bool(_MARK.fullmatch(text) or (among_values and _MARK_AMONG_VALUES.fullmatch(text)))
+
+
+def narrow(text: str) -> str:
+    """Unpadded, with ASCII for full-width digits and signs. NFKC would turn 10² into 102."""
+    return text.strip() if text.isascii() else unpadded(text).translate(_NARROW)
+
+
+def unpadded(text: str) -> str:
+    if text.isascii():
+        return text.strip()
+    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip())
+
+
+def as_text(cell: object) -> str:
+    """A cell as a person would type it."""
+    if isinstance(cell, str):
+        return unpadded(cell)
+    if cell is None:
+        return ""
+    if isinstance(cell, float | np.floating):
+        return str(cell).removesuffix(".0") if cell == cell else ""
+    if isinstance(cell, dt.timedelta):
+        minutes, seconds = divmod(cell.total_seconds(), 60)
+        return f"{minutes // 60:02.0f}:{minutes % 60:02.0f}:{seconds:09.6f}".removesuffix(".000000")
+    return str(cell).removesuffix(" 00:00:00")
+
+
+def as_floats(cells: Cells) -> NDArray[np.float64] | None:
+    """The column as numbers, if the file itself stores every cell as one."""
+    stored = pd.api.types.infer_dtype(cells)
+    if stored in ("floating", "integer", "mixed-integer-float", "decimal"):
+        return np.asarray(cells, dtype=float)
+    return None
+
+
+def column_letters(position: int) -> str:
+    """A, B, ..., Z, AA, ... for positions from 0."""
+    above, letter = divmod(position, 26)
+    return (column_letters(above - 1) if above else "") + chr(ord("A") + letter)

@@ -1,0 +1,175 @@
+"""Deciding what each column holds, from its distinct cells."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpstudio.locales import Message, message
+from gpstudio.tables import dates
+from gpstudio.tables.cells import as_floats, as_text, is_mark
+from gpstudio.tables.labels import BOOLEANS, look_like_codes
+from gpstudio.tables.layout import RawColumn
+from gpstudio.tables.numbers import Written, is_qualified, parse_number
+
+Content = Literal["number", "clock", "date", "category"]
+
+_SAMPLE = 2_000
+_FEW_LEVELS = 8
+
+
+class Survey:
+    """One column, split into the numbers that the file stores and its distinct texts."""
+
+    def __init__(
+        self, column: RawColumn, source_rows: NDArray[np.int64], blanks: Sequence[str]
+    ) -> None:
+        self.name, self.column, self._source_rows = column.name, column, source_rows
+        cells = column.cells
+        numbers = as_floats(cells)
+        self.texts: list[str] = []
+        self.codes = np.full(len(cells) if numbers is None else 0, -1)
+        if numbers is None:
+            numbers = np.full(len(cells), np.nan)
+            stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
+            numbers[stored] = cells[stored]
+            codes, distinct = pd.factorize(cells[~stored])
+            texts = np.array([as_text(cell) or None for cell in distinct] + [None], dtype=object)
+            merged, distinct = pd.factorize(texts)  # padded and unpadded alike
+            self.codes[~stored] = merged[codes]
+            self.texts = distinct.tolist()
+        self.stored: NDArray[np.float64] = numbers  # (n,) NaN for text and blanks
+        self.counts = np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+        self._blanks = set(blanks)
+
+    def is_blank(self, text: str, *, among_values: bool = True) -> bool:
+        return text in self._blanks or (len(text) <= 8 and is_mark(text, among_values=among_values))
+
+    def is_declared_blank(self, text: str) -> bool:
+        return text in self._blanks
+
+    @cached_property
+    def meant(self) -> list[int]:
+        """The texts, by index, that are not marks for missing."""
+        return [index for index, text in enumerate(self.texts) if not self.is_blank(text)]
+
+    @cached_property
+    def written(self) -> dict[int, Written | None]:
+        return {index: parse_number(self.texts[index]) for index in self.meant}
+
+    def spread(self, by_text: NDArray[np.generic], otherwise: object) -> NDArray[np.generic]:
+        """One value for each distinct text -> one for each row."""
+        return np.asarray(np.append(by_text, np.array([otherwise], by_text.dtype))[self.codes])
+
+    def row_of(self, index: int) -> int:
+        return int(np.argmax(self.codes == index))
+
+    def problem(self, key: str, row: int, **values: object) -> Message:
+        """A message about one cell, with its address and content."""
+        number = int(self._source_rows[row])
+        if self.column.letters is None:
+            cell = message("tables.row", row=number)
+        else:
+            cell = message("tables.cell", letters=self.column.letters, row=number)
+        content = as_text(self.column.cells[row])[:60]
+        return message(
+            f"tables.problem.{key}", column=self.name, cell=cell, value=content, **values
+        )
+
+
+_NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
+
+
+@dataclass(frozen=True)
+class _Tally:
+    """How many cells, and how many distinct ones, are of one sort."""
+
+    cells: int
+    distinct: int
+
+
+def infer_content(survey: Survey) -> Content:
+    stored = survey.stored[~np.isnan(survey.stored)]
+    # Each distinct text is parsed in Python, so a long column is judged by a sample of them.
+    step = max(1, len(survey.texts) // _SAMPLE)
+    sample = [i for i in range(0, len(survey.texts), step) if not survey.is_blank(survey.texts[i])]
+    texts = [survey.texts[index] for index in sample]
+    if not texts:
+        only_labels = any(not survey.is_blank(t, among_values=False) for t in survey.texts)
+        if only_labels and not len(stored):
+            return "category"
+        return "date" if _are_compact_dates(survey.name, stored) else "number"
+    if not len(stored):
+        if look_like_codes(texts) or {text.lower() for text in texts} <= BOOLEANS.keys():
+            return "category"
+        if dates.clock_hours(texts, survey.name, certain=False):
+            return "clock"
+        if _are_compact_dates(survey.name, pd.to_numeric(texts, errors="coerce").astype(float)):
+            return "date"
+    counts = survey.counts[sample] * step
+    if _are_dates(texts, counts, stored):
+        return "date"
+    return "number" if _are_numbers(texts, counts, stored) else "category"
+
+
+def _are_compact_dates(name: str, numbers: NDArray[np.float64]) -> bool:
+    if not (len(numbers) and numbers[0] >= 19000101 and dates.is_date_name(name)):
+        return False
+    return not np.isnat(dates.compact_dates(numbers)).any()
+
+
+def _are_dates(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.float64]) -> bool:
+    shaped = np.array([dates.date_parts(text) is not None for text in texts])
+    if not shaped.any():
+        return False
+    valid = ~np.isnat(next(iter(dates.readings(texts, "").values())))
+    # Seasons such as 2011-12, 2012-13 and part numbers have the shape of dates, but few are valid.
+    if valid.sum() < 0.8 * shaped.sum() - 1 or (valid.sum() < shaped.sum() and len(texts[0]) <= 7):
+        return False
+    serials = np.count_nonzero(~np.isnat(dates.numbers_as_dates(stored)))
+    return bool(2 * (counts[valid].sum() + serials) > counts.sum() + len(stored))
+
+
+def _are_numbers(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.float64]) -> bool:
+    """Whether this is a column of numbers, even if some of its cells cannot be read as one."""
+    written = [parse_number(text) for text in texts]
+    if not len(stored) and _are_numbered_labels(written):
+        return False
+    read = np.array([number is not None for number in written])
+    if read.all():
+        return True
+    values = np.union1d(stored, [number.value(".") for number in written if number])
+    numbers = _Tally(len(stored) + int(counts[read].sum()), len(values))
+    others = _Tally(int(counts[~read].sum()), int((~read).sum()))
+    qualified = np.array([is_qualified(text) for text in texts]) & ~read
+    if 2 * qualified.sum() > others.distinct and (numbers.cells or _vary(qualified, counts)):
+        return numbers.distinct > 1 or 2 * numbers.cells >= others.cells or _vary(qualified, counts)
+    if (values == np.floor(values)).all() and _are_levels_or_codes(numbers, others, counts[~read]):
+        return False
+    return numbers.cells >= others.cells or numbers.distinct >= max(4, 2 * others.distinct)
+
+
+def _are_numbered_labels(written: Sequence[Written | None]) -> bool:
+    """(1), (2), (3), or classes such as 1A, 1C and 2A."""
+    if all(number and number.accounting and number.value(".") % 1 == 0 for number in written):
+        return True
+    units = {number.unit for number in written if number}
+    lettered = all(len(unit) == 1 and "A" <= unit <= "Z" for unit in units)
+    return lettered and (len(units) > 1 or None in written)
+
+
+def _vary(chosen: NDArray[np.bool_], counts: NDArray[np.int_]) -> bool:
+    """Readings such as 35±2 differ from row to row, where bands such as <100 repeat."""
+    return bool(chosen.sum() > _FEW_LEVELS or 2 * chosen.sum() > counts[chosen].sum() >= 3)
+
+
+def _are_levels_or_codes(numbers: _Tally, others: _Tally, other_counts: NDArray[np.int_]) -> bool:
+    """Whole numbers among words that are no accident: 2, 4, "more"; or 1045, 304, "316L", ..."""
+    total = numbers.cells + others.cells
+    if numbers.distinct <= _FEW_LEVELS:
+        return bool(other_counts.max() >= 3 and others.cells >= 0.1 * total)
+    return others.distinct > _FEW_LEVELS and others.cells >= 0.1 * total

@@ -1,0 +1,150 @@
+"""Dates and times of day in their usual spellings."""
+
+import datetime as dt
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpstudio.tables.cells import narrow
+from gpstudio.tables.table import DateOrder
+
+Dates = NDArray[np.datetime64]
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+_CLOCK = (
+    r"(?P<hour>\d{1,4})[:.时](?P<minute>[0-5]\d)分?(?:[:.]?(?P<second>[0-5]\d(?:\.\d+)?)秒?)?"
+    r" ?(?P<half>[ap]m)?"
+)
+_TIME = rf"(?:[ t,]+{_CLOCK} ?(?P<zone>z|utc|[-+]\d\d:?\d\d)?)?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_SPELLINGS = tuple(
+    re.compile(date + _TIME, re.ASCII)
+    for date in (
+        r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d{1,2}) ?[-/.月] ?(?P<day>\d{1,2})[日号]?",
+        r"(?P<a>\d{1,2})(?P<by>[-/.])(?P<b>\d{1,2})(?P=by)(?P<year>\d{4})",
+        # 1.2.10 and 1-2-10 are more often versions or plots than dates.
+        r"(?=\d+/|\d\d.\d\d)(?P<a>\d{1,2})(?P<by>[-/.])(?P<b>\d{1,2})(?P=by)(?P<c>\d\d)",
+        rf"{_DAY}[-/ ]?{_MONTH}[-/ ,]*(?P<year>\d{{4}}|\d\d)",
+        rf"{_MONTH} {_DAY},? (?P<year>\d{{4}})",
+        rf"{_MONTH}[- ](?P<year>\d{{4}})",
+        r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d{1,2})月?",
+        r"(?P<month>\d{1,2})/(?P<year>(?:19|20)\d\d)",
+    )
+)
+_CLOCK_ALONE = re.compile(_CLOCK, re.ASCII)
+_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
+_TIME_NAME = re.compile(r"time|hour|clock|duration|时间|时刻|时长", re.I)
+_DATE_NAME = re.compile(r"date|day|time|日期|时间", re.I)
+_EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
+
+
+def date_parts(text: str) -> re.Match[str] | None:
+    text = narrow(text).lower()
+    return next((match for pattern in _SPELLINGS if (match := pattern.fullmatch(text))), None)
+
+
+def readings(texts: Sequence[str], name: str) -> dict[DateOrder, Dates]:
+    """The dates under each order of day, month and year that fits best; NaT for other text.
+
+    One entry means that the column leaves no doubt.
+    """
+    if all(map(_ISO.fullmatch, texts)):
+        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce")
+        return {"ymd": dates.to_numpy("datetime64[us]")}
+    parts = [date_parts(text) for text in texts]
+    open_order = [match for match in parts if match and "a" in match.re.groupindex]
+    if not open_order:
+        return {"ymd": read_in_order(texts, "ymd")}
+    orders: list[DateOrder] = ["dmy", "mdy"]
+    if any("c" in match.re.groupindex for match in open_order):
+        orders.append("ymd")
+    options = {order: _assemble(parts, order) for order in orders}
+    fewest = min(np.isnat(dates).sum() for dates in options.values())
+    options = {order: dates for order, dates in options.items() if np.isnat(dates).sum() == fewest}
+    if len(options) > 1 and not re.search(r"[\u4e00-\u9fff]", name):
+        options.pop("ymd", None)  # 24/01/15 is written in East Asia
+    if "dmy" in options and all(match["by"] == "." for match in open_order):
+        options.pop("mdy", None)  # no country writes month.day.year
+    first, *others = options.items()
+    same = all(np.array_equal(first[1], dates, equal_nan=True) for _, dates in others)
+    return {"ymd": first[1]} if others and same else options
+
+
+def read_in_order(texts: Sequence[str], order: DateOrder) -> Dates:
+    return _assemble([date_parts(text) for text in texts], order)
+
+
+def _assemble(parts: Sequence[re.Match[str] | None], order: DateOrder) -> Dates:
+    moments = [_moment(match.groupdict(), order) if match else None for match in parts]
+    return np.asarray(pd.DatetimeIndex(moments).to_numpy("datetime64[us]"))
+
+
+def _moment(parts: dict[str, str], order: DateOrder) -> dt.datetime | None:
+    if "c" in parts:
+        names = {"d": "day", "m": "month", "y": "year"}
+        parts |= {names[letter]: parts[slot] for letter, slot in zip(order, "abc", strict=True)}
+    elif "a" in parts:
+        parts["month"], parts["day"] = (parts[slot] for slot in ("ab" if order == "mdy" else "ba"))
+    year = int(parts["year"])
+    if len(parts["year"]) <= 2:
+        year += 1900 if year >= 69 else 2000  # as POSIX has it
+    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS.index(parts["month"]) + 1
+    hours = _hours(parts) if parts["hour"] else 0.0
+    zone = (parts["zone"] or "").replace(":", "")
+    if zone[1:].isdigit():
+        hours -= int(f"{zone[0]}1") * (int(zone[1:3]) + int(zone[3:]) / 60)
+    try:
+        return dt.datetime(year, month, int(parts.get("day", 1))) + dt.timedelta(hours=hours)
+    except (ValueError, OverflowError):
+        return None
+
+
+def _hours(parts: dict[str, str]) -> float:
+    hour = int(parts["hour"])
+    if parts["half"]:
+        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
+    return hour + int(parts["minute"]) / 60 + float(parts["second"] or 0) / 3600
+
+
+def clock_hours(texts: Sequence[str], name: str, *, certain: bool) -> list[float] | None:
+    """Times of day or durations in hours, if that is what all of these are."""
+    parts = []
+    for text in texts:
+        match = _CLOCK_ALONE.fullmatch(narrow(text).lower())
+        if not match or not (":" in match[0] or "时" in match[0] or match[0].count(".") == 2):
+            return None
+        parts.append(match.groupdict())
+    # 1:10 and 1:20 are as likely to be ratios, and 10.03.04 a date.
+    dotted = ":" not in texts[0]
+    hinted = certain or (_TIME_NAME.search(name) and not dotted)
+    if hinted or any(
+        part["minute"] == "00"
+        or part["half"]
+        or (not dotted and (part["second"] or part["hour"].startswith("0")))
+        for part in parts
+    ):
+        return [_hours(part) for part in parts]
+    return None
+
+
+def compact_dates(numbers: NDArray[np.float64]) -> Dates:
+    """20240131 as a date; NaT for any other number."""
+    plausible = (numbers >= 19000101) & (numbers <= 21001231) & (numbers == np.floor(numbers))
+    digits = np.where(plausible, numbers, 0).astype(np.int64).astype(str)
+    dates = pd.to_datetime(digits, format="%Y%m%d", errors="coerce")
+    return np.asarray(dates.to_numpy("datetime64[us]"))
+
+
+def numbers_as_dates(numbers: NDArray[np.float64]) -> Dates:
+    """Numbers in a date column: 20240131, or a spreadsheet's count of days (1954 to 2119)."""
+    serial = (numbers >= 20_000) & (numbers < 80_000)
+    seconds = np.round(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
+    return np.where(serial, _EXCEL_EPOCH + seconds, compact_dates(numbers))
+
+
+def is_date_name(name: str) -> bool:
+    return bool(_DATE_NAME.search(name))

@@ -1,0 +1,238 @@
+"""Finding the header among titles, export details, group names and units."""
+
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from itertools import accumulate
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
+from gpstudio.tables.cells import Sort, as_text, sort_of
+from gpstudio.tables.grid import Row
+from gpstudio.tables.names import name_key, some, tidy_name
+from gpstudio.tables.units import is_unit_heading
+
+_PREAMBLE_ROWS = 100
+_STACKED_ROWS = 3
+
+
+@dataclass(frozen=True)
+class Header:
+    row: int | None  # from 0; None where the data start at once
+    start: int  # the first row of data
+    names: tuple[str, ...]  # by position; "" where a column has none
+    numeric: frozenset[int]  # the positions of columns that hold mostly numbers or dates
+    data_rows: int  # in the head
+    notes: tuple[Message, ...]
+
+
+class _Head:
+    """The first rows, seen as masks of shape (rows, columns)."""
+
+    def __init__(self, rows: Sequence[Row]) -> None:
+        self.rows = rows
+        sorts = np.array([[sort_of(cell).value for cell in row] for row in rows])
+        self.filled = sorts != Sort.EMPTY.value
+        self.value = sorts == Sort.VALUE.value
+        self.text = sorts == Sort.TEXT.value
+        self.counts = self.filled.sum(axis=1)
+        self.used = np.flatnonzero(self.counts).tolist()
+        # Titles, notes and a legend touch few cells; the table is what most full rows share.
+        full = 2 * self.counts > self.counts.max()
+        self.core = 2 * self.filled[full].sum(axis=0) >= max(full.sum(), 1)
+        self.wide = [r for r in self.used if 2 * self.filled[r, self.core].sum() > self.core.sum()]
+
+    def numeric_below(self, row: int) -> NDArray[np.bool_]:
+        values, texts = self.value[row + 1 :].sum(axis=0), self.text[row + 1 :].sum(axis=0)
+        return np.asarray(self.core & (values > 0) & (values >= texts))
+
+    def words_over_numbers(self, row: int) -> bool:
+        """Whether the row has words, and no values, where the rows below it have values."""
+        numeric = self.numeric_below(row)
+        return bool(self.text[row, numeric].any() and not self.value[row, numeric].any())
+
+    def texts(self, row: int) -> list[str]:
+        return [tidy_name(cell) for cell in self.rows[row]]
+
+    def holds(self, row: int, keys: Collection[str]) -> int:
+        return len({name_key(text) for text in self.texts(row)}.intersection(keys)) if keys else 0
+
+
+def find_header(
+    rows: Sequence[Row], wanted: Collection[str], header_row: int | None
+) -> Header | None:
+    """The header, or None if there is not one filled cell. `wanted` are names that it may hold."""
+    head = _Head(rows) if rows and len(rows[0]) else None
+    if head is None or not head.used:
+        return None
+    keys = {name_key(name) for name in wanted}
+    if header_row is None:
+        row = _first_table_row(head, keys)
+        if not head.holds(row, keys) and _is_data(head, row):
+            return _without_header(head, row)
+        return _with_header(head, _stack_around(head, row), keys, fixed=None)
+    if header_row == 0:
+        return _without_header(head, head.used[0])
+    if header_row - 1 not in head.used:
+        raise GPStudioError("tables.option.header-row", row=header_row)
+    stack = [row for row in _stack_around(head, header_row - 1) if row >= header_row - 1]
+    return _with_header(head, stack, keys, fixed=header_row - 1)
+
+
+def _first_table_row(head: _Head, keys: Collection[str]) -> int:
+    rows = head.wide[:_PREAMBLE_ROWS] or head.used
+    best = rows[0]
+    for row in rows[1:]:
+        settled = head.holds(best, keys) and head.words_over_numbers(best)
+        if (not settled or head.counts[row] > head.counts[best]) and _replaces(
+            head, row, best, keys
+        ):
+            best = row
+    return best
+
+
+def _replaces(head: _Head, row: int, earlier: int, keys: Collection[str]) -> bool:
+    """Whether everything from `earlier` up to `row` is preamble, such as "Operator, Li"."""
+    numeric = head.numeric_below(row)
+    if 2 * head.text[row, numeric].sum() < numeric.sum() or head.texts(row) == head.texts(earlier):
+        return False
+    named = head.holds(row, keys) > head.holds(earlier, keys)
+    after_gap = not head.counts[row - 1]
+    if head.counts[row] > head.counts[:row].max():
+        return bool(numeric.any() or after_gap or named)
+    above, below = sum(r < row for r in head.wide), sum(r > row for r in head.wide)
+    if not head.words_over_numbers(row) or row == earlier + 1:
+        return False
+    labelled = as_text(head.rows[earlier][0]).endswith((":", "："))
+    return named or ((after_gap or labelled) and above < below and head.counts[row] <= 3)
+
+
+def _is_data(head: _Head, row: int) -> bool:
+    """Whether the table's first row is data already, and not names."""
+    numeric = head.numeric_below(row)
+    if head.text[row, numeric].any() or not head.value[row, numeric].any():
+        return False
+    # Wavelengths, years or positions can be names too, but then they run in order.
+    numbers = (
+        pd.to_numeric(pd.Series(head.texts(row))[numeric], errors="coerce").dropna().to_numpy()
+    )
+    steps = np.diff(numbers)
+    if not len(steps) or not ((steps > 0).all() or (steps < 0).all()):
+        return True
+    if np.array_equal(numbers, np.arange(len(numeric))):
+        return False
+    own_word = any(
+        all(later[column] != head.rows[row][column] for later in head.rows[row + 1 :])
+        for column in np.flatnonzero(head.text[row]).tolist()
+    )
+    even = len(steps) >= 3 and np.allclose(steps, steps[0], rtol=0.05)
+    return not (even or (own_word and (len(steps) >= 4 or (numbers % 1 == 0).all())))
+
+
+def _stack_around(head: _Head, row: int) -> list[int]:
+    """The adjoining rows that may together make up the header."""
+    stack = [row]
+    while len(stack) < _STACKED_ROWS and stack[0] > 0 and _is_groups(head, stack[0] - 1, stack[0]):
+        stack.insert(0, stack[0] - 1)
+    for below in range(row + 1, min(row + _STACKED_ROWS, len(head.rows))):
+        if not (_is_units(head, below) or _is_names(head, below, above=below - 1)):
+            break
+        stack.append(below)
+    return stack
+
+
+def _is_groups(head: _Head, row: int, below: int) -> bool:
+    # A lone first cell is a title, unless it names a column that has no name below.
+    over_gap = (head.text[row] & ~head.filled[below] & head.core).any()
+    return bool(over_gap or head.text[row, 1:].any()) and not head.value[row].any()
+
+
+def _is_units(head: _Head, row: int) -> bool:
+    numeric = head.numeric_below(row)
+    texts = head.texts(row)
+    # Dimensionless columns are given the unit 1.
+    if any(texts[column] != "1" for column in np.flatnonzero(numeric & head.value[row])):
+        return False
+    words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
+    return bool(words) and 2 * sum(map(is_unit_heading, words)) >= len(words)
+
+
+def _is_names(head: _Head, row: int, *, above: int) -> bool:
+    """A second row of names. A first row of data that reads ND, ND, ND is not one."""
+    if not head.words_over_numbers(row):
+        return False
+    texts = head.texts(row)
+    numeric = head.numeric_below(row)
+    words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
+    under_groups = not head.filled[above, head.core & head.filled[row]].all()
+    return len(set(words)) > 1 and (under_groups or len(words) == numeric.sum())
+
+
+def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: int | None) -> Header:
+    units = [row for row in stack[1:] if row != fixed and _is_units(head, row)]
+    levels = [row for row in stack if row not in units]
+    main = fixed if fixed is not None else _main_level(head, levels, keys)
+    names = head.texts(main)
+    for level in sorted(levels, key=lambda row: abs(row - main)):
+        pairs = zip(names, head.texts(level), head.core, strict=True)
+        names = [name or (other if in_table else "") for name, other, in_table in pairs]
+    for level in reversed([row for row in levels if row < main]):
+        names = _qualify(names, _spread(head.texts(level)), "{1} {0}")
+    for row in units:
+        names = _qualify(names, [text.strip("()[]（）") for text in head.texts(row)], "{0} ({1})")
+    notes = _skipped(head, stack[0])
+    if len(levels) > 1:
+        notes.append(message("tables.note.stacked", rows=[row + 1 for row in levels], row=main + 1))
+    for row in units:
+        listed = some(filter(None, head.texts(row)))
+        notes.append(message("tables.note.units-row", row=row + 1, units=listed))
+    return _header(head, main, stack[-1] + 1, names, notes)
+
+
+def _main_level(head: _Head, levels: list[int], keys: Collection[str]) -> int:
+    """The row with the most distinct names; of equals, the one with those wanted, or the first."""
+
+    def merit(row: int) -> tuple[int, int]:
+        return len(set(filter(None, head.texts(row)))), head.holds(row, keys)
+
+    best = max(levels, key=merit)
+    # Names that repeat under their groups (mean, sd, mean, sd) are still the names.
+    return max((row for row in levels if head.counts[row] > head.counts[best]), default=best)
+
+
+def _spread(groups: list[str]) -> list[str]:
+    """A group's name stands over its first column only."""
+    return list(accumulate(groups, lambda left, name: name or left))
+
+
+def _qualify(names: list[str], details: list[str], pattern: str) -> list[str]:
+    counts = Counter(names)
+    return [
+        pattern.format(name, detail)
+        if name and detail not in ("", name) and counts[name] > 1
+        else name
+        for name, detail in zip(names, details, strict=True)
+    ]
+
+
+def _without_header(head: _Head, start: int) -> Header:
+    notes = [*_skipped(head, start), message("tables.note.no-header")]
+    return _header(head, None, start, [""] * len(head.core), notes)
+
+
+def _header(
+    head: _Head, row: int | None, start: int, names: list[str], notes: list[Message]
+) -> Header:
+    numeric = frozenset(np.flatnonzero(head.numeric_below(start - 1)).tolist())
+    return Header(
+        row, start, tuple(names), numeric, sum(r >= start for r in head.used), tuple(notes)
+    )
+
+
+def _skipped(head: _Head, first: int) -> list[Message]:
+    rows = [row + 1 for row in head.used if row < first]
+    return [message("tables.note.above", rows=some(rows))] if rows else []

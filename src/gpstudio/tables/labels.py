@@ -1,0 +1,70 @@
+"""Category labels."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Collection, Sequence
+
+from gpstudio.tables.cells import narrow
+
+BOOLEANS = {"true": True, "false": False}
+_CASELESS = {"yes", "no", *BOOLEANS}
+_NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+_SIGN = re.compile(r"\+{1,3}|±|\+/-")
+
+
+def look_like_codes(texts: Collection[str]) -> bool:
+    """Digits of one width that are not amounts: 001, 002, or numbers too long for a float."""
+    if not all(text.isascii() and text.isdigit() for text in texts):
+        return False
+    widths = set(map(len, texts))
+    if len(widths) != 1 or min(widths) < 3:
+        return False
+    too_long = min(widths) > 15 and not all(text.endswith("000") for text in texts)
+    return too_long or any(text.startswith("0") for text in texts)
+
+
+def uses_signs(texts: Collection[str]) -> bool:
+    """Beside "+", a "-" is the low level or a negative test, and not a blank."""
+    return any(_SIGN.fullmatch(narrow(text)) for text in texts if len(text) <= 3)
+
+
+def one_spelling(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
+    """Yes, YES and yes all become the commonest of them, and 2.0 becomes 2."""
+    uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for text, count in zip(texts, counts, strict=True):
+        if len(text) <= 5 and text.lower() in _CASELESS:
+            uses[text.lower()][text] += count
+    chosen = {text: spelt.most_common(1)[0][0] for spelt in uses.values() for text in spelt}
+    return [
+        text[:-2] if text.endswith(".0") and _NUMERAL.fullmatch(text) else chosen.get(text, text)
+        for text in texts
+    ]
+
+
+def case_variants(labels: Collection[str]) -> list[str]:
+    """The labels that differ from another in letter case alone."""
+    distinct = dict.fromkeys(labels)
+    folded = Counter(map(str.lower, distinct))
+    return [] if len(folded) == len(distinct) else [t for t in distinct if folded[t.lower()] > 1]
+
+
+def match_known(texts: Sequence[str], known: Sequence[object]) -> list[object]:
+    """A model's own label for each text, where the two differ only in how they were saved."""
+    exact = {str(label): label for label in known}
+    alike: defaultdict[object, list[object]] = defaultdict(list)
+    for text, label in exact.items():
+        alike[_essence(text)].append(label)
+    matches = (alike[_essence(text)] for text in texts)
+    return [
+        exact.get(text, found[0] if len(found) == 1 else text)
+        for text, found in zip(texts, matches, strict=True)
+    ]
+
+
+def _essence(text: str) -> object:
+    text = narrow(text)
+    if _NUMERAL.fullmatch(text) and len(text) <= 15:
+        return float(text)  # a spreadsheet turns 001 into 1
+    if text.lower() in _CASELESS:
+        return BOOLEANS.get(text.lower(), text.lower())  # and True == 1.0
+    return text

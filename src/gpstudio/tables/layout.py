@@ -1,0 +1,217 @@
+"""Cutting the table out of its sheet: which columns and rows below the header are data."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
+from gpstudio.tables.cells import Cells, Sort, as_text, column_letters, sort_of
+from gpstudio.tables.grid import Body
+from gpstudio.tables.header import Header
+from gpstudio.tables.names import name_key, some, tidy_name, unique_names
+from gpstudio.tables.totals import summary_rows
+
+Mask = NDArray[np.bool_]
+
+_NOTE = re.compile(
+    r"(notes?|sources?|remarks?)\b|注|备注|说明|数据来源|资料来源|[*#※`]|.*[:：]", re.I
+)
+_FOOTER_ROWS = 200
+
+
+@dataclass(frozen=True)
+class RawColumn:
+    name: str
+    cells: Cells
+    letters: str | None = None  # of its place in the sheet
+    marks: tuple[str, ...] = ()  # marks for missing that the source has made blanks already
+
+
+@dataclass(frozen=True)
+class Region:
+    columns: list[RawColumn]
+    source_rows: NDArray[np.int64]
+    notes: tuple[Message, ...]
+
+
+def cut_out(body: Body, header: Header, wanted: Collection[str]) -> Region:
+    """The table's own cells. Columns with a name in `wanted` are always part of it."""
+    names = [*header.names, *[""] * (len(body.columns) - len(header.names))]
+    keys = {name_key(name) for name in wanted}
+    needed = {position for position, name in enumerate(names) if name_key(name) in keys}
+    filled = [_filled(cells) for cells in body.columns]
+    kept, notes = _table_columns(names, filled, needed, headed=header.row is not None)
+    columns = [body.columns[position] for position in kept]
+    numeric = [position in header.numeric for position in kept]
+    counts = np.sum([filled[position] for position in kept], axis=0, dtype=int)
+    if not np.any(counts):
+        raise GPStudioError("tables.file.no-rows")
+
+    keep = counts > 0
+    for key, rows in _other_rows(columns, [names[p] for p in kept], numeric, counts, keep):
+        if len(rows):
+            keep[rows] = False
+            notes.append(
+                message(f"tables.note.{key}", rows=some((rows + header.start + 1).tolist()))
+            )
+    if not keep.any():
+        raise GPStudioError("tables.file.no-rows")
+    notes.extend(_check_fields(body, header, kept, filled, keep))
+
+    final, renamed = unique_names([names[p] or f"column_{p + 1}" for p in kept])
+    data = slice(None) if keep.all() else keep
+    raw = [
+        RawColumn(name, body.columns[p][data], column_letters(p), tuple(body.marks.get(p, ())))
+        for name, p in zip(final, kept, strict=True)
+    ]
+    if merged := [name for name, p in zip(final, kept, strict=True) if p in body.merged]:
+        notes.append(message("tables.note.merged", columns=some(merged)))
+    notes.extend(_fill_groups(raw, keys))
+    source_rows = np.flatnonzero(keep) + header.start + 1
+    return Region(raw, source_rows, (*header.notes, *notes, *renamed))
+
+
+def _filled(cells: Cells) -> Mask:
+    filled = ~pd.isna(cells)
+    if cells.dtype == object:
+        filled[filled] = [not isinstance(c, str) or bool(c.strip()) for c in cells[filled].tolist()]
+    return np.asarray(filled)
+
+
+def _table_columns(
+    names: list[str], filled: list[Mask], needed: set[int], *, headed: bool
+) -> tuple[list[int], list[Message]]:
+    counts = [int(mask.sum()) for mask in filled]
+    blocks: list[list[int]] = [[]]
+    for position, name in enumerate(names):
+        if name or counts[position]:
+            blocks[-1].append(position)
+        elif blocks[-1]:
+            blocks.append([])
+    main = max(blocks, key=lambda block: sum(counts[position] for position in block))
+    height = max((counts[position] for position in main), default=0)
+
+    def is_legend(block: list[int]) -> bool:
+        return not needed.intersection(block) and all(3 * counts[p] <= 2 * height for p in block)
+
+    beside = [p for block in blocks if block is not main and is_legend(block) for p in block]
+    beside += [p for p in main if headed and not names[p] and 2 * counts[p] < height]
+    kept = sorted({position for block in blocks for position in block}.difference(beside))
+    letters = [column_letters(position) for position in sorted(beside)]
+    return kept, [message("tables.note.beside", columns=some(letters))] if beside else []
+
+
+def _other_rows(
+    columns: list[Cells],
+    names: list[str],
+    numeric: list[bool],
+    counts: NDArray[np.int_],
+    keep: Mask,
+) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    """Rows that are not data, each kind looked for among the rows that `keep` still holds."""
+    used = np.flatnonzero(keep)
+    yield "empty-rows", used[0] + np.flatnonzero(~keep[used[0] : used[-1]])
+    yield "repeated-header", _repeated_headers(columns, names, keep)
+    yield "below", _footer(columns, numeric, counts, keep)
+    yield "totals", summary_rows(columns, numeric, np.flatnonzero(keep))
+
+
+def _repeated_headers(columns: list[Cells], names: list[str], keep: Mask) -> NDArray[np.intp]:
+    named = [(cells, name) for cells, name in zip(columns, names, strict=True) if name]
+    if len(named) < 2 or sum(cells.dtype == object for cells, _ in named) * 2 < len(named):
+        return np.empty(0, dtype=np.intp)
+    rows = np.flatnonzero(keep)
+    for cells, name in named:
+        rows = rows[[isinstance(c, str) and tidy_name(c) == name for c in cells[rows].tolist()]]
+        if not len(rows):
+            break
+    return rows
+
+
+def _footer(
+    columns: list[Cells], numeric: list[bool], counts: NDArray[np.int_], keep: Mask
+) -> NDArray[np.intp]:
+    """Notes under the table: the first of them, and all that follows it."""
+    used = np.flatnonzero(keep)
+    usual = np.median(counts[used[:_FOOTER_ROWS]])
+    first = len(used)
+    for index in range(len(used) - 1, max(len(used) - _FOOTER_ROWS, 0), -1):
+        row = used[index]
+        sorts = [sort_of(cells[row]) for cells in columns]
+        expected = [sort for sort, is_numeric in zip(sorts, numeric, strict=True) if is_numeric]
+        misplaced, has_values = Sort.TEXT in expected, Sort.VALUE in expected
+        if counts[row] > max(2 if misplaced else 1, usual / 2) or len(columns) == 1:
+            break
+        text = (
+            next(as_text(c[row]) for c, s in zip(columns, sorts, strict=True) if s.value)
+            if any(s.value for s in sorts)
+            else ""
+        )
+        worded = bool(_NOTE.match(text)) and sort_of(text) is Sort.TEXT
+        if not counts[row - 1]:
+            is_note = worded or misplaced or (not has_values and usual > 1)
+        else:
+            is_note = not has_values and (worded or misplaced or len(text) > 40)
+        if is_note:
+            first = index
+        elif has_values and not misplaced and 2 * counts[row] > usual:
+            break
+    return used[first:]
+
+
+def _check_fields(
+    body: Body, header: Header, kept: list[int], filled: list[Mask], keep: Mask
+) -> list[Message]:
+    """In a text file, a field too many or too few puts values under the wrong names."""
+    named = max(
+        (position for position in kept if position < len(header.names) and header.names[position]),
+        default=kept[-1],
+    )
+    short = []
+    for row, fields in body.uneven.items():
+        if not keep[row]:
+            continue
+        if fields <= named:
+            short.append(row + header.start + 1)
+        elif fields > body.fields and any(mask[row] for mask in filled[body.fields : fields]):
+            raise GPStudioError(
+                "tables.file.extra-fields",
+                row=row + header.start + 1,
+                fields=fields,
+                names=body.fields,
+            )
+    if short and body.cut_off and short == [len(keep) + header.start]:
+        raise GPStudioError("tables.file.cut-off", row=short[0])
+    return [message("tables.note.short-rows", rows=some(short))] if short else []
+
+
+def _fill_groups(columns: list[RawColumn], keys: Collection[str]) -> list[Message]:
+    """Fill down the leading columns that name a group on its first row only."""
+    names = []
+    for position, column in enumerate(columns[: min(3, len(columns) - 1)]):
+        filled = _filled(column.cells)
+        if name_key(column.name) not in keys and _names_groups(column, filled, position):
+            starts = np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
+            columns[position] = replace(column, cells=column.cells[starts])
+            names.append(column.name)
+    return [message("tables.note.filled-down", columns=names)] if names else []
+
+
+def _names_groups(column: RawColumn, filled: Mask, position: int) -> bool:
+    starts = np.flatnonzero(filled)
+    if column.marks or not filled[0] or not 2 <= len(starts) <= len(filled) / 2:
+        return False
+    if _NOTE.match(column.name):
+        return False
+    sizes = np.diff(starts, append=len(filled))
+    regular = len(starts) > 2 and (sizes[:-1] == sizes[0]).all() and sizes[-1] <= sizes[0]
+    cells = column.cells[starts].tolist()
+    if any(sort_of(cell) is not Sort.TEXT for cell in cells):
+        # Sparse numbers are more often measurements that were not taken.
+        return bool(position == 0 and regular)
+    return bool(regular or (len(set(cells)) >= 0.8 * len(cells) and (sizes > 1).mean() >= 0.75))

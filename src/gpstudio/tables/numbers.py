@@ -1,0 +1,98 @@
+"""Numbers as people type them: 1,234.5 or 1.234,5; 12%; ¥30; (4); １２; 5 mm."""
+
+import math
+import re
+from typing import NamedTuple
+
+import numpy as np
+
+from gpstudio.tables.cells import narrow
+from gpstudio.tables.table import DecimalMark
+from gpstudio.tables.units import is_unit
+
+_NUMBER = re.compile(
+    r"(?P<sign>[-+]?) ?(?P<currency>(?:US|HK|R)?[$€£¥₹₩]|RMB|CNY|USD|EUR)? ?(?P<late_sign>-?)"
+    r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
+    r"(?:[eE](?P<power>[-+]?[0-9]{1,3})| ?[×x*] ?10\^(?P<spelt_power>[-+]?[0-9]{1,3}))?"
+    r" ?(?P<unit>.{0,16})"
+)
+_PLAIN = re.compile(r"-?[0-9]*\.?[0-9]+")
+_WRITTEN_WITH: dict[DecimalMark, re.Pattern[str]] = {
+    ".": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]*)?"),
+    ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
+}
+_TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_POWER_OF = {"%": -2, "‰": -3}
+# A reading with something attached: <0.01, 35±2, ~5, 12.5*.
+_QUALIFIED = re.compile(r"[<>≤≥~≈约]=? ?-?[0-9.,]+.{0,8}|-?[0-9.,]+ ?(±|\+/?-|\*|\().*")
+
+
+class Written(NamedTuple):
+    """A number as written, before the file's decimal mark is known."""
+
+    with_point: float | None  # its value if the mark is a point; None if it cannot be
+    with_comma: float | None
+    unit: str = ""  # a percent sign, a currency or a unit of measurement
+    accounting: bool = False  # negative by brackets or by a trailing minus
+
+    @property
+    def mark(self) -> DecimalMark | None:
+        """The decimal mark that this number proves."""
+        if self.with_comma is None:
+            return "."
+        return "," if self.with_point is None else None
+
+    @property
+    def ambiguous(self) -> bool:
+        return self.mark is None and self.with_point != self.with_comma
+
+    def value(self, decimal: DecimalMark) -> float:
+        value = self.with_point if (self.mark or decimal) == "." else self.with_comma
+        assert value is not None
+        return value
+
+
+def parse_number(text: str) -> Written | None:
+    text = narrow(text)
+    if _PLAIN.fullmatch(text) and text[-4:-3] != "." and len(text) < 300:
+        value = float(text)
+        return Written(value, None if "." in text else value)
+    bracketed = text.startswith("(") and text.endswith(")")
+    parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text.removesuffix("-"))
+    if parts is None or (parts["unit"] and (parts["currency"] or not is_unit(parts["unit"]))):
+        return None
+    accounting = bracketed or text.endswith("-")
+    if accounting + bool(parts["sign"]) + bool(parts["late_sign"]) > 1:
+        return None
+    sign = "-" if accounting else parts["sign"] + parts["late_sign"]
+    unit = (parts["currency"] or parts["unit"]).strip()
+    # Shifting the exponent gives the nearest float; 0.7 / 100 is not 0.007.
+    power = int(parts["power"] or parts["spelt_power"] or 0) + _POWER_OF.get(unit, 0)
+    values = [
+        float(f"{sign}{parts['digits'].translate(_TO_PLAIN[mark])}e{power}")
+        if pattern.fullmatch(parts["digits"])
+        else None
+        for mark, pattern in _WRITTEN_WITH.items()
+    ]
+    if parts["power"] and None not in values and values[0] != values[1]:
+        values["." in parts["digits"]] = None  # nobody groups thousands before an exponent
+    if not any(value is not None and math.isfinite(value) for value in values):
+        return None
+    return Written(values[0], values[1], unit, accounting)
+
+
+def mark_shown(text: str) -> DecimalMark | None:
+    number = parse_number(text)
+    return number.mark if number else None
+
+
+def is_qualified(text: str) -> bool:
+    return bool(_QUALIFIED.fullmatch(narrow(text)))
+
+
+def loose_value(cell: object) -> float:
+    """A cell's likeliest value, or NaN. For judging the layout only, never for the data."""
+    if isinstance(cell, str):
+        number = parse_number(cell)
+        return number.value(".") if number else math.nan
+    return float(cell) if isinstance(cell, int | float | np.number) else math.nan
