@@ -1,0 +1,72 @@
+"""One n×n buffer that holds in turn K, its Cholesky factor and its inverse."""
+
+from collections.abc import Iterable
+
+import numpy as np
+
+from gpstudio.engine import linalg, tiles
+from gpstudio.engine.arrays import Array, Matrix, Observations, Vector
+from gpstudio.engine.gradient import Sensitivity, sensitivity
+from gpstudio.engine.pairs import Diagonal, Evaluation, Rows, Term
+
+_REMEMBERED_ROWS = 1500  # up to here, keeping the tiles for the gradient beats making them again
+_RELATIVE_JITTERS = 10.0 ** np.arange(-14, 1)
+
+
+class NotPositiveDefiniteError(np.linalg.LinAlgError):
+    """No jitter made the matrix a covariance: the kernel is invalid, or overflowed."""
+
+
+class DenseCovariance:
+    """The covariance of some observations at one theta, factorised on construction."""
+
+    def __init__(
+        self,
+        term: Term,
+        theta: Vector,
+        data: Observations,
+        buffer: Matrix | None = None,
+        for_gradient: bool = False,
+    ) -> None:
+        self._term, self._rows = term, Rows(data.X, theta)
+        self._tiles: list[tuple[tiles.Tile, Evaluation]] = []
+        if for_gradient and len(data) <= _REMEMBERED_ROWS:
+            self._tiles = list(self._upper_triangle())
+        self._diagonal = term.evaluate(Diagonal(self._rows, data.noise_scale))
+        self.matrix = linalg.square_buffer(len(data)) if buffer is None else buffer
+        self.jitter = self._factorize(self._diagonal.values + data.known_noise)
+        self.log_determinant = linalg.log_determinant(self.matrix)
+
+    def _upper_triangle(self) -> Iterable[tuple[tiles.Tile, Evaluation]]:
+        return self._tiles or tiles.upper_triangle(self._term, self._rows)
+
+    def _factorize(self, variances: Array | float) -> float:
+        K, size = self.matrix, float(np.mean(variances)) or 1.0
+        for jitter in (0.0, *size * _RELATIVE_JITTERS):
+            for tile, evaluation in self._upper_triangle():
+                K[tile.rows, tile.columns] = evaluation.values
+            K.flat[:: len(K) + 1] = variances + jitter
+            if linalg.factorize(K):
+                return float(jitter)
+            if not np.isfinite(size):
+                break
+        raise NotPositiveDefiniteError("The kernel does not give a positive definite matrix.")
+
+    def solve(self, y: Array) -> Array:
+        return linalg.solve(self.matrix, y)
+
+    def invert(self) -> None:
+        """Turn the factor into K⁻¹, after which `solve` no longer applies."""
+        linalg.invert_factor(self.matrix)
+        linalg.complete_inverse(self.matrix)
+
+    def sensitivity(self, weights: Matrix, probe: Vector) -> Sensitivity:
+        """After `invert`."""
+        return sensitivity(
+            self._rows, self._upper_triangle(), self._diagonal, self.matrix, weights, probe
+        )
+
+    def average_information(self, pushes: Matrix) -> Matrix:
+        """½ (∂ⱼK α)ᵀ K⁻¹ (∂ₖK α), after `invert` (Gilmour, Thompson & Cullis 1995)."""
+        information: Matrix = 0.5 * pushes.T @ linalg.symmetric_times(self.matrix, pushes)
+        return information

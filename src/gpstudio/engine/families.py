@@ -1,0 +1,148 @@
+"""Stationary correlation functions of the scaled squared distance r²."""
+
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple, Protocol
+
+import numpy as np
+
+from gpstudio.engine.arrays import Array, Matrix, Vector
+
+_TINY = 1e-100  # keeps slopes finite at r = 0, where they are only ever multiplied by zero
+
+
+class Profile(NamedTuple):
+    values: Array
+    slope: Array  # d values / d r²
+    by_shape: tuple[tuple[int, Array], ...] = ()  # (i, d values / d theta[i])
+
+
+class Family(Protocol):
+    @property
+    def rough(self) -> bool:
+        """Whether rounding in r² is magnified as r approaches zero."""
+
+    def profile(self, r2: Array, theta: Vector) -> Profile: ...
+
+
+@dataclass(frozen=True)
+class Matern:
+    """Rasmussen & Williams, eq. 4.14. An infinite ν is the squared exponential (RBF)."""
+
+    nu: float
+
+    @property
+    def rough(self) -> bool:
+        return self.nu not in (1.5, 2.5, np.inf)
+
+    def profile(self, r2: Array, theta: Vector) -> Profile:
+        # These lines run for every pair of rows, hence the in-place arithmetic.
+        if self.nu == np.inf:
+            values = np.multiply(r2, -0.5)
+            np.exp(values, out=values)
+            return Profile(values, -0.5 * values)
+        if self.nu not in (0.5, 1.5, 2.5):
+            return _tabulated_matern(r2, self.nu)
+        r = np.multiply(r2, 2 * self.nu)
+        np.sqrt(r, out=r)
+        decay = np.negative(r)
+        np.exp(decay, out=decay)
+        if self.nu == 0.5:
+            r += _TINY
+            r *= -2.0
+            return Profile(decay, np.divide(decay, r, out=r))
+        r += 1.0
+        r *= decay
+        if self.nu == 1.5:
+            decay *= -1.5
+            return Profile(r, decay)
+        decay *= r2
+        decay *= 5 / 3
+        decay += r
+        r *= -5 / 6
+        return Profile(decay, r)
+
+
+@dataclass(frozen=True)
+class RationalQuadratic:
+    """(1 + r² / 2α)^−α."""
+
+    alpha: int  # its place in theta
+    rough = False
+
+    def profile(self, r2: Array, theta: Vector) -> Profile:
+        alpha = np.exp(theta[self.alpha])
+        excess = r2 / (2 * alpha)
+        log_values = -alpha * np.log1p(excess)
+        values = np.exp(log_values)
+        slope = values / (-2.0 - 2.0 * excess)
+        return Profile(values, slope, ((self.alpha, values * log_values - r2 * slope),))
+
+
+@dataclass(frozen=True)
+class SineSquared:
+    """exp(−2 sin²(π r) / ℓ²), with r in periods. It is a covariance on one column only."""
+
+    scale: int  # the place of ℓ in theta
+    rough = True
+
+    def profile(self, r2: Array, theta: Vector) -> Profile:
+        r, sharpness = np.sqrt(r2), 2 * np.exp(-2 * theta[self.scale])
+        exponent = sharpness * np.sin(np.pi * r) ** 2
+        values = np.exp(-exponent)
+        slope = (-sharpness * np.pi**2) * np.sinc(2 * r) * values
+        return Profile(values, slope, ((self.scale, 2 * exponent * values),))
+
+
+_LOG_R2_MIN = -80.0
+_KNOTS_PER_UNIT = 32
+
+
+def _tabulated_matern(r2: Array, nu: float) -> Profile:
+    """Bessel functions are slow, and overflow at large ν: look up a spline in log r² instead."""
+    coefficients = _matern_spline(nu)
+    shifted = r2 + _TINY
+    position = (np.log(shifted) - _LOG_R2_MIN) * _KNOTS_PER_UNIT
+    np.clip(position, 0, coefficients.shape[1] - 1, out=position)
+    piece = position.astype(np.intp)
+    position -= piece
+    values, slope = coefficients[0].take(piece), np.zeros_like(r2)
+    for row in coefficients[1:]:  # Horner's rule, with its derivative
+        slope *= position
+        slope += values
+        values *= position
+        values += row.take(piece)
+    slope *= _KNOTS_PER_UNIT
+    slope /= shifted
+    values[r2 == 0] = 1.0
+    return Profile(values, slope)
+
+
+@lru_cache(maxsize=16)
+def _matern_spline(nu: float) -> Matrix:
+    """Quintic pieces, highest power first, good to about 1e-13.
+
+    The Matérn function is the mean of exp(−r² / 2u) over u ~ Gamma(ν, mean 1). The trapezoid
+    rule in log u converges geometrically on that, and nothing in it overflows.
+    """
+    from scipy.interpolate import make_interp_spline
+    from scipy.special import gammaln
+
+    log_r2_max = np.log(100 + 1500 / nu)
+    knots = np.arange(int((log_r2_max - _LOG_R2_MIN) * _KNOTS_PER_UNIT))
+    half_r2 = 0.5 * np.exp(_LOG_R2_MIN + knots / _KNOTS_PER_UNIT)
+
+    step, reach = min(0.2, 0.4 / np.sqrt(nu)), 10 / np.sqrt(nu)
+    lowest = max(-45 / nu - reach, _LOG_R2_MIN - 5)  # smaller u adds nothing at any knot
+    log_u = np.arange(lowest, np.log1p(45 / nu + reach), step)
+    density = np.exp(nu * (log_u - np.expm1(log_u)))
+    # A small ν has mass below `lowest`; at a large ν the closed form loses digits.
+    total = density.sum() if nu > 1 else np.exp(gammaln(nu) - nu * np.log(nu) + nu) / step
+    values = np.exp(-np.outer(half_r2, np.exp(-log_u))) @ (density / total)
+
+    spline = make_interp_spline(knots, values, k=5)
+    orders = np.arange(5, -1, -1)
+    factorials = np.array([120, 24, 6, 2, 1, 1])
+    pieces: Matrix = np.array([spline(knots, order) for order in orders]) / factorials[:, None]
+    pieces[:-1, 0] = pieces[:, -1] = 0.0  # flat beyond both ends
+    return pieces

@@ -1,0 +1,111 @@
+"""Sum a dense covariance's derivatives tile by tile, never forming one per hyperparameter."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.coordinates import Coordinates
+from gpstudio.engine.pairs import Evaluation, Rows
+from gpstudio.engine.tiles import TILE_HEIGHT, Tile
+
+_ABOVE_DIAGONAL = np.triu(np.ones((TILE_HEIGHT, TILE_HEIGHT)), 1)
+
+
+class Sensitivity(NamedTuple):
+    gradient: Vector  # (p,) ½ ⟨W, ∂K⟩ (Rasmussen & Williams, eq. 5.9)
+    pushes: Matrix  # (n, p) ∂K @ probe
+
+
+def sensitivity(
+    rows: Rows,
+    tiles: Iterable[tuple[Tile, Evaluation]],
+    diagonal: Evaluation,
+    inverse: Matrix,
+    weights: Matrix,
+    probe: Vector,
+) -> Sensitivity:
+    """With `weights` of shape (n, t), W is the mean over targets of ααᵀ − K⁻¹."""
+    n, targets = weights.shape
+    gradient, pushes = np.zeros(len(rows.theta)), np.zeros((len(rows.theta), n))
+    moving: dict[Coordinates, _MovingPoints] = {}
+    mean_weights = weights / targets
+
+    for tile, evaluation in tiles:
+        i, j = tile.rows, tile.columns
+        W = np.dot(weights[i], mean_weights[j].T)
+        W -= inverse[i, j]
+        for derivative in evaluation.derivatives():
+            M, by, scale = derivative.product(tile.shape), derivative.by, derivative.scale
+            if i.start == j.start:
+                height = len(M)
+                M[:, :height] *= _ABOVE_DIAGONAL[:height, :height]
+            if isinstance(by, int):
+                gradient[by] += scale * np.vdot(W, M)
+                pushes[by, i] += scale * (M @ probe[j])
+                pushes[by, j] += scale * (probe[i] @ M)
+            else:
+                if by not in moving:
+                    moving[by] = _MovingPoints(rows, by, probe)
+                moving[by].add(tile, M, scale, W)
+    for points in moving.values():
+        points.finish(gradient, pushes)
+
+    W = np.vecdot(weights, mean_weights) - inverse.diagonal()
+    for derivative in diagonal.derivatives():
+        assert isinstance(derivative.by, int)
+        values = derivative.scale * derivative.product((n,))
+        gradient[derivative.by] += 0.5 * W @ values
+        pushes[derivative.by] += values * probe
+    return Sensitivity(gradient, pushes.T)
+
+
+class _MovingPoints:
+    """Derivatives through r², of the form ∂Kᵢⱼ = 2 Mᵢⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for a velocity v.
+
+    Multiplied out, their sums need only M times a few columns, for all hyperparameters at once.
+    """
+
+    def __init__(self, rows: Rows, coordinates: Coordinates, probe: Vector) -> None:
+        self.coordinates, self.probe = coordinates, probe
+        Z, self.motion = rows.placed(coordinates), rows.motion(coordinates)
+        self.z, self.v = Z[:, self.motion.coordinates], self.motion.velocity
+        self.trace_basis = np.hstack([np.ones((len(Z), 1)), Z])
+        self.push_basis = np.hstack([self.trace_basis, self.v, self.z * self.v]) * probe[:, None]
+        self.traces = np.zeros_like(self.trace_basis)
+        self.pushes = np.zeros_like(self.push_basis)
+        self.near_gradient = np.zeros(self.v.shape[1])
+        self.near_pushes = np.zeros_like(self.v)
+
+    def add(self, tile: Tile, M: Matrix, scale: float, W: Matrix) -> None:
+        i, j = tile.rows, tile.columns
+        M = scale * M
+        if self.coordinates in tile.near:
+            self._take_near_pairs(tile, M, W)
+        self.pushes[i] += M @ self.push_basis[j]
+        self.pushes[j] += M.T @ self.push_basis[i]
+        M *= W
+        self.traces[i] += M @ self.trace_basis[j]
+        self.traces[j] += M.T @ self.trace_basis[i]
+
+    def _take_near_pairs(self, tile: Tile, M: Matrix, W: Matrix) -> None:
+        """Multiplying out would cancel away their digits, so they are summed as they stand."""
+        near = tile.near[self.coordinates]
+        i, j = near[0] + tile.rows.start, near[1] + tile.columns.start
+        change = 2 * (self.z[i] - self.z[j]) * (self.v[i] - self.v[j]) * M[near][:, None]
+        M[near] = 0.0
+        self.near_gradient += W[near] @ change
+        np.add.at(self.near_pushes, i, change * self.probe[j, None])
+        np.add.at(self.near_pushes, j, change * self.probe[i, None])
+
+    def finish(self, gradient: Vector, pushes: Matrix) -> None:
+        z, v, of_z = self.z, self.v, 1 + self.motion.coordinates
+        pull = z * self.traces[:, :1] - self.traces[:, of_z]
+        np.add.at(gradient, self.motion.parameters, self.near_gradient + 2 * (v * pull).sum(axis=0))
+
+        m = v.shape[1]
+        by_v, by_zv = self.pushes[:, -2 * m : -m], self.pushes[:, -m:]
+        push = v * (z * self.pushes[:, :1] - self.pushes[:, of_z]) - z * by_v + by_zv
+        owner = self.motion.parameters == np.arange(len(gradient))[:, None]
+        pushes += owner @ (self.near_pushes + 2 * push).T

@@ -1,0 +1,170 @@
+"""Trust-region Newton ascent within bounds, for objectives that offer an approximate curvature."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Generic, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.threads import one_blas_thread
+
+_FIRST_RADIUS = 2.0
+_LARGEST_RADIUS = 8.0
+_SMALLEST_RADIUS = 1e-5
+
+
+class Slope(NamedTuple):
+    gradient: Vector
+    curvature: Matrix  # stands in for minus the Hessian; positive semidefinite
+
+
+class Trial(Protocol):
+    """The objective at one theta. The slope costs more, and a rejected step never asks for it."""
+
+    @property
+    def value(self) -> float: ...
+
+    def slope(self) -> Slope: ...
+
+
+AnyTrial = TypeVar("AnyTrial", bound=Trial)
+Objective = Callable[[Vector], AnyTrial]
+Penalty = Callable[[Vector], tuple[float, Slope]]  # added to the objective, as a log prior is
+
+
+@dataclass(frozen=True)
+class Optimum(Generic[AnyTrial]):
+    theta: Vector
+    trial: AnyTrial
+    value: float  # with the penalty
+    curvature: Matrix  # the last one seen, over the free parameters and with the penalty
+    converged: bool = True
+
+
+def no_penalty(theta: Vector) -> tuple[float, Slope]:
+    return 0.0, Slope(np.zeros(len(theta)), np.zeros((len(theta), len(theta))))
+
+
+def maximize(
+    objective: Objective[AnyTrial],
+    start: Vector,
+    bounds: Matrix,
+    *,
+    penalty: Penalty = no_penalty,
+    tolerance: float,
+    max_steps: int = 200,
+) -> Optimum[AnyTrial]:
+    """Climb until a step promises less than `tolerance`. Equal bounds hold a parameter fixed."""
+    free = np.flatnonzero(bounds[:, 0] < bounds[:, 1])
+    lower, upper = bounds[free].T
+    theta = start.copy()
+    theta[free] = np.clip(theta[free], lower, upper)
+
+    def slope_at(trial: Trial, extra: Slope) -> Slope:
+        gradient, curvature = trial.slope()
+        curvature = (curvature + extra.curvature)[np.ix_(free, free)]
+        return Slope((gradient + extra.gradient)[free], 0.5 * (curvature + curvature.T))
+
+    with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
+        trial = objective(theta)
+        offset, extra = penalty(theta)
+        value = trial.value + offset
+        if not len(free) or not max_steps:
+            return Optimum(theta, trial, value, extra.curvature[np.ix_(free, free)])
+        model = _QuadraticModel(slope_at(trial, extra))
+        radius = _FIRST_RADIUS
+        for steps in range(max_steps):
+            step, promised = model.best_step(lower - theta[free], upper - theta[free], radius)
+            if not promised > tolerance * min(1.0, radius) or radius < _SMALLEST_RADIUS:
+                return Optimum(theta, trial, value, model.curvature)
+            proposal = theta.copy()
+            proposal[free] = np.clip(theta[free] + step, lower, upper)
+            offset, extra = penalty(proposal)
+            try:
+                attempt = objective(proposal)
+                gain = attempt.value + offset - value
+            except np.linalg.LinAlgError:
+                gain = -np.inf
+            length = float(np.linalg.norm(step))
+            model.judge(step, gain)
+            if not gain > 0.25 * promised:
+                radius = length / (2 if gain > 0 else 4)
+            elif gain > 0.7 * promised and length > 0.9 * radius:
+                radius = min(2 * radius, _LARGEST_RADIUS)
+            if gain > 0:
+                theta, trial, value = proposal, attempt, value + gain
+                if max(gain, promised) < 3 * tolerance and length < 0.9 * radius:
+                    return Optimum(theta, trial, value, model.curvature)
+                if steps + 1 < max_steps:
+                    model.move(step, slope_at(trial, extra))
+    return Optimum(theta, trial, value, model.curvature, converged=False)
+
+
+class _QuadraticModel:
+    """The objective's own curvature, plus a secant estimate of what that misses.
+
+    As in NL2SOL (Dennis, Gay & Welsch 1981), the correction is used only while it predicts better.
+    """
+
+    def __init__(self, slope: Slope) -> None:
+        self.gradient, self.curvature = slope
+        self.correction = np.zeros_like(self.curvature)
+        self.corrected = False
+
+    def judge(self, step: Vector, gain: float) -> None:
+        plain = self.gradient @ step - 0.5 * step @ self.curvature @ step
+        corrected = plain - 0.5 * step @ self.correction @ step
+        self.corrected = abs(corrected - gain) < abs(plain - gain)
+
+    def move(self, step: Vector, slope: Slope) -> None:
+        change = self.gradient - slope.gradient
+        missed = change - 0.5 * (self.curvature + slope.curvature) @ step
+        S = self.correction
+        if (size := abs(step @ S @ step)) > 0:
+            S *= min(1.0, abs(step @ missed) / size)
+        residual = missed - S @ step
+        if (bend := change @ step) > 0:
+            S += (np.outer(residual, change) + np.outer(change, residual)) / bend
+            S -= (residual @ step) / bend**2 * np.outer(change, change)
+        self.gradient, self.curvature = slope
+
+    def best_step(self, lower: Vector, upper: Vector, radius: float) -> tuple[Vector, float]:
+        """The step within the bounds and the radius, and the gain that it promises."""
+        g = self.gradient
+        H = self.curvature + self.correction if self.corrected else self.curvature
+        if not (np.isfinite(g).all() and np.isfinite(H).all()):
+            return np.zeros_like(g), 0.0
+        step = np.zeros_like(g)
+        moving = ~((lower >= 0) & (g < 0) | (upper <= 0) & (g > 0))
+        while moving.any():
+            # Go towards the best point for the moving parameters, until one meets its bound.
+            held = np.where(moving, 0.0, step)
+            room = np.sqrt(max(radius**2 - held @ held, 1e-4 * radius**2))
+            target = held.copy()
+            target[moving] = _ball_step((g - H @ held)[moving], H[np.ix_(moving, moving)], room)
+            limit = np.clip(target, lower, upper)
+            blocked = np.flatnonzero(limit != target)
+            if not len(blocked):
+                step = target
+                break
+            shares = (limit - step)[blocked] / (target - step)[blocked]
+            first = blocked[shares.argmin()]
+            step = np.clip(step + shares.min() * (target - step), lower, upper)
+            step[first], moving[first] = limit[first], False
+        return step, float(g @ step - 0.5 * step @ H @ step)
+
+
+def _ball_step(gradient: Vector, curvature: Matrix, radius: float) -> Vector:
+    """Maximise the quadratic within a ball (Nocedal & Wright, section 4.3)."""
+    values, vectors = np.linalg.eigh(curvature)
+    values, along = np.abs(values), vectors.T @ gradient
+    shift = max(float((np.abs(along) / radius - values).max()), 1e-12)
+    for _ in range(20):
+        step = along / (values + shift)
+        length = np.sqrt(step @ step)
+        if length <= 1.02 * radius:
+            break
+        shift += (length / radius - 1) * length**2 / (step @ (step / (values + shift)))
+    result: Vector = vectors @ step
+    return result

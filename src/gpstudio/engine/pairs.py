@@ -1,0 +1,120 @@
+"""The seam between covariance terms and the methods that use them.
+
+A term is evaluated on `Pairs` of rows and never learns how they are laid out: a tile of a dense
+matrix, a batch of small blocks, or the diagonal. It describes its derivatives, and whoever made
+the pairs sums them. So every method of inference shares the same kernel code.
+"""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import Any, NamedTuple, Protocol, TypeVar
+
+import numpy as np
+
+from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector
+from gpstudio.engine.coordinates import Coordinates, Motion
+
+Kept = TypeVar("Kept")
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    """Inputs at one theta. Whatever is worked out per row is kept here, for all their pairs."""
+
+    X: Matrix
+    theta: Vector
+    training: "Rows | None" = None  # for new rows, the rows that they will be paired with
+    _kept: dict[object, Any] = field(default_factory=dict, init=False)
+
+    def __len__(self) -> int:
+        return len(self.X)
+
+    def beside(self, X: Matrix) -> "Rows":
+        return Rows(X, self.theta, self)
+
+    def keep(self, key: object, make: Callable[[], Kept]) -> Kept:
+        if key not in self._kept:
+            self._kept[key] = make()
+        kept: Kept = self._kept[key]
+        return kept
+
+    @cached_property
+    def origin(self) -> Vector:
+        return self.X.sum(axis=0) / len(self.X) if self.training is None else self.training.origin
+
+    def placed(self, coordinates: Coordinates) -> Matrix:
+        return self.keep(coordinates, lambda: coordinates.of(self.X, self.origin, self.theta))
+
+    def motion(self, coordinates: Coordinates) -> Motion:
+        return self.keep(
+            (coordinates, "motion"),
+            lambda: coordinates.motion(self.X, self.origin, self.theta, self.placed(coordinates)),
+        )
+
+
+class Pairs(Protocol):
+    """Pairs of different rows. Every array over them has the same shape."""
+
+    @property
+    def left(self) -> Rows: ...
+
+    @property
+    def right(self) -> Rows: ...
+
+    def squared_distances(self, coordinates: Coordinates, rough: bool) -> Array: ...
+
+    def inner_products(self, columns: Indices) -> Array: ...
+
+    def pick(self, matrix: Matrix) -> Array:
+        """These pairs' entries of a matrix over all of `left` and `right`."""
+
+
+@dataclass(frozen=True)
+class Diagonal:
+    """Each row paired with itself, which is the only place where noise acts."""
+
+    left: Rows
+    noise_scale: Values  # multiplies the White terms: 0 for the latent function
+
+    def inner_products(self, columns: Indices) -> Array:
+        X = self.left.X[:, columns]
+        squares: Array = np.vecdot(X, X)
+        return squares
+
+    def pick(self, matrix: Matrix) -> Array:
+        return matrix.diagonal()
+
+
+class Derivative(NamedTuple):
+    """`scale` times the product of `factors` is ∂K/∂theta[by], or ∂K/∂r² in the coordinates `by`.
+
+    The second form stands for all the length scales at once, so none needs a matrix of its own.
+    """
+
+    by: int | Coordinates
+    factors: tuple[Array, ...] = ()
+    scale: float = 1.0
+
+    def times(self, values: Values) -> "Derivative":
+        if isinstance(values, np.ndarray):
+            return Derivative(self.by, (*self.factors, values), self.scale)
+        return Derivative(self.by, self.factors, self.scale * values)
+
+    def product(self, shape: tuple[int, ...]) -> Array:
+        """The product of the factors, without the scale. It may be the first factor itself."""
+        product = self.factors[0] if self.factors else np.ones(shape)
+        for factor in self.factors[1:]:
+            product = product * factor
+        return product
+
+
+class Evaluation(NamedTuple):
+    values: Values
+    derivatives: Callable[[], Iterable[Derivative]] = tuple
+
+
+class Term(Protocol):
+    """A covariance function. It holds the places of its hyperparameters in theta, not values."""
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation: ...

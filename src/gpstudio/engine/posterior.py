@@ -1,0 +1,135 @@
+"""Predictions from Gaussian observations, real or standing in for class labels."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+
+from gpstudio.engine import linalg, tiles
+from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Vector
+from gpstudio.engine.dense import DenseCovariance
+from gpstudio.engine.pairs import Rows, Term
+from gpstudio.engine.threads import one_blas_thread
+
+_MEAN_BLOCK_ENTRIES = 2**18
+_VARIANCE_BLOCK_ROWS = 512  # enough for the triangular solve to run at full speed
+
+
+class Posterior(Protocol):
+    """The latent function given the data. Noise is left to the caller."""
+
+    @property
+    def term(self) -> Term: ...
+
+    @property
+    def theta(self) -> Vector: ...
+
+    @property
+    def data(self) -> Observations: ...
+
+    @property
+    def jitter(self) -> float: ...
+
+    def mean(self, X: Matrix) -> Array: ...
+
+    def latent(self, X: Matrix) -> Gaussian: ...
+
+    def joint(self, X: Matrix) -> tuple[Array, Matrix]:
+        """The mean and the full covariance."""
+
+    def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
+        """`latent` for small moves of the rows X, smooth enough for finite differences."""
+
+    def leave_one_out(self) -> Gaussian:
+        """Each observation, its noise included, as predicted from all the others."""
+
+
+@dataclass(frozen=True)
+class DensePosterior:
+    """Stores O(n·d) numbers; the Cholesky factor is made when a variance is first needed."""
+
+    term: Term
+    theta: Vector
+    data: Observations
+    weights: Array  # K⁻¹y: the mean at new rows is covariance(new, X) @ weights
+    jitter: float  # added to the diagonal so that K could be factorised
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def _rows(self) -> Rows:
+        return Rows(self.data.X, self.theta)
+
+    @cached_property
+    def factor(self) -> Matrix:
+        return self._factorize()
+
+    def _factorize(self) -> Matrix:
+        data = replace(self.data, known_noise=self.data.known_noise + self.jitter)
+        with one_blas_thread():
+            return DenseCovariance(self.term, self.theta, data).matrix
+
+    def _blocks(self, X: Matrix, size: int) -> Iterator[tuple[slice, Rows, Matrix]]:
+        for first in range(0, len(X), size):
+            block = slice(first, first + size)
+            rows = self._rows.beside(X[block])
+            yield block, rows, tiles.cross(self.term, rows, self._rows)
+
+    def mean(self, X: Matrix) -> Array:
+        mean = np.empty((len(X), *self.weights.shape[1:]))
+        with one_blas_thread():
+            for block, _, cross in self._blocks(X, 1 + _MEAN_BLOCK_ENTRIES // len(self.data)):
+                mean[block] = cross @ self.weights
+        return mean
+
+    def latent(self, X: Matrix) -> Gaussian:
+        """Rasmussen & Williams, algorithm 2.1."""
+        mean, variance = np.empty((len(X), *self.weights.shape[1:])), np.empty(len(X))
+        size = max(_VARIANCE_BLOCK_ROWS, _MEAN_BLOCK_ENTRIES // len(self.data))
+        with one_blas_thread():
+            for block, rows, cross in self._blocks(X, size):
+                mean[block] = cross @ self.weights
+                explained = linalg.whiten(self.factor, cross)
+                prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
+                variance[block] = prior - np.vecdot(explained, explained)
+        return Gaussian(mean, np.maximum(variance, 0.0))
+
+    def joint(self, X: Matrix) -> tuple[Array, Matrix]:
+        rows = self._rows.beside(X)
+        with one_blas_thread():
+            cross = tiles.cross(self.term, rows, self._rows)
+            mean = cross @ self.weights
+            explained = linalg.whiten(self.factor, cross)
+            covariance = tiles.symmetric(self.term, rows, noise_scale=0.0)
+        covariance -= explained @ explained.T
+        np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
+        return mean, covariance
+
+    def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
+        return self.latent
+
+    def leave_one_out(self, precision_diagonal: Vector | None = None) -> Gaussian:
+        """Rasmussen & Williams, eq. 5.12. Pass diag(K⁻¹) if it is at hand."""
+        if precision_diagonal is None:
+            with one_blas_thread():
+                inverse_factor = self._factorize()
+                linalg.invert_factor(inverse_factor)
+                precision_diagonal = linalg.inverse_diagonal(inverse_factor)
+        variance = 1 / precision_diagonal
+        return Gaussian(self.data.y - (self.weights.T * variance).T, variance)
+
+
+def condition(term: Term, theta: Vector, data: Observations) -> DensePosterior:
+    with one_blas_thread():
+        K = DenseCovariance(term, theta, data)
+        return DensePosterior(term, theta, data, K.solve(data.y), K.jitter)
+
+
+def noise_variance(term: Term, theta: Vector, X: Matrix) -> Vector:
+    """What the White terms add to the variance of a new observation."""
+    rows = Rows(X, theta).beside(X)
+    noise: Vector = tiles.diagonal(term, rows, 1.0) - tiles.diagonal(term, rows, 0.0)
+    return noise

@@ -1,0 +1,131 @@
+"""Covariance terms, and the chain rule that joins them. theta holds logarithms."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from gpstudio.engine.arrays import Indices
+from gpstudio.engine.coordinates import Coordinates
+from gpstudio.engine.families import Family
+from gpstudio.engine.pairs import Derivative, Diagonal, Evaluation, Pairs, Term
+
+
+@dataclass(frozen=True)
+class Constant:
+    at: int  # its place in theta
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        value = math.exp(pairs.left.theta[self.at])
+        return Evaluation(value, lambda: [Derivative(self.at, scale=value)])
+
+
+@dataclass(frozen=True)
+class White:
+    at: int
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        if not isinstance(pairs, Diagonal):
+            return Evaluation(0.0)
+        values = math.exp(pairs.left.theta[self.at]) * pairs.noise_scale
+        return Evaluation(values, lambda: [Derivative(self.at).times(values)])
+
+
+@dataclass(frozen=True, eq=False)
+class Linear:
+    columns: Indices
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        return Evaluation(pairs.inner_products(self.columns))
+
+
+@dataclass(frozen=True)
+class Stationary:
+    family: Family
+    coordinates: Coordinates
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        if isinstance(pairs, Diagonal):
+            return Evaluation(1.0)
+        r2 = pairs.squared_distances(self.coordinates, self.family.rough)
+        values, slope, by_shape = self.family.profile(r2, pairs.left.theta)
+
+        def derivatives() -> Iterator[Derivative]:
+            yield Derivative(self.coordinates, (slope,))
+            for at, derivative in by_shape:
+                yield Derivative(at, (derivative,))
+
+        return Evaluation(values, derivatives)
+
+
+@dataclass(frozen=True)
+class Sum:
+    first: Term
+    second: Term
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        (a, by_a), (b, by_b) = self.first.evaluate(pairs), self.second.evaluate(pairs)
+        values = a if isinstance(b, float) and b == 0 else a + b  # White is 0 for most pairs
+        return Evaluation(values, lambda: [*by_a(), *by_b()])
+
+
+@dataclass(frozen=True)
+class Product:
+    first: Term
+    second: Term
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        (a, by_a), (b, by_b) = self.first.evaluate(pairs), self.second.evaluate(pairs)
+        return Evaluation(
+            a * b, lambda: [d.times(b) for d in by_a()] + [d.times(a) for d in by_b()]
+        )
+
+
+@dataclass(frozen=True)
+class Power:
+    base: Term
+    exponent: float
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        base, by_base = self.base.evaluate(pairs)
+
+        def derivatives() -> list[Derivative]:
+            # Where the base is zero so is its derivative, whatever the exponent.
+            safe = base if self.exponent >= 1 else np.where(base == 0, 1.0, base)[()]
+            slope = self.exponent * safe ** (self.exponent - 1)
+            return [derivative.times(slope) for derivative in by_base()]
+
+        return Evaluation(base**self.exponent, derivatives)
+
+
+@dataclass(frozen=True, eq=False)
+class Opaque:
+    """A kernel with scikit-learn's interface that runs through its own code, on whole matrices."""
+
+    kernel: Any
+    places: Indices  # of its free hyperparameters in theta
+    columns: Indices | None = None  # None for all, since its inputs need not be vectors
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        rows = pairs.left
+        kernel = rows.keep(self, lambda: self.kernel.clone_with_theta(rows.theta[self.places]))
+        X = self._select(rows.X)
+        if isinstance(pairs, Diagonal):
+            if rows.training is not None:
+                return Evaluation(np.asarray(kernel.diag(X), dtype=float))
+        elif pairs.right is not rows:
+            cross = rows.keep((self, "cross"), lambda: kernel(X, self._select(pairs.right.X)))
+            return Evaluation(pairs.pick(cross).astype(float))
+
+        def derivatives() -> Iterator[Derivative]:
+            for k, at in enumerate(self.places):
+                jacobian = rows.keep((self, "jacobian"), lambda: kernel(X, eval_gradient=True)[1])
+                yield Derivative(int(at), (pairs.pick(jacobian[..., k]).astype(float),))
+
+        whole = rows.keep((self, "whole"), lambda: kernel(X))
+        return Evaluation(pairs.pick(whole).astype(float), derivatives)
+
+    def _select(self, X: Any) -> Any:
+        return X if self.columns is None else X[:, self.columns]
