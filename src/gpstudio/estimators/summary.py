@@ -18,12 +18,17 @@ class Structure:
     nu: float | None = None  # Matérn smoothness
     ard: bool = False  # one length scale per column, or one for all
     trend: bool = False  # plus a linear kernel
-    additive: bool = False  # plus one short-range kernel per numeric column
+    detail: bool = False  # plus a second, shorter-range Matérn 3/2 kernel with its own scales
     periodic: str | None = None  # plus a periodic kernel on this column
-    warped: bool = False  # each numeric input passes through a learned power transform
+    warped: bool = False  # numeric inputs pass through learned Box-Cox powers
     transform: TargetTransform = "identity"
     noise: Noise = "constant"  # "none" for simulators and classifiers
     robust: bool = False  # outlying rows are given more noise
+
+    @property
+    def plain_ard(self) -> bool:
+        """Whether one length scale per column tells the whole of each column's part."""
+        return self.ard and not (self.trend or self.detail or self.periodic is not None)
 
 
 @dataclass(frozen=True)
@@ -42,7 +47,7 @@ class Relevance:
     names: tuple[str, ...]
     shares: tuple[float, ...]
     by_component: bool = False  # the names are PCA or kernel-PCA components
-    borrowed: bool = False  # from the best ARD candidate, as the chosen model has no ARD
+    borrowed: bool = False  # from the best ARD candidate, as the chosen model is not `plain_ard`
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.cells import Content, Floats, Ints, RawTable, content_of
-from gpstudio.estimators.columns import Column, Impute, learn_column
-from gpstudio.estimators.encoding import Encoder, Scaling
-from gpstudio.estimators.reduction import KernelProjection, Projection, fit_kernel_pca, fit_pca
-from gpstudio.estimators.selection import Selection, above_variance, most_informative, varying
+from gpstudio.estimators.preprocessing.cells import Content, Floats, Ints, RawTable, content_of
+from gpstudio.estimators.preprocessing.columns import Column, Impute, learn_column
+from gpstudio.estimators.preprocessing.encoding import Encoder, Scaling
+from gpstudio.estimators.preprocessing.reduction import (
+    KernelProjection,
+    Projection,
+    fit_kernel_pca,
+    fit_pca,
+)
+from gpstudio.estimators.preprocessing.selection import (
+    Selection,
+    above_variance,
+    most_informative,
+    varying,
+)
 from gpstudio.locales import Message, message
 
 _CHOICES = {

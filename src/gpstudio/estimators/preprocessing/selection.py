@@ -8,9 +8,9 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.cells import Floats, Ints, RawTable
-from gpstudio.estimators.columns import Column
-from gpstudio.estimators.encoding import Encoder
+from gpstudio.estimators.preprocessing.cells import Floats, Ints, RawTable
+from gpstudio.estimators.preprocessing.columns import Column
+from gpstudio.estimators.preprocessing.encoding import Encoder
 from gpstudio.locales import Message, message
 
 MAX_INFORMATION_ROWS = 5000

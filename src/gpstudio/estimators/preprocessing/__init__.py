@@ -1,0 +1,10 @@
+"""A raw table in, the matrix that a kernel sees out."""
+
+from gpstudio.estimators.preprocessing.columns import Column
+from gpstudio.estimators.preprocessing.preprocessor import (
+    Preprocessing,
+    Preprocessor,
+    fit_preprocessor,
+)
+
+__all__ = ["Column", "Preprocessing", "Preprocessor", "fit_preprocessor"]

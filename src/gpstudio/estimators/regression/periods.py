@@ -1,0 +1,48 @@
+"""Look for an input along which the target repeats."""
+
+import numpy as np
+
+from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.estimators.blueprint import Inputs
+
+_FEWEST_LEVELS = 16
+_FEWEST_CYCLES = 2.5
+_FALSE_ALARM = 0.01
+_OVERSAMPLING = 8
+_BINS_PER_LEVEL = 4
+_MOST_BINS = 2**17
+
+
+def find_period(inputs: Inputs, Z: Matrix, *signals: Vector) -> tuple[int, float] | None:
+    """The group and period of the clearest significant peak in any signal's periodogram."""
+    groups = np.flatnonzero(inputs.levels >= _FEWEST_LEVELS)
+    found, clearest = None, -np.log(_FALSE_ALARM / max(1, len(groups)))
+    for group in groups:
+        x = Z[:, int(inputs.column_of(int(group)))]
+        levels, width = len(np.unique(x)), np.ptp(x)
+        if levels < _FEWEST_LEVELS:
+            continue
+        position = (x - x.min()) / width
+        smooth, _ = np.linalg.qr(np.vander(2 * position - 1, 4))
+        for signal in signals:
+            cycles, surprise = _peak(position, signal - smooth @ (signal @ smooth), levels)
+            if surprise > clearest:
+                found, clearest = (int(group), float(width / cycles)), surprise
+    return found
+
+
+def _peak(position: Vector, signal: Vector, levels: int) -> tuple[float, float]:
+    """The strongest frequency, in cycles over the range, and −log of its chance under noise."""
+    # Rounding the positions to fine bins lets one FFT serve irregular rows too.
+    bins = min(_MOST_BINS, 1 << int(_BINS_PER_LEVEL * levels).bit_length())
+    binned = np.bincount(np.rint(position * bins).astype(int), signal)
+    power = np.abs(np.fft.rfft(binned, bins * _OVERSAMPLING)) ** 2
+    lowest = int(_FEWEST_CYCLES * _OVERSAMPLING)
+    band = power[lowest : int(0.45 * min(levels, bins) * _OVERSAMPLING)]
+    best = int(band.argmax())
+    if best == 0:  # the flank of something slower, not a peak
+        return _FEWEST_CYCLES, 0.0
+    n = len(signal)
+    explained = min(2 * band[best] / (n * (signal @ signal) + 1e-300), 0.999)
+    surprise = -0.5 * (n - 6) * np.log1p(-explained) - np.log(levels)
+    return (lowest + best) / _OVERSAMPLING, float(surprise)

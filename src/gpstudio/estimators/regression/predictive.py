@@ -1,0 +1,160 @@
+"""Predictive distributions in the target's own units."""
+
+from dataclasses import dataclass
+from functools import cache, cached_property
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import ndtri
+
+from gpstudio.engine.arrays import Array, Vector
+from gpstudio.estimators.summary import TargetTransform
+
+_MOMENT_NODES = 64
+_CRPS_NODES = 400
+_BLOCK_ROWS = 2048
+
+
+@dataclass(frozen=True)
+class TargetScale:
+    """The model sees (transform(y) − centre) / spread."""
+
+    transform: TargetTransform = "identity"
+    centre: float = 0.0
+    spread: float = 1.0  # zero for a constant target
+
+    @classmethod
+    def of(cls, y: Vector, transform: TargetTransform) -> "TargetScale":
+        values = cls(transform).forward(y)
+        low, width = float(values.min()), float(np.ptp(values))
+        if width == 0:
+            return cls(transform, low, 0.0)
+        shares = (values - low) / width  # their squares neither overflow nor underflow
+        return cls(transform, low + width * float(shares.mean()), width * float(shares.std()))
+
+    def admits(self, y: Vector) -> Vector:
+        return {"identity": np.isfinite(y), "sqrt": y >= 0, "log": y > 0}[self.transform]
+
+    def forward(self, y: Array) -> Array:
+        if self.transform != "identity":
+            y = np.sqrt(y) if self.transform == "sqrt" else np.log(y)
+        return (y - self.centre) / (self.spread or 1.0)
+
+    def backward(self, values: Array) -> Array:
+        values = self.centre + self.spread * values
+        if self.transform == "identity":
+            return values
+        y: Array = np.maximum(values, 0) ** 2 if self.transform == "sqrt" else np.exp(values)
+        return y
+
+    def log_slope(self, y: Vector) -> Vector:
+        """log |d forward / dy|, which carries a density back to the user's units."""
+        slope = np.full(np.shape(y), -np.log(self.spread or 1.0))
+        if self.transform != "identity":
+            slope -= np.log(y) if self.transform == "log" else 0.5 * np.log(4 * y)
+        return slope
+
+
+@cache
+def _equally_likely(count: int) -> Vector:
+    """Standard normal values that each stand for the same probability, with variance 1."""
+    nodes: Vector = ndtri((np.arange(count) + 0.5) / count)
+    return nodes / float(nodes.std())
+
+
+@dataclass(frozen=True)
+class ResidualShape:
+    """A standardised residual, as a rising piecewise-linear function of a standard normal."""
+
+    normal: Vector
+    residual: Vector
+
+    @classmethod
+    def gaussian(cls, scale: float = 1.0) -> "ResidualShape":
+        ends = np.array([-64.0, 64.0])
+        return cls(ends, scale * ends)
+
+    def at(self, normal: ArrayLike) -> Array:
+        return np.asarray(np.interp(np.asarray(normal), self.normal, self.residual))
+
+    @cached_property
+    def nodes(self) -> Vector:
+        """Equally likely residuals, centred. Their limited reach keeps a log target's mean tame."""
+        nodes = self.at(_equally_likely(_MOMENT_NODES))
+        return nodes - float(nodes.mean())
+
+    @cached_property
+    def std(self) -> float:
+        return float(self.nodes.std())
+
+    def log_density(self, residual: Vector) -> Vector:
+        piece = np.clip(np.searchsorted(self.residual, residual) - 1, 0, len(self.normal) - 2)
+        slope = (np.diff(self.residual) / np.diff(self.normal))[piece]
+        normal = self.normal[piece] + (residual - self.residual[piece]) / slope
+        density: Vector = -0.5 * (normal**2 + np.log(2 * np.pi)) - np.log(slope)
+        return density
+
+
+GAUSSIAN = ResidualShape.gaussian()
+
+
+@dataclass(frozen=True)
+class Predictive:
+    """One distribution per row: target.backward(location + scale · residual)."""
+
+    location: Vector
+    scale: Vector
+    shape: ResidualShape = GAUSSIAN
+    target: TargetScale = TargetScale()
+
+    @property
+    def mean(self) -> Vector:
+        return self._moments[0]
+
+    @property
+    def std(self) -> Vector:
+        return self._moments[1]
+
+    def quantile(self, probability: ArrayLike) -> Vector:
+        residual = self.shape.at(ndtri(probability))
+        return self.target.backward(self.location + self.scale * residual)
+
+    def interval(self, level: float = 0.95) -> tuple[Vector, Vector]:
+        return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
+
+    def log_density(self, y: ArrayLike) -> Vector:
+        """−inf for a value that the target's transform rules out."""
+        y = np.asarray(y, dtype=float)
+        with np.errstate(all="ignore"):
+            residual = (self.target.forward(y) - self.location) / self.scale
+            density = self.shape.log_density(residual) - np.log(self.scale)
+            return np.where(self.target.admits(y), density + self.target.log_slope(y), -np.inf)
+
+    def crps(self, y: ArrayLike) -> Vector:
+        """The continuous ranked probability score, as twice the mean pinball loss."""
+        y = np.asarray(y, dtype=float)
+        levels = (np.arange(_CRPS_NODES) + 0.5) / _CRPS_NODES
+        residuals, scores = self.shape.at(ndtri(levels)), np.empty(len(y))
+        for block in self._blocks():
+            miss = y[block, None] - self._values(block, residuals)
+            scores[block] = 2 * np.mean(miss * (levels - (miss < 0)), axis=1)
+        return scores
+
+    @cached_property
+    def _moments(self) -> tuple[Vector, Vector]:
+        if self.target.transform == "identity":
+            std = self.scale * (self.shape.std * self.target.spread)
+            return self.target.backward(self.location), std
+        mean, std = np.empty((2, len(self.location)))
+        for block in self._blocks():
+            values = self._values(block, self.shape.nodes)
+            mean[block], std[block] = values.mean(axis=1), values.std(axis=1)
+        return mean, std
+
+    def _blocks(self) -> list[slice]:
+        return [slice(i, i + _BLOCK_ROWS) for i in range(0, len(self.location), _BLOCK_ROWS)]
+
+    def _values(self, block: slice, residuals: Vector) -> Array:
+        return self.target.backward(
+            self.location[block, None] + self.scale[block, None] * residuals
+        )

@@ -1,0 +1,201 @@
+"""The automatic choice of a regression model: one change at a time, kept if it earns its place."""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from gpstudio.engine.arrays import Vector
+from gpstudio.estimators.regression.fitting import Fit, Problem, Recipe, fit, sample_rows
+from gpstudio.estimators.regression.noise_curve import fit_noise_curve
+from gpstudio.estimators.regression.periods import find_period
+from gpstudio.estimators.regression.scoring import Score, earns_its_place, score
+from gpstudio.estimators.summary import Candidate, Structure
+
+_SEARCH_ROWS = 1200  # the kernel of a longer table is chosen on this many rows
+_TOLERANCE = 0.15  # candidates need only be close enough to compare
+_ROWS_FOR_EXTRAS = 20
+_ROWS_FOR_DETAIL = 60
+_OUTLIER_SDS = 4.5
+_OUTLIER_SHARE = 0.06
+_OUTLIER_GAIN = 0.9  # discounting outliers must cut the other rows' squared error to this share
+
+
+@dataclass(frozen=True)
+class Choice:
+    fit: Fit
+    candidates: tuple[Candidate, ...] = ()
+    plain_ard: Fit | None = None  # the best candidate with one length scale per column and no more
+
+
+def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice:
+    """`ard` and `nu` are searched unless given. The winner is fitted loosely, on all the rows."""
+    settings = len(problem.rows.Z)
+    sample = problem
+    if settings > _SEARCH_ROWS:
+        sample = replace(problem, rows=problem.rows.at(sample_rows(settings, _SEARCH_ROWS)))
+    search = _Search(sample, Recipe(first))
+    search.try_ard(ard)
+    if search.try_outliers():
+        search.try_ard(ard)
+    search.try_transforms()
+    search.try_warp()
+    search.try_period()
+    if nu is None:
+        search.try_smoothness()
+    search.attempt(search.best.recipe.changed(trend=True))
+    search.try_detail()
+    if sample is not problem:
+        search.move_to(problem)
+    search.try_varying_noise()
+    search.try_outliers()
+    return search.choice()
+
+
+@dataclass
+class _Search:
+    problem: Problem
+    first: Recipe
+    tried: list[tuple[Fit, Score]] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.best, self.score = self._scored(fit(self.problem, self.first, _TOLERANCE))
+
+    def _scored(self, candidate: Fit) -> tuple[Fit, Score]:
+        self.tried.append((candidate, score(candidate)))
+        return self.tried[-1]
+
+    def attempt(self, recipe: Recipe) -> bool:
+        try:
+            return self.challenge(fit(self.problem, recipe, _TOLERANCE))
+        except np.linalg.LinAlgError:
+            return False
+
+    def challenge(self, candidate: Fit) -> bool:
+        _, scored = self._scored(candidate)
+        if won := earns_its_place(scored, self.score):
+            self.best, self.score = candidate, scored
+        return won
+
+    def move_to(self, problem: Problem) -> None:
+        self.problem = problem
+        recipe = replace(self.best.recipe.changed(robust=False), outlier_factor=1.0)
+        self.best, self.score = self._scored(fit(problem, recipe, _TOLERANCE))
+
+    def try_ard(self, ard: bool | None) -> None:
+        if ard is None and len(self.problem.inputs.names) > 1:
+            self.attempt(self.best.recipe.changed(ard=not self.best.structure.ard))
+
+    def try_transforms(self) -> None:
+        y = self.problem.rows.y
+        # Over a narrow range a transform is nearly linear, and known noise is in the user's units.
+        if y.min() < 0 or y.max() < 2 * y.min() or self.best.structure.noise == "known":
+            return
+        plain = self.best
+        self.attempt(plain.recipe.changed(transform="sqrt"))
+        rooted, _ = self.tried[-1]
+        if y.min() > 0 and rooted.evidence > plain.evidence:
+            self.attempt(rooted.recipe.changed(transform="log"))
+
+    def try_warp(self) -> None:
+        if len(self.problem.inputs.warpable) and len(self.problem.rows.Z) >= _ROWS_FOR_EXTRAS:
+            self.attempt(self.best.recipe.changed(warped=True))
+
+    def try_period(self) -> None:
+        best, rows, inputs = self.best, self.problem.rows, self.problem.inputs
+        kept = ~best.outliers
+        Z, values = rows.Z[rows.setting[kept]], best.target.forward(rows.y[kept])
+        if len(rows.Z) < _ROWS_FOR_EXTRAS:
+            return
+        if found := find_period(inputs, Z, values, best.residuals[kept]):
+            group, period = found
+            recipe = best.recipe.changed(periodic=inputs.names[group])
+            # The main kernel may have been tracing the cycles itself, so it starts afresh.
+            start = {"noise": recipe.start["noise"]}
+            self.attempt(replace(recipe, period=period, start=start))
+
+    def try_smoothness(self) -> None:
+        middle = self.best
+        self.attempt(middle.recipe.changed(nu=1.5))
+        rougher, _ = self.tried[-1]
+        if rougher.evidence > middle.evidence:
+            self.attempt(rougher.recipe.changed(nu=0.5))
+        else:
+            self.attempt(middle.recipe.changed(family="rbf", nu=None))
+
+    def try_detail(self) -> None:
+        if len(self.problem.rows.Z) >= _ROWS_FOR_DETAIL:
+            self.attempt(self.best.recipe.changed(detail=True))
+
+    def try_varying_noise(self) -> None:
+        rows, candidate = self.problem.rows, self.best
+        if candidate.structure.noise != "constant" or len(rows) < 2 * _ROWS_FOR_EXTRAS:
+            return
+        steady = candidate
+        # The second round sees residuals that the first round's weights have sharpened.
+        for _ in range(2):
+            recipe = with_noise_curve(candidate)
+            if np.std(np.log(recipe.noise_factor)) < 0.2:
+                break
+            candidate = fit(self.problem, recipe, _TOLERANCE)
+            if candidate.evidence < steady.evidence:
+                break
+        if candidate is not steady:
+            self.challenge(candidate)
+
+    def try_outliers(self) -> bool:
+        """Give wild rows the noise that they show, if that helps to predict the others."""
+        before = candidate = self.best
+        if before.structure.noise in ("known", "none") or len(before.residuals) < 10:
+            return False
+        for _ in range(3):  # a wild row makes its neighbours look wild, until it is discounted
+            factor = _outlier_factor(candidate)
+            if np.array_equal(factor > 1, candidate.outliers):
+                break
+            recipe = candidate.recipe.changed(robust=bool((factor > 1).any()))
+            fresh = not before.structure.warped and len(self.tried) <= 2
+            recipe = replace(recipe, outlier_factor=factor, start={} if fresh else recipe.start)
+            candidate = fit(self.problem, recipe, _TOLERANCE)
+        if candidate is before:
+            return False
+        _, scored = self._scored(candidate)
+        added = candidate.outliers & ~before.outliers
+        was, now = self.score.squared_errors, scored.squared_errors
+        others = ~candidate.outliers
+        helps = now[others].sum() < _OUTLIER_GAIN * was[others].sum() and now.sum() < was.sum()
+        if won := bool(helps or not added.any()):
+            self.best, self.score = candidate, scored
+        return won
+
+    def choice(self) -> Choice:
+        candidates = tuple(
+            Candidate(tried.structure, len(tried.residuals), scored.shown, tried is self.best)
+            for tried, scored in self.tried
+        )
+        plain = [
+            (tried.structure.robust == self.best.structure.robust, -scored.shown["rmse"], k)
+            for k, (tried, scored) in enumerate(self.tried)
+            if tried.structure.plain_ard
+        ]
+        return Choice(self.best, candidates, self.tried[max(plain)[-1]][0] if plain else None)
+
+
+def with_noise_curve(fitted: Fit) -> Recipe:
+    rows = fitted.problem.rows
+    curve, factor = fit_noise_curve(
+        rows.Z[rows.setting],
+        fitted.left_out.mean,
+        np.where(fitted.outliers, fitted.residual_std, fitted.residuals),
+        fitted.left_out.variance,
+        fitted.noise_level * rows.noise_scale,
+    )
+    return replace(fitted.recipe.changed(noise="varying"), noise_curve=curve, noise_factor=factor)
+
+
+def _outlier_factor(fitted: Fit) -> Vector:
+    """Above 1 for the rows far beyond the spread of nine in ten residuals."""
+    size = np.abs(fitted.residuals) / fitted.residual_std
+    usual = np.quantile(size, 0.9, method="lower") / 1.645
+    wild = size > _OUTLIER_SDS * usual
+    if wild.sum() > max(1, _OUTLIER_SHARE * len(size)):
+        wild &= size > np.quantile(size, 1 - _OUTLIER_SHARE)
+    return np.where(wild, 2 + fitted.residuals**2 / fitted.noise, 1.0)
