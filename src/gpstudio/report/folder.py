@@ -11,12 +11,10 @@ from gpstudio.report import records, scripts
 from gpstudio.report.blocks import Chart
 from gpstudio.report.contents import Contents, contents
 from gpstudio.report.drawing import save_chart
-from gpstudio.report.html import write_html
 from gpstudio.report.overflow import spill
-from gpstudio.report.staging import check_writable as check_writable
-from gpstudio.report.staging import staged
+from gpstudio.staging import check_writable as check_writable
+from gpstudio.staging import staged
 from gpstudio.report.tables.verdicts import DATA_FOLDER
-from gpstudio.report.word import write_word
 from gpstudio.report.wording import Words
 from gpstudio.report.workbook import write_workbook
 from gpstudio.study.result import StudyResult
@@ -42,10 +40,7 @@ def write_folder(
             partial(_write_reusable, folder, stamp, result, say),
         ]
         if not result.options.quick:
-            steps += [
-                partial(write_html, folder / "report.html", listed.document, folder),
-                partial(write_word, folder / "report.docx", listed.document, folder),
-            ]
+            steps.append(partial(_write_reports, folder, listed))
         for done, step in enumerate(steps, 1):
             step()
             if progress is not None:
@@ -64,6 +59,15 @@ def _write_chart(folder: Path, chart: Chart, options: StudyOptions) -> None:
 
 def _write_sheets(path: Path, listed: Contents, say: Words) -> None:
     write_workbook(path, (spill(sheet, path.parent, say) for sheet in listed.sheets))
+
+
+def _write_reports(folder: Path, listed: Contents) -> None:
+    # A quick study need not wait for Jinja and python-docx to load.
+    from gpstudio.report.html import write_html
+    from gpstudio.report.word import write_word
+
+    write_html(folder / "report.html", listed.document, folder)
+    write_word(folder / "report.docx", listed.document, folder)
 
 
 def _write_reusable(folder: Path, stamp: str, result: StudyResult, say: Words) -> None:

@@ -1,4 +1,4 @@
-"""A folder that appears whole or not at all, and never replaces another."""
+"""Files and folders that appear whole or not at all."""
 
 import shutil
 import tempfile
@@ -28,6 +28,16 @@ def staged(out: Path, name: Callable[[str], str]) -> Iterator[tuple[Path, str]]:
             draft.rename(out / name(stamp))
         finally:
             shutil.rmtree(draft, ignore_errors=True)
+
+
+@contextmanager
+def staged_file(path: Path) -> Iterator[Path]:
+    """Yield a path to write to. On success that file becomes `path`, replacing what was there."""
+    with _explained(path):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryDirectory(prefix=".partial_", dir=path.parent) as folder:
+            yield Path(folder) / path.name
+            (Path(folder) / path.name).replace(path)
 
 
 def _claim(out: Path, name: Callable[[str], str]) -> tuple[Path, str]:

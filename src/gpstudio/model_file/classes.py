@@ -1,0 +1,43 @@
+"""The only classes that a saved model may hold: their names in the file, and where they live.
+
+A class may move or be renamed if its name in the file stays. Changing its fields needs a default
+for the new ones, or a new format version with a migration.
+"""
+
+
+def _within(module: str, prefix: str, *names: str) -> dict[str, str]:
+    return {f"{prefix}.{name}": f"{module}.{name}" for name in names}
+
+
+_ENGINE = "gpstudio.engine"
+_ESTIMATORS = "gpstudio.estimators"
+
+STORED_CLASSES = {
+    **_within("gpstudio.locales", "text", "Message"),
+    **_within(f"{_ENGINE}.arrays", "engine", "Observations"),
+    **_within(f"{_ENGINE}.coordinates", "engine", "Circular", "Scaled", "Warped"),
+    **_within(f"{_ENGINE}.families", "engine", "Matern", "RationalQuadratic", "SineSquared"),
+    **_within(f"{_ENGINE}.posterior", "engine", "DensePosterior"),
+    **_within(f"{_ENGINE}.terms", "engine", "Constant", "Linear", "Stationary", "White"),
+    **_within(f"{_ENGINE}.terms", "engine", "Power", "Product", "Sum"),
+    **_within("gpstudio.kernels.added", "kernel", "OnColumns", "Periodic", "Polynomial"),
+    **_within("gpstudio.kernels.added", "kernel", "RationalQuadratic"),
+    **_within("sklearn.gaussian_process.kernels", "sklearn", "Exponentiation", "Product", "Sum"),
+    **_within("sklearn.gaussian_process.kernels", "sklearn", "ConstantKernel", "WhiteKernel"),
+    **_within("sklearn.gaussian_process.kernels", "sklearn", "DotProduct", "ExpSineSquared"),
+    **_within("sklearn.gaussian_process.kernels", "sklearn", "Matern", "RBF", "RationalQuadratic"),
+    **_within(f"{_ESTIMATORS}.preprocessing.columns", "inputs", "Column"),
+    **_within(f"{_ESTIMATORS}.preprocessing.encoding", "inputs", "Encoder"),
+    **_within(f"{_ESTIMATORS}.preprocessing.preprocessor", "inputs", "Preprocessing"),
+    **_within(f"{_ESTIMATORS}.preprocessing.preprocessor", "inputs", "Preprocessor"),
+    **_within(f"{_ESTIMATORS}.preprocessing.reduction", "inputs", "KernelProjection", "Projection"),
+    **_within(f"{_ESTIMATORS}.blueprint", "model", "Inputs"),
+    **_within(f"{_ESTIMATORS}.replicates", "model", "Measurements"),
+    **_within(f"{_ESTIMATORS}.summary", "model", "Candidate", "Structure"),
+    **_within(f"{_ESTIMATORS}.regressor", "regression", "GaussianProcessRegressor"),
+    **_within(f"{_ESTIMATORS}.regression.model", "regression", "NoiseModel", "Regression"),
+    **_within(f"{_ESTIMATORS}.regression.noise_curve", "regression", "NoiseCurve"),
+    **_within(f"{_ESTIMATORS}.regression.predictive", "regression", "ResidualShape", "TargetScale"),
+    **_within(f"{_ESTIMATORS}.regression.written", "regression", "TrainingSet"),
+    **_within(f"{_ESTIMATORS}.regression.written", "regression", "WrittenRegression"),
+}
