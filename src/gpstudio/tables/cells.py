@@ -65,7 +65,7 @@ def narrow(text: str) -> str:
 def unpadded(text: str) -> str:
     if text.isascii():
         return text.strip()
-    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip())
+    return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip().replace("\u00a0", " "))
 
 
 def as_text(cell: object) -> str:

@@ -46,14 +46,14 @@ def _stands_apart(
         return known
     if code < 0 <= min(others[0], others[-1]) and (usual or (many and code <= -50)):
         # In a column that is otherwise never negative, the nearest values set the scale.
-        far = gap > (5 if many else 3) * np.median(np.diff(others[: _MANY_VALUES + 1]))
+        far = gap > (5 if many else 3) * float(np.median(np.diff(others[: _MANY_VALUES + 1])))
     elif usual:
         far = gap > (1 if many else 3) * spread and gap > 0.1 * abs(code)
     elif code < 0:
         far = many and gap > 2 * spread
     else:
         # A few levels, such as 1, 10, 100, 1000, are a design.
-        far = many and gap > 10 * spread and code > others[0] and code % 100 == 0
+        far = many and gap > 10 * spread and code > float(others[0]) and code % 100 == 0
     # 99 can be one odd reading; -999 is a code even where it stands alone.
     repeats = 1 if usual and (known or code >= 888 or code <= -99) else 2
     return bool(far and np.count_nonzero(values == code) >= repeats)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpstudio.locales import Message, message
 from gpstudio.tables import dates
-from gpstudio.tables.cells import as_floats, as_text, is_mark
+from gpstudio.tables.cells import Cells, as_floats, as_text, is_mark
 from gpstudio.tables.labels import BOOLEANS, look_like_codes
 from gpstudio.tables.layout import RawColumn
 from gpstudio.tables.numbers import Written, is_qualified, parse_number
@@ -32,7 +32,7 @@ class Survey:
         cells = column.cells
         numbers = as_floats(cells)
         self.texts: list[str] = []
-        self.codes = np.full(len(cells) if numbers is None else 0, -1)
+        self.codes = np.broadcast_to(np.intp(-1), len(cells))  # (n,) into texts; -1 for others
         if numbers is None:
             numbers = np.full(len(cells), np.nan)
             stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
@@ -40,10 +40,13 @@ class Survey:
             codes, distinct = pd.factorize(cells[~stored])
             texts = np.array([as_text(cell) or None for cell in distinct] + [None], dtype=object)
             merged, distinct = pd.factorize(texts)  # padded and unpadded alike
+            self.codes = self.codes.copy()
             self.codes[~stored] = merged[codes]
             self.texts = distinct.tolist()
+        if infinities := [float(text) for text in blanks if text in ("inf", "-inf")]:
+            numbers = np.where(np.isin(numbers, infinities), np.nan, numbers)
         self.stored: NDArray[np.float64] = numbers  # (n,) NaN for text and blanks
-        self.counts = np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
+
         self._blanks = set(blanks)
 
     def is_blank(self, text: str, *, among_values: bool = True) -> bool:
@@ -51,6 +54,10 @@ class Survey:
 
     def is_declared_blank(self, text: str) -> bool:
         return text in self._blanks
+
+    @cached_property
+    def counts(self) -> NDArray[np.intp]:
+        return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     @cached_property
     def meant(self) -> list[int]:
@@ -61,7 +68,7 @@ class Survey:
     def written(self) -> dict[int, Written | None]:
         return {index: parse_number(self.texts[index]) for index in self.meant}
 
-    def spread(self, by_text: NDArray[np.generic], otherwise: object) -> NDArray[np.generic]:
+    def spread(self, by_text: Cells, otherwise: object) -> Cells:
         """One value for each distinct text -> one for each row."""
         return np.asarray(np.append(by_text, np.array([otherwise], by_text.dtype))[self.codes])
 
@@ -102,13 +109,13 @@ def infer_content(survey: Survey) -> Content:
         only_labels = any(not survey.is_blank(t, among_values=False) for t in survey.texts)
         if only_labels and not len(stored):
             return "category"
-        return "date" if _are_compact_dates(survey.name, stored) else "number"
+        return "date" if _are_numbered_dates(survey.name, stored) else "number"
     if not len(stored):
         if look_like_codes(texts) or {text.lower() for text in texts} <= BOOLEANS.keys():
             return "category"
         if dates.clock_hours(texts, survey.name, certain=False):
             return "clock"
-        if _are_compact_dates(survey.name, pd.to_numeric(texts, errors="coerce").astype(float)):
+        if _are_numbered_dates(survey.name, pd.to_numeric(texts, errors="coerce").astype(float)):
             return "date"
     counts = survey.counts[sample] * step
     if _are_dates(texts, counts, stored):
@@ -116,10 +123,11 @@ def infer_content(survey: Survey) -> Content:
     return "number" if _are_numbers(texts, counts, stored) else "category"
 
 
-def _are_compact_dates(name: str, numbers: NDArray[np.float64]) -> bool:
-    if not (len(numbers) and numbers[0] >= 19000101 and dates.is_date_name(name)):
+def _are_numbered_dates(name: str, numbers: NDArray[np.float64]) -> bool:
+    """20240131, or a spreadsheet's day count, under a name that says "date"."""
+    if not (len(numbers) and dates.is_date_name(name)):
         return False
-    return not np.isnat(dates.compact_dates(numbers)).any()
+    return not np.isnat(dates.numbers_as_dates(numbers)).any()
 
 
 def _are_dates(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.float64]) -> bool:
@@ -158,7 +166,7 @@ def _are_numbered_labels(written: Sequence[Written | None]) -> bool:
     if all(number and number.accounting and number.value(".") % 1 == 0 for number in written):
         return True
     units = {number.unit for number in written if number}
-    lettered = all(len(unit) == 1 and "A" <= unit <= "Z" for unit in units)
+    lettered = bool(units) and all(len(unit) == 1 and "A" <= unit <= "Z" for unit in units)
     return lettered and (len(units) > 1 or None in written)
 
 

@@ -105,8 +105,11 @@ def _decimal_mark(survey: Survey, numbers: dict[int, Written], decimals: Decimal
             raise UnreadableError(survey.problem("mixed-decimals", survey.row_of(index)))
     if decimals.mark:
         return decimals.mark
+    # Whatever writes 1.2 as 1.200 would not write 560 without decimals.
+    bare = any(survey.texts[index].isdigit() and n.value(".") for index, n in numbers.items())
+    point_is_usual = decimals.comma_groups or (decimals.point_is_usual and not bare)
     for index, number in numbers.items():
-        usual = decimals.comma_groups if "," in survey.texts[index] else decimals.point_is_usual
+        usual = decimals.comma_groups if "," in survey.texts[index] else point_is_usual
         if number.ambiguous and not usual:
             readings = {"point": number.with_point, "comma": number.with_comma}
             raise UnreadableError(survey.problem("decimal", survey.row_of(index), **readings))
@@ -155,31 +158,20 @@ def to_dates(
         order = next(iter(options))
     by_text = np.full(len(survey.texts), np.datetime64("NaT", "us"))
     by_text[survey.meant] = options[order]
-    filled = ~np.isnan(survey.stored)
-    values = (
-        dates.numbers_as_dates(survey.stored)
-        if filled.any()
-        else np.full(len(filled), np.datetime64("NaT", "us"))
-    )
-    if survey.texts:
-        undated = (
-            [index for index in survey.meant if np.isnat(by_text[index])]
-            if np.isnat(options[order]).any()
-            else []
-        )
-        numbers = pd.to_numeric([survey.texts[index] for index in undated], errors="coerce")
-        by_text[undated] = dates.numbers_as_dates(np.asarray(numbers, dtype=float))
-        values = np.where(survey.codes >= 0, survey.spread(by_text, "NaT"), values)
-        filled |= np.isin(survey.codes, survey.meant)
+    meant = np.array(survey.meant, dtype=int)
+    undated = meant[np.isnat(options[order])]
+    numbers = pd.to_numeric([survey.texts[index] for index in undated], errors="coerce")
+    by_text[undated] = dates.numbers_as_dates(np.asarray(numbers, dtype=float))
+    values = survey.spread(by_text, "NaT")
+    stored = ~np.isnan(survey.stored)
+    values[stored] = dates.numbers_as_dates(survey.stored[stored])
+    filled = stored | np.isin(survey.codes, meant)
     if (strays := filled & np.isnat(values)).any():
         raise UnreadableError(survey.problem("not-date", int(strays.argmax())))
-    notes = ()
-    if filled.any():
-        row = int(filled.argmax())
-        text, read = as_text(survey.column.cells[row]), as_text(pd.Timestamp(values[row]))
-        if text != read:
-            notes = (message("tables.note.date", column=survey.name, text=text, value=read),)
-    return Converted(values, notes, _marks(survey))
+    row = int(filled.argmax())
+    text, read = as_text(survey.column.cells[row]), as_text(pd.Timestamp(values[row]))
+    note = message("tables.note.date", column=survey.name, text=text, value=read)
+    return Converted(values, (note,) if filled[row] and text != read else (), _marks(survey))
 
 
 def to_labels(survey: Survey, known: Sequence[object] | None, *, keep_marks: bool) -> Converted:
@@ -212,9 +204,9 @@ def to_labels(survey: Survey, known: Sequence[object] | None, *, keep_marks: boo
 def _label_notes(name: str, texts: list[str], spelt: list[str]) -> tuple[Message, ...]:
     notes = []
     if unified := [
-        old for old, new in zip(texts, spelt, strict=True) if old != new and old.isalpha()
+        old for old, new in zip(texts, spelt, strict=True) if new not in (old, old[:-2])
     ]:
-        notes.append(message("tables.note.same-case", column=name, labels=unified))
+        notes.append(message("tables.note.same-label", column=name, labels=some(unified)))
     if variants := labels.case_variants(spelt):
         notes.append(message("tables.note.case-variants", column=name, labels=some(variants)))
     return tuple(notes)
@@ -233,5 +225,5 @@ def as_written(survey: Survey) -> NDArray[Any]:
 
 def _all_as_text(survey: Survey) -> tuple[list[str], NDArray[np.intp]]:
     codes, numbers = pd.factorize(survey.stored)
-    codes = np.where(codes >= 0, codes + len(survey.texts), survey.codes if survey.texts else -1)
+    codes = np.where(codes >= 0, codes + len(survey.texts), survey.codes)
     return [*survey.texts, *map(as_text, numbers.tolist())], codes

@@ -38,7 +38,7 @@ _SPELLINGS = tuple(
 _CLOCK_ALONE = re.compile(_CLOCK, re.ASCII)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _TIME_NAME = re.compile(r"time|hour|clock|duration|时间|时刻|时长", re.I)
-_DATE_NAME = re.compile(r"date|day|time|日期|时间", re.I)
+_DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z])|日期", re.I)
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -131,7 +131,7 @@ def clock_hours(texts: Sequence[str], name: str, *, certain: bool) -> list[float
     return None
 
 
-def compact_dates(numbers: NDArray[np.float64]) -> Dates:
+def _compact_dates(numbers: NDArray[np.float64]) -> Dates:
     """20240131 as a date; NaT for any other number."""
     plausible = (numbers >= 19000101) & (numbers <= 21001231) & (numbers == np.floor(numbers))
     digits = np.where(plausible, numbers, 0).astype(np.int64).astype(str)
@@ -143,7 +143,7 @@ def numbers_as_dates(numbers: NDArray[np.float64]) -> Dates:
     """Numbers in a date column: 20240131, or a spreadsheet's count of days (1954 to 2119)."""
     serial = (numbers >= 20_000) & (numbers < 80_000)
     seconds = np.round(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
-    return np.where(serial, _EXCEL_EPOCH + seconds, compact_dates(numbers))
+    return np.where(serial, _EXCEL_EPOCH + seconds, _compact_dates(numbers))
 
 
 def is_date_name(name: str) -> bool:

@@ -148,7 +148,8 @@ def _stack_around(head: _Head, row: int) -> list[int]:
 def _is_groups(head: _Head, row: int, below: int) -> bool:
     # A lone first cell is a title, unless it names a column that has no name below.
     over_gap = (head.text[row] & ~head.filled[below] & head.core).any()
-    return bool(over_gap or head.text[row, 1:].any()) and not head.value[row].any()
+    titled = as_text(head.rows[row][0]).startswith("#") or head.value[row].any()
+    return bool(over_gap or head.text[row, 1:].any()) and not titled
 
 
 def _is_units(head: _Head, row: int) -> bool:
@@ -158,7 +159,9 @@ def _is_units(head: _Head, row: int) -> bool:
     if any(texts[column] != "1" for column in np.flatnonzero(numeric & head.value[row])):
         return False
     words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
-    return bool(words) and 2 * sum(map(is_unit_heading, words)) >= len(words)
+    if not words:
+        return bool(numeric.any() and head.counts[row]) and set(texts) <= {"", "-", "—", "/"}
+    return 2 * sum(map(is_unit_heading, words)) >= len(words)
 
 
 def _is_names(head: _Head, row: int, *, above: int) -> bool:
@@ -201,12 +204,13 @@ def _main_level(head: _Head, levels: list[int], keys: Collection[str]) -> int:
 
     best = max(levels, key=merit)
     # Names that repeat under their groups (mean, sd, mean, sd) are still the names.
-    return max((row for row in levels if head.counts[row] > head.counts[best]), default=best)
+    gaps = head.core & ~head.filled[best]
+    return max((row for row in levels if row > best and head.filled[row, gaps].any()), default=best)
 
 
 def _spread(groups: list[str]) -> list[str]:
     """A group's name stands over its first column only."""
-    return list(accumulate(groups, lambda left, name: name or left))
+    return list(accumulate(groups, lambda left, name: name or left, initial=""))[1:]
 
 
 def _qualify(names: list[str], details: list[str], pattern: str) -> list[str]:

@@ -11,8 +11,7 @@ import pandas as pd
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables import limits
-from gpstudio.tables.names import find_column, listed, some
+from gpstudio.tables.names import find_column, is_remarks_name, listed, some
 from gpstudio.tables.outputs import refuse_other_outputs, shares_of_a_whole
 from gpstudio.tables.table import Table, kind_of
 
@@ -32,7 +31,6 @@ _QUANTITY = re.compile(
     r"|ph|s|ms|min|h|d|m|mm|cm|km)s?\b"
     r"|时|年|月|周|日|天|秒|期|龄|次数|循环|位置|距|度|量|层|率|力|速|径"
 )
-_REMARKS = re.compile(r"(notes?|comments?|remarks?|description)|备注|说明|描述")
 _SENTENCE = 12  # characters
 
 
@@ -91,7 +89,6 @@ def choose_inputs(
     if not names:
         key = "none-left" if dropped else "none"
         raise GPStudioError(f"tables.inputs.{key}", columns=some(c.name for c in left_out))
-    _check_categories(frame, names)
     if not chosen:
         refuse_other_outputs(frame, outputs, names)
     warnings = (shares_of_a_whole(frame, target, names) for target in outputs)
@@ -126,7 +123,7 @@ def _number_reason(name: str, values: np.ndarray, distinct: int, alone: bool) ->
 
 
 def _text_reason(name: str, values: pd.Series, distinct: int, rows: int) -> Reason | None:
-    if _REMARKS.fullmatch(_words(name)) and (2 * len(values) < rows or 4 * distinct > len(values)):
+    if is_remarks_name(name) and (2 * len(values) < rows or 4 * distinct > len(values)):
         return "free-text"
     # A model learns nothing from a label that it sees once.
     if distinct == len(values) > 3 or (distinct > 20 and 2 * distinct > len(values)):
@@ -145,14 +142,3 @@ def _words(name: str) -> str:
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z][a-zD])", " ", name)
     folded = unicodedata.normalize("NFKC", spaced).casefold()
     return " ".join(re.sub(r"[_.:-]", " ", folded).split())
-
-
-def _check_categories(frame: pd.DataFrame, names: Sequence[str]) -> None:
-    for name in names:
-        if (
-            kind_of(frame[name]) == "category"
-            and (count := frame[name].nunique()) > limits.CATEGORIES
-        ):
-            raise GPStudioError(
-                "tables.limit.categories", column=name, count=count, limit=limits.CATEGORIES
-            )

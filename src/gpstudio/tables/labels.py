@@ -29,16 +29,20 @@ def uses_signs(texts: Collection[str]) -> bool:
 
 
 def one_spelling(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
-    """Yes, YES and yes all become the commonest of them, and 2.0 becomes 2."""
+    """Spellings of one label all become the commonest: yes and YES; A1 and Ａ１; 2 and 2.0."""
+    texts = [t[:-2] if t.endswith(".0") and _NUMERAL.fullmatch(t) else t for t in texts]
+    keys = [_spelling_key(text) for text in texts]
+    if len(set(keys)) == len(keys):
+        return texts
     uses: defaultdict[str, Counter[str]] = defaultdict(Counter)
-    for text, count in zip(texts, counts, strict=True):
-        if len(text) <= 5 and text.lower() in _CASELESS:
-            uses[text.lower()][text] += count
-    chosen = {text: spelt.most_common(1)[0][0] for spelt in uses.values() for text in spelt}
-    return [
-        text[:-2] if text.endswith(".0") and _NUMERAL.fullmatch(text) else chosen.get(text, text)
-        for text in texts
-    ]
+    for key, text, count in zip(keys, texts, counts, strict=True):
+        uses[key][text] += count
+    return [uses[key].most_common(1)[0][0] for key in keys]
+
+
+def _spelling_key(text: str) -> str:
+    key = " ".join(narrow(text).split())
+    return key.lower() if key.lower() in _CASELESS else key
 
 
 def case_variants(labels: Collection[str]) -> list[str]:
@@ -62,9 +66,7 @@ def match_known(texts: Sequence[str], known: Sequence[object]) -> list[object]:
 
 
 def _essence(text: str) -> object:
-    text = narrow(text)
-    if _NUMERAL.fullmatch(text) and len(text) <= 15:
-        return float(text)  # a spreadsheet turns 001 into 1
-    if text.lower() in _CASELESS:
-        return BOOLEANS.get(text.lower(), text.lower())  # and True == 1.0
-    return text
+    key = _spelling_key(text)
+    if _NUMERAL.fullmatch(key) and len(key) <= 15:
+        return float(key)  # a spreadsheet turns 001 into 1
+    return BOOLEANS.get(key, key)  # and True == 1.0

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -13,15 +14,16 @@ from gpstudio.locales import Message, message
 from gpstudio.tables.cells import Cells, Sort, as_text, column_letters, sort_of
 from gpstudio.tables.grid import Body
 from gpstudio.tables.header import Header
-from gpstudio.tables.names import name_key, some, tidy_name, unique_names
+from gpstudio.tables.names import is_remarks_name, name_key, some, tidy_name, unique_names
 from gpstudio.tables.totals import summary_rows
 
 Mask = NDArray[np.bool_]
 
 _NOTE = re.compile(
-    r"(notes?|sources?|remarks?)\b|注|备注|说明|数据来源|资料来源|[*#※`]|.*[:：]", re.I
+    r"[*#※`](?!\d)|\D{1,30}\d?(: |:$|：| = | =$)|(备?注|说明|notes?|sources?):", re.I
 )
 _FOOTER_ROWS = 200
+_LONGEST_LABEL = 40
 
 
 @dataclass(frozen=True)
@@ -142,36 +144,37 @@ def _footer(
     first = len(used)
     for index in range(len(used) - 1, max(len(used) - _FOOTER_ROWS, 0), -1):
         row = used[index]
-        sorts = [sort_of(cells[row]) for cells in columns]
-        expected = [sort for sort, is_numeric in zip(sorts, numeric, strict=True) if is_numeric]
-        misplaced, has_values = Sort.TEXT in expected, Sort.VALUE in expected
-        if counts[row] > max(2 if misplaced else 1, usual / 2) or len(columns) == 1:
-            break
-        text = (
-            next(as_text(c[row]) for c, s in zip(columns, sorts, strict=True) if s.value)
-            if any(s.value for s in sorts)
-            else ""
-        )
-        worded = bool(_NOTE.match(text)) and sort_of(text) is Sort.TEXT
-        if not counts[row - 1]:
-            is_note = worded or misplaced or (not has_values and usual > 1)
-        else:
-            is_note = not has_values and (worded or misplaced or len(text) > 40)
-        if is_note:
+        cells = [column[row] for column in columns]
+        sorts = {sort_of(cell) for cell in compress(cells, numeric)}
+        if _is_note(cells, sorts, after_gap=not counts[row - 1]):
             first = index
-        elif has_values and not misplaced and 2 * counts[row] > usual:
+        elif counts[row] >= usual or (2 * counts[row] > usual and Sort.TEXT not in sorts):
             break
     return used[first:]
+
+
+def _is_note(cells: list[object], in_numeric: set[Sort], *, after_gap: bool) -> bool:
+    """`in_numeric` is what the row has in the columns of numbers."""
+    texts = [text for cell in cells if (text := as_text(cell))]
+    worded = bool(_NOTE.match(texts[0]))
+    misplaced, has_values = Sort.TEXT in in_numeric, Sort.VALUE in in_numeric
+    if len(cells) == 1:
+        return worded and (after_gap or misplaced)
+    if has_values:
+        sparse = 2 * len(texts) <= len(cells)
+        return (worded and misplaced) or (
+            after_gap and len(texts) <= 2 and (worded or (misplaced and sparse))
+        )
+    if len(texts) == 1:
+        return after_gap or worded or misplaced or len(texts[0]) > _LONGEST_LABEL
+    return bool(in_numeric) and ((after_gap and misplaced) or (worded and (after_gap or misplaced)))
 
 
 def _check_fields(
     body: Body, header: Header, kept: list[int], filled: list[Mask], keep: Mask
 ) -> list[Message]:
     """In a text file, a field too many or too few puts values under the wrong names."""
-    named = max(
-        (position for position in kept if position < len(header.names) and header.names[position]),
-        default=kept[-1],
-    )
+    named = max((p for p, name in enumerate(header.names) if name and p in kept), default=kept[-1])
     short = []
     for row, fields in body.uneven.items():
         if not keep[row]:
@@ -185,7 +188,7 @@ def _check_fields(
                 fields=fields,
                 names=body.fields,
             )
-    if short and body.cut_off and short == [len(keep) + header.start]:
+    if body.cut_off and short == [len(keep) + header.start]:
         raise GPStudioError("tables.file.cut-off", row=short[0])
     return [message("tables.note.short-rows", rows=some(short))] if short else []
 
@@ -206,7 +209,7 @@ def _names_groups(column: RawColumn, filled: Mask, position: int) -> bool:
     starts = np.flatnonzero(filled)
     if column.marks or not filled[0] or not 2 <= len(starts) <= len(filled) / 2:
         return False
-    if _NOTE.match(column.name):
+    if is_remarks_name(column.name):
         return False
     sizes = np.diff(starts, append=len(filled))
     regular = len(starts) > 2 and (sizes[:-1] == sizes[0]).all() and sizes[-1] <= sizes[0]

@@ -11,7 +11,6 @@ UNPACKED_FLOOR = 100 * MEGABYTE
 COLUMNS = 10_000
 SHEET_CELLS = 30_000_000  # the rectangle from A1 to the last filled cell
 FILE_CELLS = 200_000_000
-CATEGORIES = 1_000
 
 
 def check_shape(rows: int, columns: int, cell_limit: int) -> None:

@@ -1,6 +1,7 @@
 """Column and sheet names: tidying them, and finding the one that a user means."""
 
 import difflib
+import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -10,6 +11,7 @@ from gpstudio.tables.cells import as_text
 from gpstudio.tables.writing import unguard
 
 _LISTED = 12
+_REMARKS = re.compile(r"notes?|comments?|remarks?|description|备注|说明|描述")
 _BRACKETS = str.maketrans("[]【】〔〕", "()()()")
 
 
@@ -22,6 +24,10 @@ def name_key(name: object) -> str:
 def tidy_name(cell: object) -> str:
     """A header cell on one line, without padding or runs of spaces."""
     return unguard(" ".join(as_text(cell).split()))
+
+
+def is_remarks_name(name: str) -> bool:
+    return bool(_REMARKS.fullmatch(name_key(name)))
 
 
 def unique_names(names: Sequence[str]) -> tuple[list[str], list[Message]]:

@@ -230,7 +230,7 @@ def _read_parquet(path: Path) -> pd.DataFrame:
 def _from_frame(frame: pd.DataFrame, rules: Rules) -> Table:
     if frame.empty:
         raise GPStudioError("tables.file.no-rows")
-    limits.check_shape(*frame.shape, limits.FILE_CELLS)
+    limits.check_shape(len(frame), len(frame.columns), limits.FILE_CELLS)
     given = [" ".join(map(tidy_name, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     names, notes = unique_names([name or f"column_{p + 1}" for p, name in enumerate(given)])
     series = dict(zip(names, (values for _, values in frame.items()), strict=True))

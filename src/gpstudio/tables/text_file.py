@@ -144,11 +144,13 @@ class TextGrid:
     def _plain_columns(self, samples: dict[int, list[str]], mark: str) -> dict[int, list[str]]:
         """The columns for pandas to parse, each with the marks that it may take for blanks."""
         number = re.compile(rf"[-+]?([0-9]+\{mark}?[0-9]*|\{mark}[0-9]+)([eE][-+]?[0-9]+)? *")
+        # Parsed marks cannot be told from empty cells, which is worth it only where time counts.
+        is_long = len(self._data) > 10 * self._offsets[-1]
         plain = {}
         for position, texts in samples.items():
             others = {text for text in texts if not number.fullmatch(text)}
             numbers = [text for text in texts if text not in others]
-            blank = all(is_mark(text, among_values=False) for text in others)
+            blank = all(is_long and is_mark(text, among_values=False) for text in others)
             if numbers and blank and not look_like_codes(numbers):
                 plain[position] = sorted(others)
         return plain
@@ -233,6 +235,7 @@ def _separator(sample: str, given: str | None, *, spaces: bool) -> str:
         return _separator(sample, hint[1], spaces=spaces)
     import clevercsv  # a tenth of a second that readers of workbooks need not wait
 
-    lines = "\n".join(islice(filter(str.strip, sample.splitlines()), 100))
+    filled = filter(None, (line.rstrip(",; ") for line in sample.replace("\0", "").splitlines()))
+    lines = "\n".join(islice(filled, 100))
     dialect = clevercsv.Detector().detect(lines, delimiters=list(",;\t|" + " " * spaces))
     return (dialect and dialect.delimiter) or ","

@@ -73,14 +73,18 @@ class Workbook:
 
 @contextmanager
 def open_workbook(path: Path, signature: bytes) -> Iterator[Workbook]:
-    # From a stream, calamine goes by the content, so a wrong extension does no harm.
-    with path.open("rb") as stream:
-        with _refusing_damage(path):
-            if signature.startswith(ZIP):
-                check_archive(path)
-            book = calamine.CalamineWorkbook.from_filelike(stream)
-        with book:
-            yield Workbook(path, book, ods=b"opendocument" in signature or path.suffix == ".ods")
+    with _refusing_damage(path):
+        if signature.startswith(ZIP):
+            check_archive(path)
+        try:
+            # Given a stream, calamine goes by the content, so a wrong extension does no harm.
+            with path.open("rb") as stream:
+                book = calamine.CalamineWorkbook.from_filelike(stream)
+        except calamine.CalamineError:
+            # Given a path, it says what is wrong, such as a password.
+            book = calamine.CalamineWorkbook.from_path(path)
+    with book:
+        yield Workbook(path, book, ods=b"opendocument" in signature or path.suffix == ".ods")
 
 
 @contextmanager

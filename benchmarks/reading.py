@@ -1,0 +1,83 @@
+"""Time read_table against pandas on simulated tables: python benchmarks/reading.py [FOLDER]
+
+The files are written once into FOLDER (default: a temporary one) and reused.
+"""
+
+import argparse
+import tempfile
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import xlsxwriter
+
+from gpstudio.tables import read_table
+
+# File name: rows, and whether it has labels, dates and blanks as well as numbers.
+CASES = {
+    "numbers-100k.csv": (100_000, False),
+    "numbers-1m.csv": (1_000_000, False),
+    "mixed-1m.csv": (1_000_000, True),
+    "numbers-100k.xlsx": (100_000, False),
+    "mixed-100k.xlsx": (100_000, True),
+}
+
+
+def simulate(rows: int, mixed: bool) -> pd.DataFrame:
+    random = np.random.default_rng(0)
+    frame = pd.DataFrame(random.normal(50, 10, (rows, 20)).round(4)).add_prefix("x")
+    if mixed:
+        frame["x0"] = random.choice(["north", "south", "east", "west"], rows)
+        frame["x1"] = random.choice(["yes", "no"], rows)
+        frame["x2"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) // 500, "D")
+        frame["x3"] = random.integers(0, 1_000, rows)
+        frame["x4"] = frame["x4"].mask(random.random(rows) < 0.1)
+    return frame
+
+
+def write(frame: pd.DataFrame, path: Path) -> None:
+    if path.suffix == ".csv":
+        frame.to_csv(path, index=False)
+        return
+    with xlsxwriter.Workbook(path, {"default_date_format": "yyyy-mm-dd"}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 0, frame.columns)
+        cells = frame.astype(object).where(frame.notna(), None)
+        for number, row in enumerate(cells.itertuples(index=False), start=1):
+            sheet.write_row(number, 0, row)
+
+
+def seconds(read: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    read()
+    return time.perf_counter() - start
+
+
+def compare(path: Path, repeats: int) -> str:
+    rival = pd.read_csv if path.suffix == ".csv" else partial(pd.read_excel, engine="calamine")
+    pairs = [
+        (seconds(lambda: read_table(path)), seconds(lambda: rival(path))) for _ in range(repeats)
+    ]
+    ours, theirs = np.min(pairs, axis=0)
+    return f"{path.name:20} gpstudio {ours:6.2f} s   pandas {theirs:6.2f} s   {ours / theirs:.2f}x"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path)
+    parser.add_argument("--only", nargs="+", choices=CASES, default=list(CASES))
+    parser.add_argument("--repeats", type=int, default=2)
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        for name in arguments.only:
+            path = (arguments.folder or Path(scratch)) / name
+            if not path.exists():
+                write(simulate(*CASES[name]), path)
+            print(compare(path, arguments.repeats), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,184 @@
+"""Formats, encodings, broken files and limits."""
+
+import struct
+import zipfile
+
+import numpy as np
+import pandas as pd
+import pytest
+import xlsxwriter
+
+from gpstudio.tables import limits, read_table, write_csv
+
+LONG = 1_000  # more rows than the reader looks at to find the layout
+
+
+def long_file(row="{0},{0}.5,a", header="x,y,g", **changed):
+    rows = [changed.get(f"row{n + 2}", row.format(n)) for n in range(LONG)]
+    return "|".join([header, *rows, ""])
+
+
+@pytest.mark.parametrize(
+    "encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "gbk"]
+)
+def test_chinese_in_any_encoding(read_text, encoding):
+    table = read_text("温度（℃）,产率|250,1.5|300,2.5|", saved_as=encoding)
+    assert table.frame.to_dict("list") == {"温度（℃）": [250, 300], "产率": [1.5, 2.5]}
+
+
+def test_other_encodings(read_text, stop):
+    assert list(read_text("Größe,Länge|1,2|", saved_as="cp1252").frame) == ["Größe", "Länge"]
+    assert list(read_text(long_file(header="±,①②,㎡№")).frame) == ["±", "①②", "㎡№"]
+    assert list(read_text("вес,y|1,2|", saved_as="cp1251", encoding="cp1251").frame) == ["вес", "y"]
+    stop("file.encoding", read_text, "é,y|1,2|", saved_as="cp1252", encoding="utf-8")
+    stop("file.encoding", read_text, "x,y|1,2|", encoding="klingon")
+
+
+@pytest.mark.parametrize(
+    ("text", "name"),
+    [
+        ("x;y|1,5;2|3;4|", "a.csv"),
+        ("x;y,,,|1,5;2;;,|3;4;;,,|;;;,,,|", "a.csv"),
+        ("x\ty\r1.5\t2\r3\t4\r", "a.tsv"),
+        ("x\ty|1.5\t2|3\t4|", "instrument.xls"),
+        ("   x    y| 1.5    2|   3    4 |", "a.txt"),
+        ('"x", "y",\r|1.5, 2,\r|3\0, 4,', "A.CSV"),
+    ],
+)
+def test_separators_and_line_ends(read_text, text, name):
+    assert read_text(text, name=name).frame.to_dict("list") == {"x": [1.5, 3], "y": [2, 4]}
+
+
+def test_the_separator_can_be_given(read_text, stop):
+    assert list(read_text("a,b\tc|1,5\t2|", sep="tab").frame) == ["a,b", "c"]
+    stop("option.sep", read_text, "a,b|1,2|", sep="::")
+
+
+def test_rows_far_down_are_read_as_carefully_as_the_first(read_text, stop):
+    assert "B900" in stop("problem.stray", read_text, long_file(row900="1,<0.01,a"))
+    assert "Row 900" in stop("file.extra-fields", read_text, long_file(row900="1,1,200,a"))
+    assert "A900" in stop(
+        "problem.decimal", read_text, long_file("{0};{0}", "x;y", row900="1.200;2")
+    )
+    table = read_text(long_file(row5="3,NA,a", row900='"1,200",-,b') + "Total,5,|Note: a, b, c, d|")
+    assert table.frame.shape == (LONG, 3)
+    assert (table.frame["x"][898], table.frame["y"].isna().sum()) == (1200, 2)
+
+
+def test_uneven_rows(read_text, stop):
+    assert "Row 3" in stop("file.extra-fields", read_text, "a,b|1,2|1,200,3|4,5|")
+    assert "3" in str(read_text("a,b,c|1,2,3|4,5|6,7,8|").notes[0])
+    assert "row 4" in stop("file.cut-off", read_text, "a,b,c|1,2,3|4,5,6|7,8")
+    stop("file.open-quote", read_text, 'a,b|1,"x"|2,"y')
+
+
+def write_ods(path, rows):
+    spaces = " ".join(
+        f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
+        for name in ("office", "table", "text")
+    )
+    body = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest/>")
+        archive.writestr(
+            "content.xml",
+            f"<office:document-content {spaces}><office:body><office:spreadsheet>"
+            f'<table:table table:name="S">{body}</table:table>'
+            "</office:spreadsheet></office:body></office:document-content>",
+        )
+
+
+def test_ods_with_a_merged_cell(tmp_path):
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'
+    number = '<table:table-cell office:value-type="float" office:value="{}" {}/>'
+    rows = [
+        text.format("y") + text.format("t"),
+        number.format(1, "") + number.format(250, 'table:number-rows-spanned="2"'),
+        number.format(2, "") + "<table:covered-table-cell/>",
+    ]
+    write_ods(tmp_path / "a.ods", rows)
+    assert read_table(tmp_path / "a.ods").frame.to_dict("list") == {"y": [1, 2], "t": [250, 250]}
+
+
+def test_parquet(tmp_path):
+    pytest.importorskip("pyarrow")
+    frame = pd.DataFrame({"x": [1.5, np.nan], "g": ["a", "b"]})
+    frame.to_parquet(tmp_path / "a.parquet")
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.parquet").frame, frame)
+
+
+def workbook(path, *cells):
+    with xlsxwriter.Workbook(path) as book:
+        sheet = book.add_worksheet()
+        for row, column, value in cells:
+            sheet.write(row, column, value)
+    return path
+
+
+def encrypted_workbook():
+    """The container in which Excel keeps a workbook that has a password."""
+    end, free = 0xFFFFFFFE, 0xFFFFFFFF
+
+    def entry(name, kind, child):
+        encoded = (name + "\0").encode("utf-16-le")
+        return struct.pack(
+            "<64sHBB3I36xIQ", encoded, len(encoded), kind, 1, free, free, child, end, 0
+        )
+
+    header = struct.pack("<8s16x5H6x", bytes.fromhex("d0cf11e0a1b11ae1"), 62, 3, 0xFFFE, 9, 6)
+    header += struct.pack("<9I", 0, 1, 1, 0, 4096, end, 0, end, 0)
+    allocation = struct.pack("<2I", 0xFFFFFFFD, end).ljust(512, b"\xff")
+    directory = entry("Root Entry", 5, 1) + entry("EncryptedPackage", 2, free)
+    return (header + bytes(4)).ljust(512, b"\xff") + allocation + directory.ljust(512, b"\0")
+
+
+@pytest.mark.parametrize(
+    ("name", "content", "key"),
+    [
+        ("a.csv", b"", "empty"),
+        ("a.xlsx", b"", "empty"),
+        ("a.csv", b"\xef\xbb\xbf\r\n \n", "empty"),
+        ("a.csv", bytes(500), "not-text"),
+        ("a.csv", b"x,y\n", "no-rows"),
+        ("a.csv", np.random.default_rng(0).bytes(5_000), "not-text"),
+        ("a.csv", b'[{"x": 1, "y": 2}]', "not-text"),
+        ("a.xls", b"<html><table><tr><td>1</td></tr></table></html>", "not-text"),
+        ("a.xlsx", b"x,y\n1,2\n", "not-that-format"),
+        ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(50), "damaged"),
+        ("a.xlsx", encrypted_workbook(), "password"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_a_file_that_is_no_table_gets_one_message(tmp_path, stop, name, content, key):
+    (tmp_path / name).write_bytes(content)
+    stop(f"file.{key}", read_table, tmp_path / name)
+
+
+def test_absent_blank_and_truncated_workbooks(tmp_path, stop):
+    stop("file.absent", read_table, tmp_path / "a.xlsx")
+    stop("file.unreadable", read_table, tmp_path)
+    path = workbook(tmp_path / "a.xlsx")
+    stop("file.empty", read_table, path)
+    path.write_bytes(path.read_bytes()[:2_000])
+    stop("file.damaged", read_table, path)
+
+
+def test_limits(tmp_path, read_text, stop, monkeypatch):
+    stop("limit.cells", read_table, workbook(tmp_path / "a.xlsx", (0, 0, "x"), (1_000_000, 80, 1)))
+    stop("limit.columns", read_text, ",".join(["x"] * 10_001) + "|1|")
+    with zipfile.ZipFile(tmp_path / "a.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:
+        archive.writestr("xl/padding.xml", bytes(2 * limits.MEGABYTE))
+    monkeypatch.setattr(limits, "UNPACKED_FLOOR", limits.MEGABYTE)
+    stop("limit.unpacked", read_table, tmp_path / "a.xlsx")
+    monkeypatch.setattr(limits, "FILE_BYTES", 5)
+    stop("limit.file", read_text, "x,y|1,2|")
+
+
+def test_written_text_is_never_a_formula_and_reads_back(tmp_path):
+    labels = ["=1+1", "@SUM(A1)", "+a", "-b", "'=c", "'tis", '温度, "高"', "-"]
+    frame = pd.DataFrame({"=name": labels, "-x": np.linspace(-1, 1, 8)})
+    write_csv([frame[:3], frame[3:]], tmp_path / "a.csv")
+    assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf'=name,'-x\r\n'=1+1,-1.0\r\n")
+    assert not pd.read_csv(tmp_path / "a.csv").iloc[:, 0].str.match("[=+@-]").any()
+    pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv").frame, frame)

@@ -1,0 +1,115 @@
+"""Which columns become inputs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpstudio.tables import choose_inputs, find_column, table_from_frame
+
+N = 40
+RANDOM = np.random.default_rng(0)
+X, Y, Z = RANDOM.uniform(10, 90, (3, N)).round(2)
+
+
+def choose(columns, target="y", **options):
+    frame = pd.DataFrame({"x": X, **columns, target: columns.get(target, Y)})
+    return choose_inputs(table_from_frame(frame, strict=False), target, **options)
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "reason"),
+    [
+        ("No.", np.arange(1, N + 1), "row-number"),
+        ("Unnamed: 0", np.arange(N), "row-number"),
+        ("whatever", np.arange(1, N + 1), "row-number"),
+        ("序号", np.arange(N) % 7, "row-number"),
+        ("SampleID", RANDOM.permutation(N) * 3 + 1000, "identifier"),
+        ("样品编号", [*range(1, N), "39b"], "identifier"),
+        ("name", [f"S{n}" for n in range(N)], "identifier"),
+        ("story", [f"the run went well, {n} times" for n in range(N)], "free-text"),
+        ("备注", ["redo", "late", "redo", *[None] * (N - 3)], "free-text"),
+        ("lab", ["A"] * N, "constant"),
+        ("blank", [None] * N, "constant"),
+    ],
+)
+def test_left_out_and_reported(name, values, reason):
+    inputs = choose({name: values})
+    assert inputs.names == ("x",)
+    assert [(column.name, column.reason) for column in inputs.left_out] == [(name, reason)]
+    assert name in inputs.left_out[0].message.render("zh")
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        *[(name, np.arange(N)) for name in ["t", "Day", "time_s", "深度", "offset (cm)", "cycle"]],
+        ("anything", np.arange(1980, 1980 + N)),
+        ("when", pd.date_range("2024-01-01", periods=N)),
+        ("NO", RANDOM.permutation(500)[:N]),
+        ("ID", np.tile([10, 12, 16, 20], N // 4)),
+        ("refractive index", Z),
+        ("acid", RANDOM.permutation(N)),
+        ("recipe", [f"200 mg of catalyst number {n % 8}" for n in range(N)]),
+    ],
+)
+def test_real_inputs_are_kept(name, values):
+    assert choose({name: values}).names == ("x", name)
+
+
+def test_the_user_overrides(stop):
+    columns = {"id": np.arange(N), "name": [f"S{n}" for n in range(N)], "z": Z}
+    assert choose(columns, features=["ID", "z"]).names == ("id", "z")
+    assert choose(columns, categorical=["name"], exclude=["X"]).names == ("name", "z")
+    stop("inputs.is-target", choose, columns, features=["y"])
+    stop("inputs.none-left", choose, columns, exclude=["x", "z"])
+    stop("column.misspelt", choose, columns, exclude=["nane"])
+
+
+def test_an_unreadable_column_stops_only_if_it_is_used(stop):
+    columns = {"z": ["<0.01", *Z[1:]]}
+    stop("problem.stray", choose, columns)
+    stop("problem.stray", choose, {"y": columns["z"]}, features=["x"])
+    assert choose(columns, exclude=["z"]).names == ("x",)
+
+
+@pytest.mark.parametrize(
+    ("target", "name", "values", "key"),
+    [
+        ("Y1", "Y2", Z, "sibling"),
+        ("y", "y (2)", Z, "sibling"),
+        ("strength_28d", "strength_7d", Z, "sibling"),
+        ("y", "fahrenheit", (Y * 1.8 + 32).round(1), "converted"),
+        ("y", "psi", (Y * 145.038).round(), "converted"),
+        ("mass (kg)", "mass (lb)", (Y * 2.2 / 5).round() * 5, "converted"),
+    ],
+)
+def test_another_output_stops_until_it_is_settled(stop, target, name, values, key):
+    said = stop(f"inputs.{key}", choose, {name: values}, target)
+    assert all(word in said for word in (name, "--features", "--exclude"))
+    assert choose({name: values}, target, exclude=[name]).names == ("x",)
+    assert choose({name: values}, target, features=["x", name]).names == ("x", name)
+
+
+def test_what_only_resembles_another_output():
+    assert choose({"close": (Y + RANDOM.normal(0, 0.2, N)).round(2)}).names == ("x", "close")
+    assert choose({"NO": Z}, "NO2").names == ("x", "NO")
+    assert choose({"x": 2 * Y}).names == ("x",)
+    assert choose({"V1": X, "V2": Z}, "V3", exclude=["x"]).names == ("V1", "V2")
+    both = table_from_frame(pd.DataFrame({"x": X, "Y1": Y, "Y2": Z}))
+    assert choose_inputs(both, ["y1", "y2"]).targets == ("Y1", "Y2")
+
+
+def test_shares_of_a_whole_are_pointed_out():
+    (warning,) = choose({"a": Z / 10, "b": 100 - Y - Z / 10}).warnings
+    assert warning.values["columns"] == ["a", "b"]
+    assert choose({"z": Z}).warnings == ()
+
+
+def test_find_column(stop):
+    names = ["产率（%）", "Flow rate", "T", "t", "strength (MPa)"]
+    assert [find_column(names, name) for name in ["产率(%)", " flow  RATE", "t"]] == [
+        *names[:2],
+        "t",
+    ]
+    assert "“strength (MPa)”" in stop("column.misspelt", find_column, names, "strength")
+    stop("column.ambiguous", find_column, names, "ｔ")
