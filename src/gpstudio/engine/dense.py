@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
-from gpstudio.engine.arrays import Array, Matrix, Observations, Vector
+from gpstudio.engine.arrays import Array, Matrix, Observations, Values, Vector
 from gpstudio.engine.gradient import Sensitivity, sensitivity
 from gpstudio.engine.pairs import Diagonal, Evaluation, Rows, Term
 
@@ -15,6 +15,35 @@ _RELATIVE_JITTERS = 10.0 ** np.arange(-14, 1)
 
 class NotPositiveDefiniteError(np.linalg.LinAlgError):
     """No jitter made the matrix a covariance: the kernel is invalid, or overflowed."""
+
+
+class KernelMatrix:
+    """K at one theta, tile by tile. If `reused`, it is worked out once for many factorisations."""
+
+    def __init__(
+        self,
+        term: Term,
+        rows: Rows,
+        noise_scale: Values = 1.0,
+        for_gradient: bool = False,
+        reused: bool = False,
+    ) -> None:
+        self.term, self.rows = term, rows
+        self._tiles: list[tuple[tiles.Tile, Evaluation]] = []
+        self._values: list[tuple[tiles.Tile, Evaluation]] = []
+        if for_gradient and len(rows) <= _REMEMBERED_ROWS:
+            self._tiles = list(self.upper_triangle())
+        if reused:
+            self._values = [(tile, Evaluation(k.values)) for tile, k in self.upper_triangle()]
+        self.diagonal = term.evaluate(Diagonal(rows, noise_scale))
+
+    def upper_triangle(self) -> Iterable[tuple[tiles.Tile, Evaluation]]:
+        return self._tiles or tiles.upper_triangle(self.term, self.rows)
+
+    def fill(self, K: Matrix) -> None:
+        """Write the entries above the diagonal."""
+        for tile, evaluation in self._values or self.upper_triangle():
+            K[tile.rows, tile.columns] = evaluation.values
 
 
 class DenseCovariance:
@@ -27,25 +56,21 @@ class DenseCovariance:
         data: Observations,
         buffer: Matrix | None = None,
         for_gradient: bool = False,
+        kernel: KernelMatrix | None = None,
     ) -> None:
-        self._term, self._rows = term, Rows(data.X, theta)
-        self._tiles: list[tuple[tiles.Tile, Evaluation]] = []
-        if for_gradient and len(data) <= _REMEMBERED_ROWS:
-            self._tiles = list(self._upper_triangle())
-        self._diagonal = term.evaluate(Diagonal(self._rows, data.noise_scale))
+        """Pass `kernel` if it is at hand."""
         self.matrix = linalg.square_buffer(len(data)) if buffer is None else buffer
-        self.jitter = self._factorize(self._diagonal.values + data.known_noise)
+        self._kernel = kernel or KernelMatrix(
+            term, Rows(data.X, theta), data.noise_scale, for_gradient
+        )
+        self.jitter = self._factorize(self._kernel.diagonal.values, data.known_noise)
         self.log_determinant = linalg.log_determinant(self.matrix)
 
-    def _upper_triangle(self) -> Iterable[tuple[tiles.Tile, Evaluation]]:
-        return self._tiles or tiles.upper_triangle(self._term, self._rows)
-
-    def _factorize(self, variances: Array | float) -> float:
-        K, size = self.matrix, float(np.mean(variances)) or 1.0
+    def _factorize(self, variances: Values, known_noise: Values) -> float:
+        K, size = self.matrix, float(np.median(variances)) or 1.0
         for jitter in (0.0, *size * _RELATIVE_JITTERS):
-            for tile, evaluation in self._upper_triangle():
-                K[tile.rows, tile.columns] = evaluation.values
-            K.flat[:: len(K) + 1] = variances + jitter
+            self._kernel.fill(K)
+            K.flat[:: len(K) + 1] = variances + known_noise + jitter
             if linalg.factorize(K):
                 return float(jitter)
             if not np.isfinite(size):
@@ -62,8 +87,9 @@ class DenseCovariance:
 
     def sensitivity(self, weights: Matrix, probe: Vector) -> Sensitivity:
         """After `invert`."""
+        kernel = self._kernel
         return sensitivity(
-            self._rows, self._upper_triangle(), self._diagonal, self.matrix, weights, probe
+            kernel.rows, kernel.upper_triangle(), kernel.diagonal, self.matrix, weights, probe
         )
 
     def average_information(self, pushes: Matrix) -> Matrix:

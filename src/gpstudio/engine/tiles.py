@@ -74,7 +74,7 @@ def _tiles(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
         rows = slice(top, min(top + height, m))
         first = top if upper else 0
         pieces = -((first - n) * (rows.stop - top) // _TILE_ENTRIES)
-        width = -((first - n) // pieces)
+        width = max(-((first - n) // pieces), height * upper)  # the first holds a whole square
         for start in range(first, n, width):
             yield Tile(left, right, rows, slice(start, min(start + width, n)))
 
