@@ -15,8 +15,9 @@ _HOMES = {
     "GaussianProcessRegressor": "gpstudio.estimators.regressor",
     "Preprocessing": "gpstudio.estimators.preprocessing",
     "load_model": "gpstudio.model_file",
+    "predict_file": "gpstudio.api.predict",
     "read_table": "gpstudio.tables",
-    "run_study": "gpstudio.api",
+    "run_study": "gpstudio.api.study",
     "save_model": "gpstudio.model_file",
 }
 __all__ = list(_HOMES)

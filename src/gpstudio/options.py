@@ -40,6 +40,13 @@ def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | int | float) else value
 
 
+def _formats(value: object) -> object:
+    given = _one_or_many(value)
+    if not isinstance(given, list | tuple):
+        return given
+    return [part.lower() for item in given for part in str(item).split(",")]
+
+
 def _label(value: object) -> object:
     return value if value is None else str(value)
 
@@ -67,6 +74,9 @@ class Options(BaseModel):
         except ValidationError as error:
             raise _explain(error.errors()[0], list(cls.model_fields)) from None
 
+    def changed(self, **values: Any) -> Self:
+        return self.parse(dict(self) | values)
+
     @classmethod
     def stages(cls) -> dict[str, tuple[str, ...]]:
         """The field names of each stage, in the order of a study."""
@@ -87,6 +97,30 @@ class ReadOptions(Options):
     decimal: Annotated[Literal[".", ","] | None, READING] = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, READING] = None
     missing: Annotated[Names, READING] = ()
+
+    def for_reader(self) -> dict[str, Any]:
+        """Keywords for `read_table`."""
+        return {
+            name: value
+            for name in ReadOptions.model_fields
+            if (value := getattr(self, name)) not in (None, ())
+        }
+
+
+class InspectOptions(ReadOptions):
+    """The settings of `gpstudio inspect`."""
+
+    target: Annotated[Names, COLUMNS] = ()
+    categorical: Annotated[Names, COLUMNS] = ()
+    lang: Annotated[Language, OUTPUT] = "zh"
+
+
+class PredictOptions(ReadOptions):
+    """The settings of `gpstudio predict` and `predict_file`."""
+
+    out: Annotated[Path | None, OUTPUT] = None
+    level: Annotated[float, OUTPUT, Field(gt=0, lt=1)] = 0.95
+    lang: Annotated[Language, OUTPUT] = "zh"
 
 
 class StudyOptions(ReadOptions):
@@ -137,9 +171,7 @@ class StudyOptions(ReadOptions):
     quick: Annotated[bool, OUTPUT] = False
     refit_all: Annotated[bool, OUTPUT] = False
     top_n: Annotated[int, OUTPUT, Field(ge=1)] = 20
-    figure_format: Annotated[tuple[FigureFormat, ...], OUTPUT, BeforeValidator(_one_or_many)] = (
-        "png",
-    )
+    figure_format: Annotated[tuple[FigureFormat, ...], OUTPUT, BeforeValidator(_formats)] = ("png",)
     dpi: Annotated[int, OUTPUT, Field(ge=50, le=1200)] = 300
 
     jobs: Annotated[int | None, COMPUTING, Field(ge=1)] = None
@@ -177,6 +209,7 @@ _EXCLUSIVE = (
     ("leave_one_out", "cv_repeats"),
     ("leave_one_out", "time"),
     ("time", "cv_repeats"),
+    ("time", "group"),
     ("noise_free", "noise_std"),
 )
 

@@ -1,0 +1,148 @@
+"""Predicting the rows of a file with a saved model."""
+
+import os
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Language, Message, message, text
+from gpstudio.model_file import load_model
+from gpstudio.options import PredictOptions
+from gpstudio.progress import Progress, Reporter
+from gpstudio.report.records import MODEL_FILE
+from gpstudio.report.workbook import write_frames
+from gpstudio.staging import check_writable, staged_file
+from gpstudio.tables import Table, read_table, write_csv
+
+BLOCK_ROWS = 10_000
+MOST_WORKBOOK_ROWS = 100_000  # above this, predictions go to CSV unless --out says otherwise
+_WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+
+def predict_file(
+    model: str | os.PathLike[str],
+    file: str | os.PathLike[str],
+    *,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Path:
+    """Write the rows of `file` with their predictions beside them, and return the new file's path.
+
+    `model` is a saved model, or the result folder that holds one. The options are the flags of
+    `gpstudio predict`: `out`, `level`, `lang` and the reader's overrides.
+    """
+    settings, report = PredictOptions.parse(options), Reporter(progress)
+    model_path = Path(model) / MODEL_FILE if Path(model).is_dir() else Path(model)
+    if settings.out is not None:
+        _check_destination(settings.out, inputs=(model_path, Path(file)))
+    with report.step("read"):
+        estimator = load_model(model_path)
+        table = _read_for(estimator, Path(file), settings)
+    report.remark(*table.notes)
+    out = settings.out or _new_name(Path(file), len(table.frame), settings.lang)
+    _write(out, _blocks(estimator, table.frame, settings, report), settings.lang)
+    return out
+
+
+def _check_destination(out: Path, inputs: tuple[Path, ...]) -> None:
+    if out.suffix.lower() not in (".xlsx", ".csv") or out.is_dir():
+        raise GPStudioError("study.predict.suffix", path=out)
+    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
+        raise GPStudioError("study.predict.is-input", path=out)
+    check_writable(out.parent)
+
+
+def _new_name(file: Path, rows: int, language: Language) -> Path:
+    """Beside the input, under a name that no file has."""
+    check_writable(file.parent)
+    stem = text(language, "study.predict.file", stem=file.stem)
+    suffix = ".xlsx" if file.suffix.lower() in _WORKBOOKS and rows <= MOST_WORKBOOK_ROWS else ".csv"
+    names = (file.with_name(stem + (f"_{n}" if n > 1 else "") + suffix) for n in count(1))
+    return next(name for name in names if not os.path.lexists(name))
+
+
+def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
+    """Read the columns that the model needs with the types and codes that it was trained on."""
+    if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
+        raise GPStudioError("study.predict.no-names")
+    remembered = getattr(model, "annotations_", {})
+    codes = dict.fromkeys([*remembered.get("missing", ()), *options.missing])
+    if len(codes) > 1:
+        codes.pop("none", None)
+    preprocessor = model.preprocessor_
+    columns = [preprocessor.columns[position] for position in preprocessor.used]
+    return read_table(
+        file,
+        **options.changed(missing=list(codes)).for_reader(),
+        kinds={column.name: column.kind for column in columns},
+        labels={column.name: column.categories for column in columns if column.kind == "category"},
+    )
+
+
+def _blocks(
+    model: Any, frame: pd.DataFrame, options: PredictOptions, report: Reporter
+) -> Iterator[pd.DataFrame]:
+    preprocessor, beyond, gaps = model.preprocessor_, 0, 0
+    inputs = [preprocessor.columns[position].name for position in preprocessor.used]
+    for start in range(0, len(frame), BLOCK_ROWS):
+        report.count("predict", start, len(frame))
+        block = frame.iloc[start : start + BLOCK_ROWS]
+        outside, blank = preprocessor.extrapolates(block), block[inputs].isna().sum(axis=1)
+        beyond, gaps = beyond + int(outside.sum()), gaps + int((blank > 0).sum())
+        answers = [text(options.lang, f"study.predict.{word}") for word in ("no", "yes")]
+        columns = _predicted(model, block, options.level)
+        columns.append((message("study.predict.extrapolated"), np.take(answers, outside)))
+        if frame[inputs].isna().any(axis=None):
+            columns.append((message("study.predict.blanks"), blank))
+        yield _beside(block, columns, options.lang)
+    report.count("predict", len(frame), len(frame))
+    for key, rows in (("beyond", beyond), ("gaps", gaps)):
+        if rows:
+            report.remark(message(f"study.predict.{key}", count=rows, rows=len(frame)))
+
+
+def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
+    target = getattr(model, "annotations_", {}).get("target")
+    name = message("study.predict.of" if target else "study.predict.value", target=target)
+    if hasattr(model, "classes_"):
+        probabilities = model.predict_proba(X)
+        each = zip(model.classes_, probabilities.T, strict=True)
+        return [
+            (name, model.classes_[probabilities.argmax(axis=1)]),
+            *((message("study.predict.probability", label=label), p) for label, p in each),
+        ]
+    distribution = model.predict_distribution(X)
+    if distribution.mean.ndim > 1:
+        raise GPStudioError("study.predict.several-targets")
+    percent = f"{100 * level:g}"
+    return [
+        (name, distribution.mean),
+        (message("study.predict.std"), distribution.std),
+        (message("study.predict.lower", percent=percent), distribution.quantile((1 - level) / 2)),
+        (message("study.predict.upper", percent=percent), distribution.quantile((1 + level) / 2)),
+    ]
+
+
+def _beside(
+    block: pd.DataFrame, columns: list[tuple[Message, Any]], language: Language
+) -> pd.DataFrame:
+    """Add columns without replacing any, as the file may already hold earlier predictions."""
+    added: dict[str, Any] = {}
+    for title, values in columns:
+        wanted = title.render(language)
+        names = (wanted if n == 1 else f"{wanted} ({n})" for n in count(1))
+        added[next(name for name in names if name not in block.columns)] = values
+    return pd.concat([block, pd.DataFrame(added, index=block.index)], axis=1)
+
+
+def _write(out: Path, blocks: Iterator[pd.DataFrame], language: Language) -> None:
+    with staged_file(out) as draft:
+        if out.suffix.lower() == ".csv":
+            write_csv(blocks, draft)
+        else:
+            write_frames(draft, {text(language, "study.predict.sheet"): pd.concat(blocks)})

@@ -1,0 +1,184 @@
+"""`run_study`, and the result that it returns."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeAlias, overload
+
+import pandas as pd
+
+from gpstudio.locales import Language
+from gpstudio.options import StudyOptions
+from gpstudio.progress import Progress, Reporter
+from gpstudio.study.conduct import Plan, conduct, plan_study
+from gpstudio.study.dataset import Columns, choose_columns, prepare
+from gpstudio.study.result import Source, StudyResult
+from gpstudio.tables import Table, find_column, read_table, table_from_frame
+from gpstudio.tables.names import matching
+from gpstudio.tables.table import kind_of
+
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
+
+_COMMAS = re.compile("[,，、]")
+_COLUMN_LISTS = ("target", "features", "exclude", "categorical")
+_LAYOUT = ("sheet", "header_row", "encoding", "sep")  # what a DataFrame does not have
+
+
+@dataclass(frozen=True, repr=False)
+class Study(StudyResult):
+    """What a study found: `.metrics`, `.findings`, `.model` and the rest of `StudyResult`."""
+
+    def save(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        lang: Language | None = None,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write a new result folder inside `folder`, or the `out` option, and return its path."""
+        from gpstudio.report.folder import write_folder  # loads matplotlib
+
+        options = self.options.changed(
+            lang=lang or self.options.lang, out=folder or self.options.out
+        )
+        count = partial(Reporter(progress).count, "write")
+        return write_folder(replace(self, options=options), options.out, options.lang, count)
+
+
+@overload
+def run_study(
+    data: Data,
+    target: str | None = None,
+    *,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Study: ...
+
+
+@overload
+def run_study(
+    data: Data,
+    target: list[str] | tuple[str, ...],
+    *,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> dict[str, Study]: ...
+
+
+def run_study(
+    data: Data,
+    target: str | list[str] | tuple[str, ...] | None = None,
+    *,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Study | dict[str, Study]:
+    """Fit, validate and explain a Gaussian process. Nothing is written until `.save()`.
+
+    Parameters
+    ----------
+    data
+        A spreadsheet or text file, or a DataFrame.
+    target
+        The column to predict. A list gives a dict, with one study for each column.
+    config
+        A TOML file of options, which keywords override.
+    progress
+        Called with (message, done, total) as the work goes on; `message.render("en")` words it.
+        A total of 0 marks a remark, such as the list of inputs.
+    **options
+        The flags of `gpstudio run`, with underscores: `kernel="matern"`, `test_size=0.3`.
+    """
+    given = options if target is None else {"target": target, **options}
+    settings = StudyOptions.parse(given, config)
+    found = {study.data.target: study for study in studies(data, settings, progress)}
+    several = isinstance(target, list | tuple) or len(found) > 1
+    return found if several else next(iter(found.values()))
+
+
+def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Iterator[Study]:
+    """One study for each target. Every target is checked before the first is fitted."""
+    report = Reporter(progress)
+    with report.step("read"):
+        options = _without_commas(data, options)
+        table = _read(data, options, target=options.target, categorical=options.categorical)
+        source = _source(data, table)
+        planned = [_plan(table, each) for each in _per_target(table, options)]
+    report.remark(*table.notes)
+    for plan, test_source in planned:
+        report.remark(*(test_source.notes if test_source else ()))
+        yield Study(**vars(conduct(plan, source, test_source, report)))
+
+
+def _read(data: Data, options: StudyOptions, **hints: Any) -> Table:
+    """A column that cannot be read safely stops a study only if the study uses it."""
+    arguments: dict[str, Any] = options.for_reader() | hints | {"strict": False}
+    if not isinstance(data, pd.DataFrame):
+        return read_table(data, **arguments)
+    return table_from_frame(
+        data, **{name: v for name, v in arguments.items() if name not in (*_LAYOUT, "target")}
+    )
+
+
+def _source(data: Data, table: Table) -> Source:
+    source = Source(table.frame, table.source_rows, table.notes)
+    if isinstance(data, pd.DataFrame):
+        return source
+    return replace(source, name=Path(data).name, content=Path(data).read_bytes())
+
+
+def _without_commas(data: Data, options: StudyOptions) -> StudyOptions:
+    """Take "a,b" as two names, unless it is the name of a column."""
+    lists = {field: getattr(options, field) for field in _COLUMN_LISTS}
+    if not any(_COMMAS.search(name) for names in lists.values() for name in names):
+        return options
+    guesses = [*options.target, *(part for name in options.target for part in _COMMAS.split(name))]
+    columns = _read(data, options, target=guesses).frame.columns
+
+    def meant(name: str) -> list[str]:
+        return [name] if matching(columns, name) else _COMMAS.split(name)
+
+    return options.changed(
+        **{
+            field: [part.strip() for name in names for part in meant(name) if part.strip()]
+            for field, names in lists.items()
+        }
+    )
+
+
+def _per_target(table: Table, options: StudyOptions) -> Iterator[StudyOptions]:
+    """Options that stand alone, so that each target's study can be repeated by itself."""
+    targets = list(dict.fromkeys(find_column(table.frame.columns, t) for t in options.target))
+    for target in targets:
+        others = [other for other in targets if other != target]
+        each = options.changed(target=target, exclude=[*options.exclude, *others])
+        yield each.changed(out=options.out / _folder_name(target)) if others else each
+
+
+def _folder_name(target: str) -> str:
+    """A name that every file system takes. The prefix keeps clear of CON, NUL and the like."""
+    return "y_" + re.sub(r"[^\w-]+", "_", target).strip("_")[:30]
+
+
+def _plan(table: Table, options: StudyOptions) -> tuple[Plan, Source | None]:
+    columns = choose_columns(table, options)
+    if options.test_file is None:
+        return plan_study(prepare(table, None, columns, options)), None
+    test_table = _read_like(table, columns, options.test_file, options)
+    plan = plan_study(prepare(table, test_table, columns, options))
+    return plan, _source(options.test_file, test_table)
+
+
+def _read_like(table: Table, columns: Columns, path: Path, options: StudyOptions) -> Table:
+    """Read the test file with the main file's column types and labels."""
+    used = table.frame[[*columns.features, columns.target]]
+    kinds = {name: kind_of(values) for name, values in used.items()}
+    labels = {n: used[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
+    test_table = _read(path, options, sheet=None, kinds=kinds, labels=labels)
+    test_table.require(kinds)
+    return test_table

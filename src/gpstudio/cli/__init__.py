@@ -1,0 +1,67 @@
+"""The `gpstudio` command.
+
+Each command is the module of its name in this package, which holds a `COMMAND`. Those modules
+import their work only when it runs, so that `--help` answers at once.
+"""
+
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+
+from gpstudio import __version__
+from gpstudio.cli.arguments import Command, asked_language, parse, unknown_command
+from gpstudio.cli.help import show_command, show_overview
+from gpstudio.cli.terminal import Terminal, system_language
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import message
+
+COMMANDS = ("run", "predict", "inspect")
+
+FAILED, MISUSED, INTERRUPTED = 1, 2, 130
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit code."""
+    words = list(sys.argv[1:] if argv is None else argv)
+    terminal = Terminal(asked_language(words) or system_language())
+    code = MISUSED
+    try:
+        if "--version" in words:
+            terminal.write(f"gpstudio {__version__}")
+        elif (name := _command_name(words)) is None:
+            show_overview({name: _load(name) for name in COMMANDS}, terminal)
+        elif {"-h", "--help"} & set(words) or words == [name]:
+            show_command(name, _load(name), terminal)
+            return MISUSED if words == [name] else 0
+        else:
+            words.remove(name)
+            positionals, options = parse(_load(name), words)
+            if "lang" in options.model_fields_set:
+                terminal.language = dict(options)["lang"]
+            code = FAILED
+            _load(name).action(*positionals, options, terminal)
+    except GPStudioError as error:
+        terminal.fail(error.message)
+        return code
+    except MemoryError:
+        terminal.fail(message("cli.out-of-memory"))
+        return FAILED
+    except KeyboardInterrupt:
+        terminal.say(message("cli.interrupted"))
+        return INTERRUPTED
+    return 0
+
+
+def _load(name: str) -> Command:
+    command: Command = import_module(f"{__name__}.{name}").COMMAND
+    return command
+
+
+def _command_name(words: list[str]) -> str | None:
+    """The first word that is neither a flag nor a language."""
+    for before, word in zip(["", *words], words, strict=False):
+        if not word.startswith("-") and before != "--lang":
+            if word not in COMMANDS:
+                raise unknown_command(word, COMMANDS)
+            return word
+    return None

@@ -1,0 +1,44 @@
+"""The table that describes the data, and the correlations between its numeric columns."""
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.study.result import ColumnSummary, Dataset, Description, Floats
+from gpstudio.tables.table import kind_of
+
+
+def describe(data: Dataset) -> Description:
+    frame = data.frame[list(data.features)]
+    target = data.y if data.task == "regression" else np.array(data.classes, dtype=object)[data.y]
+    frame[data.target] = target
+    return Description(tuple(_summary(frame[name]) for name in frame), *correlations(frame))
+
+
+def correlations(frame: pd.DataFrame) -> tuple[tuple[str, ...], Floats]:
+    """The numeric columns that vary, and Pearson's r between them."""
+    names = [n for n, v in frame.items() if kind_of(v) == "number" and v.min() < v.max()]
+    numbers = frame[names].astype(float)
+    if len(names) < 2 or numbers.isna().any(axis=None):
+        return tuple(names), numbers.corr().to_numpy()
+    return tuple(names), np.asarray(np.corrcoef(numbers.to_numpy().T))  # far quicker when wide
+
+
+def _summary(values: pd.Series) -> ColumnSummary:
+    kind, seen = kind_of(values), values.dropna()
+    wanted = {
+        "number": ("mean", "std", "min", "median", "max"),
+        "date": ("min", "median", "max"),
+        "category": (),
+    }[kind]
+    statistics = {name: seen.agg(name) for name in wanted if len(seen) > 1}
+    if kind == "number":
+        statistics = {name: float(value) for name, value in statistics.items()}
+    return ColumnSummary(
+        str(values.name),
+        kind,
+        len(seen),
+        len(values) - len(seen),
+        int(seen.nunique()),
+        statistics,
+        str(seen.value_counts().index[0]) if kind == "category" and len(seen) else None,
+    )

@@ -1,0 +1,124 @@
+"""What kind of target a column is, and its classes."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
+from gpstudio.options import StudyOptions, Task, flag
+from gpstudio.tables.names import matching, some
+from gpstudio.tables.table import kind_of
+
+MAX_CLASSES = 100
+_MOST_CODES = 10  # more distinct integers than this are a quantity, not class codes
+_AFFIRMATIVE = ("true", "yes", "y", "positive", "pos", "是", "有", "阳性", "正")
+_OPTIONS_OF: dict[Task, tuple[str, ...]] = {
+    "regression": ("noise_std", "noise_free", "alpha"),
+    "classification": ("positive_class", "inference", "class_weight"),
+}
+
+
+@dataclass(frozen=True)
+class Target:
+    task: Task
+    y: NDArray[Any]  # numbers, or positions in `labels`
+    labels: NDArray[Any]  # the classes as the table holds them; empty for regression
+    positive: int | None
+    notes: tuple[Message, ...]
+
+
+def read_target(values: pd.Series, options: StudyOptions) -> Target:
+    """Interpret a column without blanks."""
+    if kind_of(values) == "date":
+        raise GPStudioError("study.target.date", column=values.name)
+    if values.nunique() < 2:
+        raise GPStudioError("study.target.constant", column=values.name, value=values.iloc[0])
+    task, note = _choose_task(values, options)
+    _refuse_options_of_the_other(task, options)
+    if task == "regression":
+        return Target(task, _numbers(values), np.array([]), None, (note,))
+    y, labels = _classes(values)
+    if len(labels) > 2:
+        if options.positive_class is not None:
+            raise GPStudioError("study.target.positive-of-many", count=len(labels))
+        return Target(task, y, labels, None, (note, message("study.note.macro")))
+    positive = _positive(y, labels, options.positive_class)
+    stated = message("study.note.positive", label=str(labels[positive]))
+    return Target(task, y, labels, positive, (note, stated))
+
+
+def _choose_task(values: pd.Series, options: StudyOptions) -> tuple[Task, Message]:
+    if options.task != "auto":
+        task = message(f"study.task.{options.task}")
+        return options.task, message("study.note.task-given", task=task)
+    facts = {"column": values.name, "count": values.nunique()}
+    if kind_of(values) == "category":
+        return "classification", message("study.note.task-labels", **facts)
+    if _looks_like_codes(values):
+        return "classification", message("study.note.task-codes", **facts)
+    return "regression", message("study.note.task-numbers", **facts)
+
+
+def _looks_like_codes(values: pd.Series) -> bool:
+    """Two values; or a few whole numbers, close together and each much repeated."""
+    distinct = values.unique().astype(float)
+    if len(distinct) == 2:
+        return True
+    few = len(distinct) <= min(_MOST_CODES, len(values) / 5)
+    return bool(few and (distinct % 1 == 0).all() and np.ptp(distinct) < 2 * len(distinct))
+
+
+def _refuse_options_of_the_other(task: Task, options: StudyOptions) -> None:
+    for owner, names in _OPTIONS_OF.items():
+        for name in names:
+            if owner != task and options.is_changed(name):
+                raise GPStudioError(
+                    "study.target.wrong-task",
+                    option=flag(name),
+                    owner=message(f"study.task.{owner}"),
+                    task=message(f"study.task.{task}"),
+                )
+
+
+def _numbers(values: pd.Series) -> NDArray[np.float64]:
+    numbers = np.asarray(pd.to_numeric(values, errors="coerce"), dtype=float)
+    for cell in values[~np.isfinite(numbers)].head(1):
+        raise GPStudioError("study.target.not-numbers", column=values.name, value=cell)
+    return numbers
+
+
+def _classes(values: pd.Series) -> tuple[NDArray[np.intp], NDArray[Any]]:
+    count = values.nunique()
+    if count > min(MAX_CLASSES, len(values) / 2):
+        key = "continuous" if kind_of(values) == "number" else "too-many-classes"
+        raise GPStudioError(
+            f"study.target.{key}",
+            column=values.name,
+            count=count,
+            rows=len(values),
+            limit=MAX_CLASSES,
+        )
+    if values.dtype.kind == "f" and ((values % 1 == 0) & (values.abs() < 2**53)).all():
+        values = values.astype(np.int64)  # one blank cell makes a column of codes float
+    whole = values.dtype.kind in "iub"
+    labels, y = np.unique(np.asarray(values if whole else values.astype(str)), return_inverse=True)
+    numbers = np.asarray(pd.to_numeric(pd.Series(labels), errors="coerce"), dtype=float)
+    order = np.argsort(numbers, kind="stable")  # "10" follows "9"; words keep their order
+    return np.argsort(order)[y], labels[order]
+
+
+def _positive(y: NDArray[np.intp], labels: NDArray[Any], wanted: str | None) -> int:
+    """The class asked for; else the one that says yes, the larger number, or the rarer."""
+    names = [str(label) for label in labels]
+    for word in _AFFIRMATIVE if wanted is None else (wanted,):
+        if len(found := matching(names, word)) == 1:
+            return names.index(found[0])
+    if wanted is not None:
+        raise GPStudioError("study.target.no-such-class", label=wanted, classes=some(names))
+    if pd.to_numeric(pd.Series(labels), errors="coerce").notna().all():
+        return 1
+    return int(2 * y.sum() <= len(y))

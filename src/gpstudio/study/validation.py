@@ -1,0 +1,201 @@
+"""Cross-validation and the learning curve. Every fold repeats preprocessing and model choice."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Literal
+
+import numpy as np
+
+from gpstudio.locales import Message, message
+from gpstudio.study import partition, splits
+from gpstudio.study.fitting import fit, point_predictions, pool, predict
+from gpstudio.study.metrics import across_folds, evaluate, point_metrics
+from gpstudio.study.parallel import Job
+from gpstudio.study.partition import Parts
+from gpstudio.study.problem import Problem
+from gpstudio.study.result import (
+    CrossValidation,
+    Fold,
+    LearningCurve,
+    Model,
+    Predictions,
+    Sampling,
+)
+
+_SMALLEST_SHARE = 0.1  # of a fold's training rows, at the start of the learning curve
+
+
+@dataclass(frozen=True)
+class Folds:
+    """Folds of the training rows, or of a sample of them."""
+
+    problem: Problem
+    parts: tuple[Parts, ...]
+    repeats: tuple[int, ...]  # which repeat each fold belongs to, from 1
+    sampling: Sampling
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One model, fitted on some rows and tried on others."""
+
+    predictions: Predictions
+    train_rows: int
+    train_score: float | None  # by the learning curve's metric, for a trial that lies on it
+
+
+@dataclass(frozen=True)
+class Validation:
+    """The fits that cross-validation and the learning curve need, each listed once."""
+
+    folds: Folds
+    curve_sampling: Sampling
+    jobs: tuple[Job, ...]  # one for each fold, then the rest of the curve's
+    curve_jobs: tuple[tuple[int, ...], ...]  # (points, folds) positions in `jobs`
+
+
+def plan_validation(train: Problem) -> Validation:
+    options = train.options
+    folds = _cv_folds(*_capped(train, options.cv_max_rows))
+    curve, sampling = _capped(train, options.curve_max_rows)
+    # With the same rows and folds, the curve's last point is the cross-validation itself.
+    shared = sampling == folds.sampling and not options.leave_one_out
+    jobs: list[Job] = [
+        partial(_try, folds.problem, parts, on_curve=shared and repeat == 1)
+        for parts, repeat in zip(folds.parts, folds.repeats, strict=True)
+    ]
+    *points, last = _curve_points(curve)
+    curve_jobs = [tuple(range(len(last)))] if shared else []
+    # The longest fits go first, so that the workers finish together.
+    for point in reversed(points if shared else [*points, last]):
+        curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
+        jobs += [partial(_try, curve, parts, on_curve=True) for parts in point]
+    return Validation(folds, sampling, tuple(jobs), tuple(curve_jobs))
+
+
+def _capped(train: Problem, cap: int) -> tuple[Problem, Sampling]:
+    rows = partition.sample(train.strata, cap, train.random("sample"))
+    return train.take(rows), Sampling(len(rows), len(train))
+
+
+def _cv_folds(problem: Problem, sampling: Sampling) -> Folds:
+    if problem.options.leave_one_out:
+        rounds = [splits.leave_one_out_folds(problem)]
+    else:
+        rounds = [splits.k_folds(problem, r + 1) for r in range(problem.options.cv_repeats)]
+    parts = tuple(fold for folds in rounds for fold in folds)
+    repeats = tuple(r + 1 for r, folds in enumerate(rounds) for _ in folds)
+    return Folds(problem, parts, repeats, sampling)
+
+
+def _curve_points(problem: Problem) -> list[list[Parts]]:
+    """At each size, every fold with a part of its training rows. The parts are nested."""
+    folds = splits.k_folds(problem)
+    fewest = max(splits.MIN_TRAIN_ROWS, 2 * len(problem.labels))
+    points = {}
+    for share in np.linspace(_SMALLEST_SHARE, 1.0, problem.options.curve_points):
+        point = []
+        for number, (train, held) in enumerate(folds):
+            count = max(round(share * len(train)), fewest)
+            chosen = partition.sample(
+                problem.strata[train], count, problem.random(f"curve {number}")
+            )
+            point.append((train[chosen], held))
+        points[_mean_size([len(train) for train, _ in point])] = point
+    return list(points.values())
+
+
+def _mean_size(sizes: Sequence[int]) -> int:
+    return round(sum(sizes) / len(sizes))
+
+
+def _try(problem: Problem, parts: Parts, *, on_curve: bool) -> Trial:
+    train, held = (problem.take(rows) for rows in parts)
+    model = fit(train)
+    return Trial(predict(model, held), len(train), _train_score(model, train) if on_curve else None)
+
+
+def _curve_metric(problem: Problem) -> str:
+    return "accuracy" if problem.classifies else "rmse"
+
+
+def _train_score(model: Model, train: Problem) -> float:
+    points = point_predictions(model, train.X, train.labels)
+    return point_metrics(train.y, points, train.positive)[_curve_metric(train)]
+
+
+def cross_validation(
+    problem: Problem, plan: Validation, trials: Sequence[Trial]
+) -> CrossValidation:
+    options, repeats = problem.options, plan.folds.repeats
+    trials = trials[: len(repeats)]
+    parts = [trial.predictions for trial in trials]
+    numbers = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
+    rows = np.concatenate([part.rows for part in parts])
+    order = np.lexsort((rows, np.array(repeats)[numbers]))
+    pooled = evaluate(problem, pool(parts, order), bootstrap=True)
+    folds: tuple[Fold, ...] = ()
+    mean, std = pooled.metrics, dict[str, float]()
+    if not options.leave_one_out:
+        folds = tuple(
+            Fold(index + 1, repeat, trial.train_rows, evaluate(problem, trial.predictions))
+            for index, (trial, repeat) in enumerate(zip(trials, repeats, strict=True))
+        )
+        mean, std = across_folds([fold.evaluation.metrics for fold in folds])
+    return CrossValidation(
+        _scheme(problem),
+        folds,
+        options.cv_repeats,
+        mean,
+        std,
+        pooled,
+        numbers[order] + 1,
+        plan.folds.sampling,
+        _describe(problem, plan.folds),
+    )
+
+
+def _scheme(problem: Problem) -> Literal["k-fold", "group", "time", "leave-one-out"]:
+    options = problem.options
+    if options.leave_one_out:
+        return "leave-one-out"
+    return "time" if options.time else "group" if options.group else "k-fold"
+
+
+def _describe(problem: Problem, folds: Folds) -> Message:
+    options, scheme = problem.options, _scheme(problem)
+    key = "leave-group-out" if options.leave_one_out and options.group else scheme
+    description = message(
+        f"study.cv.{key}",
+        folds=folds.repeats.count(1),
+        rows=_rows_used(folds.sampling),
+        column=options.time or options.group,
+    )
+    if options.cv_repeats > 1:
+        return message("study.cv.repeated", cv=description, repeats=options.cv_repeats)
+    return description
+
+
+def _rows_used(sampling: Sampling) -> Message:
+    key = "study.rows.sample" if sampling.sampled else "study.rows.all"
+    return message(key, used=sampling.used, available=sampling.available)
+
+
+def learning_curve(problem: Problem, plan: Validation, trials: Sequence[Trial]) -> LearningCurve:
+    metric = _curve_metric(problem)
+    points = [[trials[job] for job in point] for point in plan.curve_jobs]
+    train = np.array([[trial.train_score for trial in point] for point in points])
+    held = np.array(
+        [[evaluate(problem, t.predictions).metrics[metric] for t in point] for point in points]
+    )
+    return LearningCurve(
+        metric,
+        np.array([_mean_size([trial.train_rows for trial in point]) for point in points]),
+        train.mean(axis=1),
+        train.std(axis=1),
+        held.mean(axis=1),
+        held.std(axis=1),
+        plan.curve_sampling,
+        message("study.cv.curve", folds=train.shape[1], rows=_rows_used(plan.curve_sampling)),
+    )
