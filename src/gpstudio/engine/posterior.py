@@ -108,6 +108,26 @@ class DensePosterior:
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
         return mean, covariance
 
+    def against(self, others: Matrix) -> Callable[[Matrix], tuple[Gaussian, Matrix]]:
+        """`latent` for a block of rows, together with their covariance with `others`."""
+        n, both = len(self.data), Rows(np.vstack([self.data.X, others]), self.theta)
+
+        def split(X: Matrix) -> tuple[Gaussian, Matrix, Matrix]:
+            rows = both.beside(X)
+            cross = tiles.cross(self.term, rows, both)
+            explained = linalg.whiten(self.factor, cross[:, :n].copy())
+            variance = tiles.diagonal(self.term, rows, 0.0) - np.vecdot(explained, explained)
+            latent = Gaussian(cross[:, :n] @ self.weights, np.maximum(variance, 0.0))
+            return latent, explained, cross[:, n:]
+
+        _, others_explained, _ = split(others)
+
+        def predict(X: Matrix) -> tuple[Gaussian, Matrix]:
+            latent, explained, prior = split(X)
+            return latent, prior - explained @ others_explained.T
+
+        return predict
+
     def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
         return self.latent
 
