@@ -11,6 +11,7 @@ def _within(module: str, prefix: str, *names: str) -> dict[str, str]:
 
 _ENGINE = "gpstudio.engine"
 _ESTIMATORS = "gpstudio.estimators"
+_CLASSIFICATION = f"{_ESTIMATORS}.classification"
 
 STORED_CLASSES = {
     **_within("gpstudio.locales", "text", "Message"),
@@ -40,4 +41,10 @@ STORED_CLASSES = {
     **_within(f"{_ESTIMATORS}.regression.predictive", "regression", "ResidualShape", "TargetScale"),
     **_within(f"{_ESTIMATORS}.regression.written", "regression", "TrainingSet"),
     **_within(f"{_ESTIMATORS}.regression.written", "regression", "WrittenRegression"),
+    **_within(f"{_ESTIMATORS}.classifier", "classification", "GaussianProcessClassifier"),
+    **_within(f"{_CLASSIFICATION}.calibration", "classification", "Calibration"),
+    **_within(f"{_CLASSIFICATION}.model", "classification", "Classification"),
+    **_within(f"{_CLASSIFICATION}.targets", "classification", "Classes"),
+    **_within(f"{_CLASSIFICATION}.written", "classification", "LabelledRows"),
+    **_within(f"{_CLASSIFICATION}.written", "classification", "WrittenClassification"),
 }

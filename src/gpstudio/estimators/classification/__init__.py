@@ -1,0 +1,1 @@
+"""The parts of the classifier: labels, latent functions, their choice and their calibration."""

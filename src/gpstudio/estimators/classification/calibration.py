@@ -1,0 +1,111 @@
+"""From latent values to class probabilities, fitted to rows that were left out."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+from scipy.special import log_expit, log_softmax, ndtri
+
+from gpstudio.engine.arrays import Gaussian, Matrix, Vector
+from gpstudio.engine.links import Link, log_odds
+from gpstudio.engine.optimize import Slope, maximize
+
+_SHARPNESS_SD = 0.5
+_OFFSET_SD = 0.5
+
+
+def side_by_side(latents: Sequence[Gaussian]) -> Gaussian:
+    """One column per latent function."""
+    means = np.column_stack([latent.mean for latent in latents])
+    return Gaussian(means, np.column_stack([latent.variance for latent in latents]))
+
+
+@dataclass(frozen=True)
+class Calibration:
+    """A softmax of each class's log odds against the rest, sharpened and shifted.
+
+    Without offsets it only normalises the probabilities, as the textbook model does.
+    """
+
+    link: Link
+    sharpness: float = 1.0
+    offsets: Vector | None = None  # (classes,)
+
+    def log_probabilities(self, latent: Gaussian) -> Matrix:
+        """(rows, classes), from latent values of shape (rows, latent functions)."""
+        scores = _scores(self.link, latent)
+        if self.offsets is not None:
+            scores = self.sharpness * scores + self.offsets
+        elif latent.mean.shape[1] > 1:
+            scores = log_expit(scores)
+        logs: Matrix = log_softmax(scores, axis=1)
+        return logs
+
+    def probabilities(self, latent: Gaussian) -> Matrix:
+        return np.exp(self.log_probabilities(latent))
+
+    def interval(self, latent: Gaussian, level: float) -> tuple[Matrix, Matrix]:
+        """Each class's probability, with the latent values moved against it and in its favour."""
+        centre = self.probabilities(latent)
+        lower, upper = centre.copy(), centre.copy()
+        for k in range(centre.shape[1]):
+            move = ndtri(0.5 + level / 2) * _favouring(k, centre, latent.variance)
+            low, high = (
+                self.probabilities(Gaussian(mean, np.zeros_like(mean)))[:, k]
+                for mean in (latent.mean - move, latent.mean + move)
+            )
+            # The probability is a mean, which a lopsided distribution can put beyond its quantiles.
+            lower[:, k], upper[:, k] = np.minimum(low, lower[:, k]), np.maximum(high, upper[:, k])
+        return lower, upper
+
+
+def _scores(link: Link, latent: Gaussian) -> Matrix:
+    odds = log_odds(link, latent)
+    return odds * [-0.5, 0.5] if odds.shape[1] == 1 else odds
+
+
+def _favouring(k: int, probabilities: Matrix, variance: Matrix) -> Matrix:
+    """The move of one standard deviation in all that most raises the odds of class k."""
+    if variance.shape[1] == 1:
+        return (1 if k else -1) * np.sqrt(variance)
+    rivals = probabilities + 1e-300
+    rivals[:, k] = 0.0
+    slope = -rivals / rivals.sum(axis=1, keepdims=True)
+    slope[:, k] = 1.0
+    move: Matrix = variance * slope / np.sqrt(np.vecdot(variance, slope**2) + 1e-300)[:, None]
+    return move
+
+
+def calibrate(link: Link, left_out: Gaussian, counts: Matrix) -> Calibration:
+    """`counts` is each class's weight in each row. Priors hold the result near no change."""
+    classes = counts.shape[1]
+    start = np.append(1.0, np.zeros(classes))
+    precision = np.diag(np.append(_SHARPNESS_SD, np.full(classes, _OFFSET_SD)) ** -2.0)
+
+    def log_prior(values: Vector) -> tuple[float, Slope]:
+        pull = precision @ (start - values)
+        return 0.5 * float(pull @ (values - start)), Slope(pull, precision)
+
+    bounds = np.array([(0.01, np.inf)] + [(-np.inf, np.inf)] * classes)
+    likelihood = partial(_Softmax, _scores(link, left_out), counts)
+    best = maximize(likelihood, start, bounds, penalty=log_prior, tolerance=1e-10).theta
+    return Calibration(link, float(best[0]), best[1:])
+
+
+class _Softmax:
+    """The labels' log likelihood under a sharpness and offsets."""
+
+    def __init__(self, scores: Matrix, counts: Matrix, values: Vector) -> None:
+        self._scores, self._counts = scores, counts
+        self._logs = log_softmax(values[0] * scores + values[1:], axis=1)
+        self.value = float(np.vdot(counts, self._logs))
+
+    def slope(self) -> Slope:
+        p = np.exp(self._logs)
+        expected = self._counts.sum(axis=1, keepdims=True) * p
+        centred = self._scores - np.vecdot(p, self._scores)[:, None]
+        surplus, mixed = self._counts - expected, (expected * centred).sum(axis=0, keepdims=True)
+        by_offsets = np.diag(expected.sum(axis=0)) - expected.T @ p
+        curvature = np.block([[np.vdot(expected, centred**2), mixed], [mixed.T, by_offsets]])
+        return Slope(np.append(np.vdot(surplus, centred), surplus.sum(axis=0)), curvature)

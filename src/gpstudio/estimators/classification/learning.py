@@ -1,0 +1,121 @@
+"""Learn a classifier without a kernel object, from the user's table."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from sklearn.utils import check_random_state
+
+from gpstudio.engine.arrays import Vector
+from gpstudio.engine.sites import Latent
+from gpstudio.engine.threads import one_blas_thread
+from gpstudio.estimators.classification.calibration import Calibration, calibrate, side_by_side
+from gpstudio.estimators.classification.fitting import Fit, Problem, fit
+from gpstudio.estimators.classification.methods import choose_latent_method, link_of
+from gpstudio.estimators.classification.model import Classification
+from gpstudio.estimators.classification.search import Choice, choose
+from gpstudio.estimators.classification.targets import Tally, Targets
+from gpstudio.estimators.description import squared_stretch
+from gpstudio.estimators.preparation import prepare
+from gpstudio.estimators.settings import first_structure, is_automatic
+from gpstudio.locales import Message, message
+
+_TOLERANCE = 0.01
+_FEW_ROWS = 5
+
+
+def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classification:
+    used, steps = targets.weights > 0, estimator.preprocessing
+    preprocessor, inputs, Z = prepare(X, targets.codes, targets.weights, steps, classification=True)
+    tally = Tally.of(Z, targets.codes[used], targets.weights[used])
+    method = choose_latent_method(estimator, tally.Z, tally.counts.shape[1], as_written=False)
+    learnt_from = tally.without_copies() if estimator.priors else tally
+    problem = Problem(inputs, learnt_from, method, estimator.priors, estimator.optimizer)
+    with one_blas_thread():
+        choices = _choose(estimator, problem)
+        fits = [choice.fit for choice in choices]
+        latents = _condition(fits, tally)
+        calibration = Calibration(link_of(method.inference))
+        if estimator.priors:
+            left_out = side_by_side([latent.left_out for latent in latents])
+            counts = tally.counts * (learnt_from.counts.sum() / tally.counts.sum())
+            calibration = calibrate(calibration.link, left_out, counts)
+    return Classification(
+        preprocessor,
+        inputs,
+        targets.classes,
+        fits[0].structure,
+        tuple(each.learned for each in fits),
+        method.inference,
+        method.name,
+        tuple(latent.posterior for latent in latents),
+        calibration,
+        int(used.sum()),
+        float(np.mean([latent.log_likelihood for latent in latents])),
+        None if estimator.optimizer is None else _stretch(choices),
+        choices[0].candidates,
+        tuple(_notes(targets, fits, latents)),
+    )
+
+
+def _choose(estimator: Any, problem: Problem) -> list[Choice]:
+    """One for all the latent functions or, in the textbook model, one for each."""
+    structure = replace(first_structure(estimator), noise="none")
+    restarts = estimator.n_restarts_optimizer
+    rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
+    if not estimator.priors:
+        return [
+            Choice(fit(problem, structure, _TOLERANCE, None, restarts, rng, only=k))
+            for k in range(len(problem.tally.one_against_rest()))
+        ]
+    if estimator.optimizer is None or not is_automatic(estimator):
+        return [Choice(fit(problem, structure, _TOLERANCE, None, restarts, rng))]
+    choice = choose(problem, structure, estimator.ard, estimator.nu)
+    if restarts:
+        best = fit(problem, choice.fit.structure, _TOLERANCE, choice.fit, restarts, rng)
+        choice = replace(choice, fit=best)
+    return [choice]
+
+
+def _condition(fits: Sequence[Fit], tally: Tally) -> list[Latent]:
+    """On every row at its full weight, with the sites fully settled."""
+    labels, latents = tally.one_against_rest(), list[Latent]()
+    for each in fits:
+        own = labels[len(latents) :][: len(each.latents)]
+        sites = [latent.sites for latent in each.latents]
+        latents += each.problem.method.condition(
+            each.blueprint.term, each.theta, tally.Z, own, sites
+        )
+    return latents
+
+
+def _stretch(choices: Sequence[Choice]) -> Vector | None:
+    """Where classes have their own length scales, each class has an equal say."""
+    inputs, shares = choices[0].fit.problem.inputs, []
+    if len(inputs.names) == 1:
+        return np.ones(1)
+    for choice in choices:
+        source = choice.fit if choice.fit.structure.plain_ard else choice.plain_ard
+        if source is None:
+            return None
+        term, Z = source.blueprint.term, source.problem.tally.Z
+        stretch = squared_stretch(term, source.theta, Z, inputs)
+        shares.append(stretch / (stretch.sum() or 1.0))
+    total: Vector = np.sum(shares, axis=0)
+    return total
+
+
+def _notes(targets: Targets, fits: Sequence[Fit], latents: Sequence[Latent]) -> Iterator[Message]:
+    classes = targets.classes
+    if not classes.seen.all():
+        names = list(map(str, classes.labels[~classes.seen]))
+        yield message("classification.unweighted-classes", classes=names)
+    rare = np.bincount(targets.codes[targets.weights > 0]) < _FEW_ROWS
+    if rare.any():
+        names = list(map(str, classes.modelled[rare]))
+        yield message("classification.rare-classes", classes=names, rows=_FEW_ROWS)
+    if not all(each.converged for each in fits):
+        yield message("model.not-converged")
+    if not all(latent.converged for latent in latents):
+        yield message("classification.unsettled")

@@ -1,0 +1,99 @@
+"""How latent functions are fitted to labels, behind one interface."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, Protocol
+
+from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.ep import ExpectationPropagation
+from gpstudio.engine.laplace import Laplace
+from gpstudio.engine.links import Link
+from gpstudio.engine.optimize import Optimum, Trial
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.sites import Inference, LabelEvidence, Labels, Latent, Sites
+from gpstudio.estimators.methods import MethodName, choose_method
+from gpstudio.estimators.optimizer import Climb
+
+InferenceName = Literal["ep", "laplace", "label-regression"]
+Starts = Sequence[Sites | None] | None
+
+
+def link_of(inference: InferenceName) -> Link:
+    return "logistic" if inference == "laplace" else "probit"
+
+
+class LatentTrial(Trial, Protocol):
+    def latents(self) -> list[Latent]: ...
+
+
+class LatentMethod(Protocol):
+    """`labels` has one entry per latent function; they share the inputs X and one theta."""
+
+    @property
+    def name(self) -> MethodName: ...
+
+    @property
+    def inference(self) -> InferenceName: ...
+
+    def learn(
+        self,
+        term: Term,
+        X: Matrix,
+        labels: Sequence[Labels],
+        start: Vector,
+        climb: Climb,
+        sites: Starts = None,
+    ) -> Optimum[LatentTrial]: ...
+
+    def condition(
+        self, term: Term, theta: Vector, X: Matrix, labels: Sequence[Labels], sites: Starts = None
+    ) -> list[Latent]: ...
+
+
+@dataclass(frozen=True)
+class ExactLatents:
+    inference: InferenceName
+    max_steps: int
+    name: MethodName = "exact"
+
+    def evidence(
+        self,
+        term: Term,
+        X: Matrix,
+        labels: Sequence[Labels],
+        sites: Starts = None,
+        tolerance: float = 0.0,
+    ) -> LabelEvidence:
+        """`tolerance` is the error allowed in the log likelihood."""
+        approximate: Inference
+        if self.inference == "laplace":
+            approximate = Laplace(max(0.01 * tolerance, 1e-9), self.max_steps)
+        else:  # the likelihood is stationary in the sites, so its error is of second order
+            approximate = ExpectationPropagation(max(0.5 * tolerance**0.5, 1e-6), self.max_steps)
+        return LabelEvidence(term, X, labels, approximate, sites)
+
+    def learn(
+        self,
+        term: Term,
+        X: Matrix,
+        labels: Sequence[Labels],
+        start: Vector,
+        climb: Climb,
+        sites: Starts = None,
+    ) -> Optimum[LatentTrial]:
+        tolerance = 0.0 if callable(climb.optimizer) else climb.tolerance
+        return climb(self.evidence(term, X, labels, sites, tolerance), start)
+
+    def condition(
+        self, term: Term, theta: Vector, X: Matrix, labels: Sequence[Labels], sites: Starts = None
+    ) -> list[Latent]:
+        return self.evidence(term, X, labels, sites).latents(theta)
+
+
+def choose_latent_method(estimator: Any, X: Matrix, classes: int, as_written: bool) -> LatentMethod:
+    inference = estimator.inference
+    if inference == "auto":
+        inference = "laplace" if as_written else "ep"
+    columns = X.shape[1] if X.ndim == 2 else 0
+    method = choose_method(estimator.method, len(X), columns, as_written=as_written)
+    return ExactLatents(inference, estimator.max_iter_predict, method.name)

@@ -1,0 +1,145 @@
+"""From the user's labels and weights to counts of each class at each input."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from sklearn.utils import column_or_1d
+
+from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
+from gpstudio.engine.sites import Labels
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators import settings
+from gpstudio.estimators.replicates import distinct_rows
+
+MOST_CLASSES = 200
+_CONTESTED_SHARE = 0.1
+
+
+@dataclass(frozen=True)
+class Classes:
+    labels: Array  # (classes,) sorted
+    seen: Vector  # (classes,) whether any of its rows has a positive weight
+
+    @property
+    def modelled(self) -> Array:
+        labels: Array = self.labels[self.seen]
+        return labels
+
+    def spread(self, values: Matrix) -> Matrix:
+        """Columns for the modelled classes, with zeros put in for the others."""
+        whole = np.zeros((len(values), len(self.labels)))
+        whole[:, self.seen] = values
+        return whole
+
+
+@dataclass(frozen=True)
+class Targets:
+    classes: Classes
+    codes: Indices  # (rows,) places among the modelled classes; meaningless at zero weight
+    weights: Vector  # (rows,) sample weight times class weight
+
+
+def read_targets(y: Any, sample_weight: Any, class_weight: Any) -> Targets:
+    labels, codes = _encode(y)
+    weights = settings.weights_per_row(sample_weight, len(codes))
+    weights *= _class_weights(class_weight, labels, np.bincount(codes, weights))[codes]
+    seen = np.bincount(codes, weights) > 0
+    if seen.sum() < 2:
+        raise GPStudioError("classification.one-weighted-class")
+    return Targets(Classes(labels, seen), (np.cumsum(seen) - 1)[codes], weights)
+
+
+def _encode(y: Any) -> tuple[Array, Indices]:
+    if y is None:
+        raise ValueError(
+            "GaussianProcessClassifier requires y to be passed, but the target y is None"
+        )
+    # scikit-learn would turn pandas' nullable integers and booleans into floats.
+    values = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
+    if blanks := _count_blanks(values):
+        raise GPStudioError("classification.blank-labels", count=blanks)
+    if values.dtype == object and not all(isinstance(value, str) for value in values):
+        if all(isinstance(value, Real | np.bool_) for value in values):
+            values = np.array(values.tolist())
+        elif any(isinstance(value, str) for value in values):
+            raise GPStudioError("classification.mixed-labels")
+    labels, codes = np.unique(values, return_inverse=True)
+    if labels.dtype.kind == "f" and (labels != labels.round()).any():
+        raise GPStudioError("classification.continuous", count=len(labels))
+    if len(labels) < 2:
+        raise GPStudioError("classification.one-class", count=len(labels), rows=len(values))
+    if len(labels) > MOST_CLASSES:
+        raise GPStudioError("classification.too-many", count=len(labels), most=MOST_CLASSES)
+    return labels, codes
+
+
+def _count_blanks(values: Array) -> int:
+    if values.dtype.kind in "fmM":
+        return int(np.count_nonzero(~np.isfinite(values)))
+    if values.dtype != object:
+        return 0
+    import pandas as pd
+
+    return int(pd.isna(values).sum())
+
+
+def _class_weights(class_weight: Any, labels: Array, totals: Vector) -> Vector:
+    if isinstance(class_weight, Mapping):
+        names = labels.tolist()
+        unknown = [key for key in class_weight if key not in names]
+        # A fold may lack a class; but where a class lacks a weight too, a key is likely misspelt.
+        if unknown and any(name not in class_weight for name in names):
+            raise GPStudioError("classification.unknown-class", keys=unknown, classes=names)
+        given = [class_weight.get(name, 1.0) for name in names]
+        return settings.per_row("class_weight", given, len(names))
+    valid = class_weight is None or (isinstance(class_weight, str) and class_weight == "balanced")
+    settings.require(valid, "class_weight", class_weight, "None, 'balanced', {class: weight}")
+    if class_weight is None:
+        return np.ones(len(labels))
+    weights: Vector = totals[totals > 0].mean() / np.where(totals > 0, totals, np.inf)
+    return weights
+
+
+@dataclass(frozen=True)
+class Tally:
+    """The training rows, with equal inputs pooled so that they are left out together."""
+
+    Z: Matrix  # (n, q) distinct inputs
+    counts: Matrix  # (n, classes) the weight of each class there
+
+    @classmethod
+    def of(cls, Z: Matrix, codes: Indices, weights: Vector) -> "Tally":
+        first, place = distinct_rows(Z)
+        counts = np.zeros((len(first), codes.max() + 1))
+        np.add.at(counts, (place, codes), weights)
+        if counts.max() < 1:  # these cannot be counts, so they are shares
+            counts /= counts[counts > 0].mean()
+        return cls(Z[first], counts)
+
+    def at(self, rows: Indices) -> "Tally":
+        return Tally(self.Z[rows], self.counts[rows])
+
+    def without_copies(self) -> "Tally":
+        """Each label counted once at most, unless repeated inputs show themselves to be real trials.
+
+        Copies always agree, which would pass for proof that the labels hold no noise.
+        """
+        repeated = self.counts.sum(axis=1) > 1
+        contested = np.count_nonzero(self.counts[repeated], axis=1) > 1
+        if contested.sum() > _CONTESTED_SHARE * len(contested):
+            return self
+        return replace(self, counts=np.minimum(self.counts, 1.0))
+
+    def one_against_rest(self) -> list[Labels]:
+        """The answers for each latent function. Two classes need only one, for the second."""
+        classes = self.counts.shape[1]
+        return [self._against_rest(k) for k in ([1] if classes == 2 else range(classes))]
+
+    def _against_rest(self, k: int) -> Labels:
+        rest = np.delete(self.counts, k, axis=1).sum(axis=1)
+        weights = np.column_stack([rest, self.counts[:, k]])
+        at, side = np.nonzero(weights)
+        return Labels(at, 2.0 * side - 1, weights[at, side])
