@@ -186,6 +186,8 @@ class StudyOptions(ReadOptions):
             raise GPStudioError("options.needs", option="--n-components", other="--reduction")
         if self.nu is not None and self.kernel not in ("auto", "matern"):
             raise GPStudioError("options.needs", option="--nu", other="--kernel matern")
+        if not self.priors and self.kernel == "auto":
+            raise GPStudioError("options.needs", option="--no-priors", other="--kernel NAME")
         return self
 
     def is_changed(self, name: str) -> bool:

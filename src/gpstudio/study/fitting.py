@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from gpstudio.estimators.classifier import GaussianProcessClassifier
 from gpstudio.estimators.preprocessing import Preprocessing
 from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.options import StudyOptions
@@ -45,8 +46,6 @@ def fit(problem: Problem) -> Model:
         "preprocessing": preprocessing(options),
     }
     if problem.classifies:
-        from gpstudio.estimators.classifier import GaussianProcessClassifier
-
         classifier = GaussianProcessClassifier(
             **shared, inference=options.inference, class_weight=options.class_weight
         )
