@@ -15,10 +15,12 @@ _HOMES = {
     "GaussianProcessRegressor": "gpstudio.estimators.regressor",
     "Preprocessing": "gpstudio.estimators.preprocessing",
     "load_model": "gpstudio.model_file",
+    "plan_experiments": "gpstudio.api.suggest",
     "predict_file": "gpstudio.api.predict",
     "read_table": "gpstudio.tables",
     "run_study": "gpstudio.api.study",
     "save_model": "gpstudio.model_file",
+    "suggest": "gpstudio.api.suggest",
 }
 __all__ = list(_HOMES)
 

@@ -1,0 +1,148 @@
+"""`suggest` beside BoTorch on Branin and Hartmann-6: regret, and seconds per batch.
+
+    python benchmarks/suggest.py regret --results regret.jsonl
+    python benchmarks/suggest.py speed
+
+BoTorch is not a dependency: install it first. Finished campaigns are kept in the results file
+and are not run again.
+"""
+
+import argparse
+import itertools
+import json
+import time
+import warnings
+from pathlib import Path
+
+import numpy as np
+
+STARTING_POINTS, BATCHES, BATCH = 12, 8, 5
+
+_DEPTHS = np.array([1.0, 1.2, 3.0, 3.2])
+_STEEPNESS = np.array(
+    [
+        [10, 3, 17, 3.5, 1.7, 8],
+        [0.05, 10, 17, 0.1, 8, 14],
+        [3, 3.5, 1.7, 10, 17, 8],
+        [17, 8, 0.05, 10, 0.1, 14],
+    ]
+)
+_CENTRES = 1e-4 * np.array(
+    [
+        [1312, 1696, 5569, 124, 8283, 5886],
+        [2329, 4135, 8307, 3736, 1004, 9991],
+        [2348, 1451, 3522, 2883, 3047, 6650],
+        [4047, 8828, 8732, 5743, 1091, 381],
+    ]
+)
+
+
+def branin(X):
+    a, b = X.T
+    valley = b - 5.1 / (4 * np.pi**2) * a**2 + 5 / np.pi * a - 6
+    return valley**2 + 10 * (1 - 1 / (8 * np.pi)) * np.cos(a) + 10
+
+
+def hartmann(X):
+    return -np.exp(-(_STEEPNESS * (X[:, None] - _CENTRES) ** 2).sum(axis=2)) @ _DEPTHS
+
+
+# The function, its bounds, its minimum and the noise's standard deviation.
+PROBLEMS = {
+    "branin": (branin, [(-5, 10), (0, 15)], 0.397887357729738, 0.0),
+    "branin-noisy": (branin, [(-5, 10), (0, 15)], 0.397887357729738, 5.0),
+    "hartmann": (hartmann, [(0, 1)] * 6, -3.322368011415511, 0.0),
+    "hartmann-noisy": (hartmann, [(0, 1)] * 6, -3.322368011415511, 0.1),
+}
+
+
+def gpstudio_batch(X, y, bounds, seed):
+    import pandas as pd
+
+    from gpstudio import suggest
+
+    names = [f"x{j}" for j in range(X.shape[1])]
+    table = pd.DataFrame(X, columns=names).assign(y=y)
+    limits = dict(zip(names, bounds, strict=True))
+    batch = suggest(table, target="y", goal="min", batch=BATCH, bounds=limits, random_state=seed)
+    return batch[names].to_numpy(float)
+
+
+def botorch_batch(X, y, bounds, seed):
+    import torch
+    from botorch.acquisition.logei import qLogNoisyExpectedImprovement
+    from botorch.fit import fit_gpytorch_mll
+    from botorch.models import SingleTaskGP
+    from botorch.models.transforms import Normalize
+    from botorch.optim import optimize_acqf
+    from gpytorch.mlls import ExactMarginalLogLikelihood
+
+    torch.manual_seed(seed)
+    inputs, box = torch.tensor(X), torch.tensor(bounds, dtype=torch.double).T
+    with warnings.catch_warnings(action="ignore"):
+        scaling = Normalize(len(bounds), bounds=box)
+        model = SingleTaskGP(inputs, torch.tensor(-y)[:, None], input_transform=scaling)
+        fit_gpytorch_mll(ExactMarginalLogLikelihood(model.likelihood, model))
+        acquisition = qLogNoisyExpectedImprovement(model, inputs)
+        batch, _ = optimize_acqf(acquisition, box, q=BATCH, num_restarts=10, raw_samples=512)
+    return batch.numpy()
+
+
+SIDES = {"gpstudio": gpstudio_batch, "botorch": botorch_batch}
+
+
+def campaign(choose, problem, seed, batches=BATCHES):
+    """The points tried and their measurements. Every side gets the same start and noise."""
+    function, bounds, _, noise = problem
+    rng = np.random.default_rng(seed)
+    X = rng.uniform(*np.transpose(bounds), (STARTING_POINTS, len(bounds)))
+    errors = noise * rng.standard_normal(STARTING_POINTS + BATCHES * BATCH)
+    for number in range(batches):
+        y = function(X) + errors[: len(X)]
+        X = np.vstack([X, choose(X, y, bounds, BATCHES * seed + number)])
+    return X, function(X) + errors[: len(X)]
+
+
+def compare_regret(arguments):
+    """Regret is the true value at the best point tried, less the function's minimum."""
+    lines = arguments.results.read_text().splitlines() if arguments.results.exists() else []
+    regrets = {tuple(key): regret for *key, regret in map(json.loads, lines)}
+    for key in itertools.product(arguments.sides, arguments.problems, arguments.seeds):
+        if key not in regrets:
+            side, name, seed = key
+            function, _, minimum, _ = PROBLEMS[name]
+            X, _ = campaign(SIDES[side], PROBLEMS[name], seed)
+            regrets[key] = float(function(X).min() - minimum)
+            with arguments.results.open("a") as file:
+                print(json.dumps([*key, regrets[key]]), file=file)
+    for name, side in itertools.product(arguments.problems, arguments.sides):
+        values = [regrets[side, name, seed] for seed in arguments.seeds]
+        low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
+        print(f"{name:15} {side:9} median {median:.3g}, quartiles {low:.3g} to {high:.3g}")
+
+
+def compare_speed(arguments):
+    """Both sides fit and choose on the same tables, from early, midway and late in a campaign."""
+    for choose in SIDES.values():
+        campaign(choose, PROBLEMS["branin"], seed=0, batches=1)  # imports are not timed
+    for name in arguments.problems:
+        X, y = campaign(gpstudio_batch, PROBLEMS[name], seed=0)
+        seconds = dict.fromkeys(SIDES, 0.0)
+        sizes = (12, 32, 47)
+        for side, rows in itertools.product(SIDES, sizes):
+            start = time.perf_counter()
+            SIDES[side](X[:rows], y[:rows], PROBLEMS[name][1], rows)
+            seconds[side] += (time.perf_counter() - start) / len(sizes)
+        ours, theirs = seconds.values()
+        print(f"{name:15} gpstudio {ours:.3f} s, botorch {theirs:.2f} s: {theirs / ours:.1f}x")
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("measure", choices=["regret", "speed"])
+    parser.add_argument("--results", type=Path, default=Path("regret.jsonl"))
+    parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
+    parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
+    parser.add_argument("--seeds", nargs="+", type=int, default=list(range(10)))
+    arguments = parser.parse_args()
+    {"regret": compare_regret, "speed": compare_speed}[arguments.measure](arguments)

@@ -1,0 +1,137 @@
+"""`suggest`, and `plan_experiments` for the predictions and the workbook as well."""
+
+import os
+import re
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from gpstudio.api.files import Data, check_destination, read_data, unused_path, without_commas
+from gpstudio.errors import GPStudioError
+from gpstudio.experiments.brief import Brief, read_brief
+from gpstudio.experiments.options import SuggestOptions
+from gpstudio.experiments.plan import Plan, make_plan
+from gpstudio.locales import Language, text
+from gpstudio.progress import Progress, Reporter
+from gpstudio.tables import Table
+from gpstudio.tables.table import kind_of
+
+_COLUMN_LISTS = ("features", "exclude", "categorical", "integer")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Suggestions(Plan):
+    """The next batch: `.settings`, `.forecasts`, `.notes` and the rest of `Plan`."""
+
+    source: Path | None = None  # the file that was read
+
+    def predictions(self, lang: Language | None = None) -> pd.DataFrame:
+        """Each suggestion with its prediction, interval and chances, as the second sheet has it."""
+        from gpstudio.report.experiments import predictions
+
+        return predictions(self, lang or self.options.lang).frame
+
+    def save(
+        self, path: str | os.PathLike[str] | None = None, *, lang: Language | None = None
+    ) -> tuple[Path, Path]:
+        """Write the workbook, and the figure beside it. Returns the two paths.
+
+        Without `path` or the `out` option, they get a new name beside the input.
+        """
+        from gpstudio.report.experiments import write_plan  # loads matplotlib
+
+        options = self.options.changed(lang=lang or self.options.lang, out=path or self.options.out)
+        workbook = destination(self.source, options)
+        figure = unused_path(workbook.parent, workbook.stem, [".png"])
+        write_plan(self, workbook, figure, options.lang)
+        return workbook, figure
+
+
+def suggest(
+    table: Data,
+    target: str | None = None,
+    goal: str | float | None = None,
+    batch: int | None = None,
+    **options: Any,
+) -> pd.DataFrame:
+    """The next experiments to run, one in each row, with a column for each input.
+
+    Parameters
+    ----------
+    table
+        The experiments so far: a DataFrame or a file. Rows with a blank target are under way.
+    target, goal
+        The measured column, and "max", "min", "explore" or the value that it should take.
+    batch
+        How many experiments to choose. The default is 5.
+    **options
+        The flags of `gpstudio suggest`, such as `bounds={"temperature": (300, 900)}`,
+        `step={"temperature": 5}`, `fix={"catalyst": "A"}`, `constraint="a + b <= 80"`,
+        `limit="purity >= 95"` or `candidates="list.xlsx"`; and `random_state` for the seed.
+    """
+    return plan_experiments(table, target, goal, batch, **options).settings
+
+
+def plan_experiments(
+    table: Data,
+    target: str | None = None,
+    goal: str | float | None = None,
+    batch: int | None = None,
+    *,
+    random_state: int | None = None,
+    candidates: Data | None = None,
+    config: str | Path | None = None,
+    progress: Progress | None = None,
+    **options: Any,
+) -> Suggestions:
+    """`suggest`, with what to expect of each suggestion. Nothing is written until `.save()`."""
+    given = {"target": target, "goal": goal, "batch": batch, "seed": random_state, **options}
+    if not isinstance(candidates, pd.DataFrame):
+        given["candidates"] = candidates
+    settings = SuggestOptions.parse({k: v for k, v in given.items() if v is not None}, config)
+    if not isinstance(candidates, pd.DataFrame):
+        candidates = settings.candidates
+    report = Reporter(progress, "experiments.progress")
+    with report.step("read"):
+        settings = without_commas(table, settings, _COLUMN_LISTS)
+        read = read_data(table, settings, target=settings.target, categorical=settings.categorical)
+        brief = read_brief(read, settings, listed=candidates is not None)
+        listed = None if candidates is None else _read_like(read, brief, candidates, settings)
+    notes = (*read.notes, *brief.notes, *(listed.notes if listed else ()))
+    report.remark(*notes)
+    plan = make_plan(read, brief, settings, listed, report)
+    report.remark(*plan.notes)
+    plan = replace(plan, notes=(*notes, *plan.notes))
+    return Suggestions(
+        **vars(plan), source=None if isinstance(table, pd.DataFrame) else Path(table)
+    )
+
+
+def destination(source: Path | None, options: SuggestOptions) -> Path:
+    """Where the workbook would go, or the reason why it cannot."""
+    if (out := options.out) is not None:
+        if out.suffix.lower() != ".xlsx" or out.is_dir():
+            raise GPStudioError("experiments.option.out", path=out)
+        check_destination(out, filter(None, (source, options.candidates)))
+        return out
+    ending = text(options.lang, "experiments.file.ending")
+    if source is None:
+        return unused_path(Path(), text(options.lang, "experiments.file.name"), [".xlsx", ".png"])
+    # Round after round, runs_next is followed by runs_next_2 and not by runs_next_next.
+    again = re.fullmatch(f"(.*{re.escape(ending)})(?:_(\\d{{1,6}}))?", source.stem)
+    stem, first = (again[1], int(again[2] or 1) + 1) if again else (source.stem + ending, 1)
+    return unused_path(source.parent, stem, [".xlsx", ".png"], first)
+
+
+def _read_like(table: Table, brief: Brief, candidates: Data, options: SuggestOptions) -> Table:
+    """Read the candidates with the main table's column types and labels."""
+    needed = [name for name in brief.settings if table.frame[name].nunique() > 1]
+    kinds = {name: kind_of(table.frame[name]) for name in needed}
+    labels = {n: table.frame[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
+    # The main file's layout says nothing about this one's.
+    own = options.changed(sheet=None, header_row=None, encoding=None, sep=None)
+    listed = read_data(candidates, own, kinds=kinds, labels=labels)
+    listed.require(kinds)
+    return listed

@@ -1,0 +1,194 @@
+"""From a table of experiments to the next batch, with what to expect of each."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.threads import one_blas_thread
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators.preprocessing import Preprocessing
+from gpstudio.estimators.regression.learning import learn_regression
+from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.experiments import acquisition
+from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response
+from gpstudio.experiments.batch import Campaign, rank_batch, search_batch
+from gpstudio.experiments.brief import Brief
+from gpstudio.experiments.layout import design_space
+from gpstudio.experiments.options import SuggestOptions
+from gpstudio.experiments.search import scatter
+from gpstudio.experiments.space import DesignSpace
+from gpstudio.locales import Message, message
+from gpstudio.progress import Reporter
+from gpstudio.tables import Table
+
+LEVEL = 0.95
+MOST_CANDIDATES = 100_000
+_LISTED = 4096  # a space with no more settings than this is searched in full
+_CHANCE_DRAWS = 1024
+_WEAK_R2 = 0.3
+
+
+@dataclass(frozen=True)
+class Forecast:
+    """One measured column at each suggestion. The interval is for a new measurement."""
+
+    column: str
+    mean: Vector
+    lower: Vector
+    upper: Vector
+    chance_within: Vector | None = None  # of a measurement within this column's limits
+
+
+@dataclass(frozen=True, eq=False)
+class Plan:
+    options: SuggestOptions
+    table: pd.DataFrame  # the experiments so far, as read
+    brief: Brief
+    space: DesignSpace
+    settings: pd.DataFrame  # the suggestions, most valuable first
+    forecasts: tuple[Forecast, ...]  # the target, then each column with a limit
+    chance_of_beating: Vector | None  # the best so far, within the limits; None when exploring
+    extrapolates: Vector  # whether a suggestion lies outside the settings measured so far
+    best_row: int | None  # in `table`: the best measurement that meets the limits
+    notes: tuple[Message, ...]
+
+
+def make_plan(
+    table: Table, brief: Brief, options: SuggestOptions, listed: Table | None, report: Reporter
+) -> Plan:
+    frame, rng = table.frame, np.random.default_rng(options.seed)
+    known = frame[list(brief.settings)]
+    offered = None if listed is None else _offered(listed.frame, known, brief)
+    everything = known if offered is None else pd.concat([known, offered])
+    space = design_space(everything, brief.wishes, brief.mixtures, listed=offered is not None)
+    report.remark(message("experiments.note.space", rules=space.rules))
+    # Before any fitting, so that constraints in conflict are refused at once.
+    pool = scatter(space, rng) if offered is None else _admitted(space, offered, brief)
+    whole = offered is not None or space.size <= _LISTED
+    pool = space.every_setting() if whole and offered is None else pool
+
+    with one_blas_thread():
+        with report.step("fit"):
+            campaign = _campaign(frame, space, brief, options)
+        with report.step("choose"):
+            if whole:
+                points = pool[rank_batch(campaign, pool, options.batch, rng)]
+            else:
+                points = search_batch(campaign, pool, options.batch, rng)
+        forecasts = tuple(_forecasts(campaign, points))
+        chances = _chance_of_beating(campaign, points, rng)
+        notes = tuple(_notes(campaign, frame, forecasts))
+    if offered is not None:
+        notes += (message("experiments.note.candidates", count=len(pool), rows=len(offered)),)
+    outside = campaign.target.model.preprocessor.extrapolates(points[:, campaign.target.inputs])
+    best_row = _best_row(frame, brief, options.goal)
+    settings = space.decode(points)
+    return Plan(
+        options, frame, brief, space, settings, forecasts, chances, outside, best_row, notes
+    )
+
+
+def _offered(candidates: pd.DataFrame, known: pd.DataFrame, brief: Brief) -> pd.DataFrame:
+    """The candidates' settings. A constant that they do not give keeps its value."""
+    if len(candidates) > MOST_CANDIDATES:
+        raise GPStudioError(
+            "experiments.too-many-candidates", rows=len(candidates), most=MOST_CANDIDATES
+        )
+    absent = {n: known[n].dropna().iloc[0] for n in brief.settings if n not in candidates}
+    return candidates.assign(**absent)[list(brief.settings)]
+
+
+def _admitted(space: DesignSpace, offered: pd.DataFrame, brief: Brief) -> Matrix:
+    """The candidates that are complete, and keep every rule that the user gave."""
+    points = space.encode(offered)
+    for j, variable in enumerate(space.variables):
+        if variable.name not in brief.inputs and not variable.width:
+            points[:, j] = variable.low
+    points = points[np.isfinite(points).all(axis=1)]
+    points = points[space.contains(points)]
+    if not len(points):
+        raise GPStudioError("experiments.no-candidates", rules=space.rules)
+    return np.asarray(points)
+
+
+def _campaign(
+    frame: pd.DataFrame, space: DesignSpace, brief: Brief, options: SuggestOptions
+) -> Campaign:
+    points = space.encode(frame)
+    inputs = np.flatnonzero([variable.name in brief.inputs for variable in space.variables])
+    target = _response(frame[brief.target], points, inputs, space)
+    limits = [
+        Limit(_response(frame[name], points, inputs, space), *edges)
+        for name, edges in brief.limits.items()
+    ]
+    goal = options.goal
+    aims = {"max": Aim(target), "min": Aim(target, sign=-1.0), "explore": None}
+    aim = aims[goal] if isinstance(goal, str) else Aim(target, value=goal)
+    measured = frame[brief.target].notna().to_numpy()
+    pending = ~measured & np.isfinite(points[:, inputs]).all(axis=1)
+    return Campaign(
+        space, target, aim if target.model.target.spread else None, limits,
+        points[measured], points[pending],
+    )  # fmt: skip
+
+
+def _response(values: pd.Series, points: Matrix, inputs: Vector, space: DesignSpace) -> Response:
+    known = values.notna().to_numpy()
+    labels = np.flatnonzero(np.isin(inputs, space.categories)).tolist()
+    estimator = GaussianProcessRegressor(
+        "matern", method="exact", preprocessing=Preprocessing(categorical=labels)
+    )
+    X, y = points[known][:, inputs], values[known].to_numpy(float)
+    return Response(
+        str(values.name), learn_regression(estimator, X, y, np.ones(len(y)), None), inputs
+    )
+
+
+def _forecasts(campaign: Campaign, points: Matrix) -> Iterator[Forecast]:
+    parts: list[tuple[Response, Limit | None]] = [(campaign.target, None)]
+    for response, limit in parts + [(each.response, each) for each in campaign.limits]:
+        predictive = response.model.distribution(points[:, response.inputs])
+        chance = None if limit is None else limit.chance_of_measurement(predictive)
+        yield Forecast(response.name, predictive.mean, *predictive.interval(LEVEL), chance)
+
+
+def _chance_of_beating(
+    campaign: Campaign, points: Matrix, rng: np.random.Generator
+) -> Vector | None:
+    if campaign.aim is None:
+        return None
+    rivals = acquisition.rivals(campaign.aim, campaign.limits, campaign.measured)
+    normals = acquisition.normal_draws(1 + len(campaign.limits), len(rivals), _CHANCE_DRAWS, rng)
+    return Improvement(campaign.aim, campaign.limits, rivals, normals).chance(points)
+
+
+def _best_row(frame: pd.DataFrame, brief: Brief, goal: str | float) -> int | None:
+    y = frame[brief.target].where(brief.within_limits(frame))
+    if goal == "explore" or not y.count():
+        return None
+    merit = y if goal == "max" else -y if goal == "min" else -(y - goal).abs()
+    return int(merit.idxmax())
+
+
+def _notes(
+    campaign: Campaign, frame: pd.DataFrame, forecasts: tuple[Forecast, ...]
+) -> Iterator[Message]:
+    if len(campaign.pending):
+        yield message("experiments.note.pending", count=len(campaign.pending))
+    if incomplete := len(frame) - len(campaign.measured) - len(campaign.pending):
+        yield message("experiments.note.incomplete", count=incomplete)
+    for response in (campaign.target, *(limit.response for limit in campaign.limits)):
+        y = frame[response.name].dropna().to_numpy(float)
+        if not np.ptp(y):
+            yield message("experiments.note.constant", column=response.name)
+            continue
+        errors = (response.model.leave_one_out().mean - y) / np.ptp(y)
+        r2 = 1 - np.mean(errors**2) / np.var(y / np.ptp(y))
+        key = "weak-model" if r2 < _WEAK_R2 else "model"
+        yield message(f"experiments.note.{key}", column=response.name, rows=len(y), r2=r2)
+    for forecast in forecasts:
+        if forecast.chance_within is not None and forecast.chance_within.max() < 0.1:
+            yield message("experiments.note.limit-unlikely", column=forecast.column)

@@ -1,0 +1,98 @@
+"""Where the suggested experiments lie among those already run."""
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
+
+from gpstudio.experiments.plan import LEVEL, Plan
+from gpstudio.experiments.space import Variable
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart
+from gpstudio.report.charts import marks
+from gpstudio.report.drawing import BLUE, GREY, INK, ORANGE, PAGE
+from gpstudio.report.wording import Words
+
+_MOST_PANELS = 23
+_PANEL_HEIGHT = 1.75
+_TICK_ROOM = 26
+_NUMBERED = 12  # in a larger batch the numbers would hide the points
+
+
+def batch_chart(plan: Plan, say: Words) -> Chart:
+    """The target along each input, and then the suggestions side by side."""
+    variables = [each for each in plan.space.variables if each.name in plan.brief.inputs]
+    variables = variables[:_MOST_PANELS]
+    count = len(variables) + 1
+    across = 2 if count in (2, 4) else 3
+    down = -(-count // across)
+
+    def draw(figure: Figure) -> None:
+        grid = figure.subplots(down, across, sharey=True, squeeze=False)
+        for axes, variable in zip(grid.flat, variables, strict=False):
+            _along(axes, plan, variable, say)
+        _in_order(grid.flat[count - 1], plan, say)
+        for axes in grid.flat[count:]:
+            axes.remove()
+        for axes in grid[:, 0]:
+            axes.set_ylabel(plain.wrap(plan.brief.target, 28))
+        figure.legend(loc="outside upper center", ncols=3)
+
+    size = (PAGE, 0.45 + _PANEL_HEIGHT * down + 0.6 * (across == 2))
+    title, note = say("experiments.figure.title"), say("experiments.figure.note")
+    return Chart("suggestions", title, note, draw, plan.settings, size)
+
+
+def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
+    """Only the first panel names its marks, for the figure's one legend."""
+
+    def label(key: str) -> str:
+        return say(f"experiments.figure.{key}") if axes is axes.figure.axes[0] else ""
+
+    x, y = variable.encode(plan.table[variable.name]), plan.table[plan.brief.target].to_numpy(float)
+    new = variable.encode(plan.settings[variable.name])
+    within = plan.brief.within_limits(plan.table)
+    for rows, key, style in [
+        (within, "measured", {"color": BLUE, "markeredgewidth": 0}),
+        (~within, "beyond", {"color": GREY, "fillstyle": "none", "markeredgewidth": 0.5}),
+    ]:
+        if (rows := rows & np.isfinite(y)).any():
+            axes.plot(x[rows], y[rows], "o", markersize=3.2, alpha=0.7, label=label(key), **style)
+    if (row := plan.best_row) is not None:
+        axes.plot(x[row], y[row], "*", color=INK, markersize=6, lw=0, label=label("best"))
+    if (waiting := x[np.isnan(y)]).size:
+        floor = axes.get_xaxis_transform()
+        axes.plot(waiting, 0 * waiting + 0.03, "^", c=GREY, transform=floor, label=label("pending"))
+    if variable.levels:
+        marks.category_ticks(axes.xaxis, variable.levels, _TICK_ROOM)
+        axes.set_xlim(-0.6, len(variable.levels) - 0.4)
+        new = new + np.linspace(-0.3, 0.3, len(new) + 2)[1:-1]  # so that none hides another
+    else:
+        marks.few_ticks(axes.xaxis, np.append(x, new), _TICK_ROOM)
+    _suggestions(axes, plan, new)
+    if len(new) <= _NUMBERED:
+        for number, place in enumerate(zip(new, plan.forecasts[0].upper, strict=True), 1):
+            style = {"ha": "center", "size": 6, "color": ORANGE, "textcoords": "offset points"}
+            axes.annotate(str(number), place, (0, 1.5), **style)
+    axes.set_xlabel(plain.wrap(variable.name, 32))
+
+
+def _in_order(axes: Axes, plan: Plan, say: Words) -> None:
+    count, goal = len(plan.settings), plan.options.goal
+    label = say("experiments.figure.suggested", percent=f"{100 * LEVEL:g}")
+    _suggestions(axes, plan, np.arange(count) + 1, label)
+    if plan.best_row is not None:
+        best = plan.table[plan.brief.target].iloc[plan.best_row]
+        axes.axhline(best, color=INK, linewidth=0.6, linestyle=":")
+    if not isinstance(goal, str):
+        label = say("experiments.figure.goal")
+        axes.axhline(goal, color=GREY, linewidth=0.8, linestyle="--", label=label)
+    axes.set(xlim=(0.4, count + 0.6), xlabel=say("experiments.header.number"))
+    axes.xaxis.set_major_locator(MaxNLocator(8, integer=True, min_n_ticks=1))
+    axes.margins(y=0.08)
+
+
+def _suggestions(axes: Axes, plan: Plan, x: marks.Array, label: str = "") -> None:
+    forecast = plan.forecasts[0]
+    axes.vlines(x, forecast.lower, forecast.upper, color=ORANGE, linewidth=0.8, alpha=0.6)
+    axes.plot(x, forecast.mean, "D", color=ORANGE, markersize=3.2, label=label)
