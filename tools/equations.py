@@ -40,7 +40,16 @@ def mathml(markdown: str) -> list[str]:
     page = re.sub(r' xmlns="[^"]*"|</?semantics>|<annotation.*?</annotation>', "", page)
     # Chromium knows no mathvariant, and these already are the bold letters of Unicode.
     page = re.sub(r'<mstyle mathvariant="bold">(.*?)</mstyle>', r"<mrow>\1</mrow>", page)
-    return re.findall(r"<math.*?</math>", page)
+    page = page.replace("<mo>ℓ</mo>", "<mi>ℓ</mi>")
+    return [_with_small_brackets(formula) for formula in re.findall(r"<math.*?</math>", page)]
+
+
+def _with_small_brackets(formula: str) -> str:
+    """Browsers pad a bracket that may stretch, so only those around a fraction may."""
+    root = etree.fromstring(formula)
+    for bracket in root.xpath("//mo[@stretchy='true'][not(..//mfrac)]"):
+        bracket.set("stretchy", "false")
+    return etree.tostring(root, encoding="unicode")
 
 
 def omml(markdown: str) -> list[str]:

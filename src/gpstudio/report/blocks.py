@@ -67,8 +67,8 @@ class Table:
     title: str
     frame: pd.DataFrame  # the index is not shown, and headers may repeat
     notes: tuple[str, ...] = ()
-    # Round each column alike, each cell by itself, or (the user's own data) not at all.
-    rounding: Literal["column", "cell", "none"] = "column"
+    # Round each column alike, each row, each cell by itself, or (the user's own data) not at all.
+    rounding: Literal["column", "row", "cell", "none"] = "column"
     percent: tuple[str, ...] = ()  # headers of the columns that hold shares
     links: tuple[str, ...] = ()  # headers of the columns that hold paths within the folder
     grouped: bool = False  # each entry of the first column heads the rows down to the next

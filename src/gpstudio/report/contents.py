@@ -54,7 +54,7 @@ def _tables(result: StudyResult, say: Words) -> Iterator[Table]:
         yield table(result, say)
     yield from (rows.fold_predictions(result, fold, say) for fold in result.cv.folds[:_FOLD_SHEETS])
     yield scores.learning(result.learning_curve, say)
-    yield settings.hyperparameters(result.summary, say)
+    yield from settings.hyperparameters(result.summary, say)
     if result.summary.candidates:
         yield settings.candidates(result.summary, say)
     checks = result.diagnostics

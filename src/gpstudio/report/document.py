@@ -98,19 +98,20 @@ def _formulas() -> dict[str, dict[str, str]]:
 class TextColumn:
     header: str
     cells: list[str | Math]
-    numeric: bool
+    align: Literal["left", "center", "right"]
 
 
 def text_columns(table: Table) -> list[TextColumn]:
     """A table as a page or a document shows it."""
-    return [_text_column(table, str(header), values) for header, values in table.frame.items()]
+    columns = table.frame.items()
+    return [
+        _text_column(table, str(h), values, h == table.frame.columns[0]) for h, values in columns
+    ]
 
 
-def _text_column(table: Table, header: str, values: pd.Series) -> TextColumn:
-    by_column = table.rounding == "column" and pd.api.types.is_float_dtype(values)
-    size = plain.typical_size(values) if by_column else None
+def _text_column(table: Table, header: str, values: pd.Series, first: bool) -> TextColumn:
     cells: list[str | Math] = []
-    for value in values:
+    for value, size in zip(values, plain.sizes(table, values), strict=True):
         if isinstance(value, Math):
             cells.append(value)
         elif header in table.percent:
@@ -118,4 +119,7 @@ def _text_column(table: Table, header: str, values: pd.Series) -> TextColumn:
         else:
             cells.append(plain.cell_text(value, size))
     numeric = all(pd.api.types.is_number(value) or pd.isna(value) for value in values)
-    return TextColumn(plain.printable(header), cells, numeric)
+    # Set flush left, a word or two would run into the numbers before it.
+    brief = all(isinstance(cell, Math) or plain.width(cell) <= 10 for cell in cells)
+    align: Literal["left", "center"] = "center" if brief and not first else "left"
+    return TextColumn(plain.printable(header), cells, "right" if numeric else align)

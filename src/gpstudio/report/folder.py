@@ -12,11 +12,11 @@ from gpstudio.report.blocks import Chart
 from gpstudio.report.contents import Contents, contents
 from gpstudio.report.drawing import save_chart
 from gpstudio.report.overflow import spill
-from gpstudio.staging import check_writable as check_writable
-from gpstudio.staging import staged
 from gpstudio.report.tables.verdicts import DATA_FOLDER
 from gpstudio.report.wording import Words
 from gpstudio.report.workbook import write_workbook
+from gpstudio.staging import check_writable as check_writable
+from gpstudio.staging import staged
 from gpstudio.study.result import StudyResult
 from gpstudio.tables import write_csv
 

@@ -6,7 +6,7 @@ from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import Language
 from gpstudio.report.plain import number, percent, printable
 from gpstudio.report.wording import Words
-from gpstudio.study.result import ClassDiagnostics, Estimate, Explanations, StudyResult
+from gpstudio.study.result import LEVEL, ClassDiagnostics, Estimate, Explanations, StudyResult
 
 _LEADING = {"regression": ("r2", "rmse", "mae"), "classification": ("accuracy", "f1", "auc")}
 _MAIN_INPUTS = 3
@@ -60,17 +60,24 @@ def uncertainty(result: StudyResult, say: Words) -> str:
     if isinstance(checks, ClassDiagnostics):
         rate = checks.hit_rate
         return say(
-            f"headline.probabilities.{checks.verdict}",
+            f"headline.probabilities.{_judged(checks.verdict, rate, checks.confidence)}",
             confidence=percent(checks.confidence),
             observed=percent(rate.value),
             range=_share_range(rate, say),
         )
     found = checks.coverage
     return say(
-        f"headline.intervals.{found.verdict}",
+        f"headline.intervals.{_judged(found.verdict, found.at_level, LEVEL)}",
         rows=found.rows,
         observed=percent(found.at_level.value),
         range=_share_range(found.at_level, say),
+    )
+
+
+def _judged(verdict: str, observed: Estimate, promised: float) -> str:
+    """A gap too small to matter may still be real, and then the two are only close."""
+    return (
+        "close" if verdict == "hold" and not observed.low <= promised <= observed.high else verdict
     )
 
 

@@ -3,14 +3,19 @@
 import math
 import re
 import unicodedata
+from collections.abc import Iterable
 from datetime import datetime, time
+from os.path import commonprefix
 
 import numpy as np
 import pandas as pd
 
+from gpstudio.report.blocks import Table
+
 DASH = "–"  # stands for a value that does not exist
 SIGNIFICANT = 4
 
+_RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
 # XML forbids these, and no font draws them.
 _UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\ufffe\uffff]")
@@ -36,6 +41,23 @@ def shorten(value: object, limit: int) -> str:
         return text
     tail = _prefix(text[::-1], (limit - 2) // 2)[::-1]
     return f"{_prefix(text, limit - 2 - width(tail))}…{tail}"
+
+
+def shorten_all(values: Iterable[object], limit: int) -> list[str]:
+    """Names that would become alike lose their common start instead, so that they still differ."""
+    names = [printable(value) for value in values]
+    alike: dict[str, list[str]] = {}
+    for name in names:
+        alike.setdefault(shorten(name, limit), []).append(name)
+    labels = {}
+    for short, group in alike.items():
+        shared = max(len(commonprefix(group)) - 2, 0) if len(set(group)) > 1 and limit > 8 else 0
+        if shared:
+            rests = shorten_all((name[shared:] for name in group), limit - 2)
+            labels.update(zip(group, (f"…{rest}" for rest in rests), strict=True))
+        else:
+            labels.update(dict.fromkeys(group, short))
+    return [labels[name] for name in names]
 
 
 def wrap(value: object, limit: int) -> str:
@@ -70,12 +92,22 @@ def decimals(size: float) -> int | None:
 
 
 def typical_size(values: pd.Series) -> float:
-    """The size that sets a column's decimals: its spread, so that 1000.01 and 1000.02 differ."""
-    finite = values[np.isfinite(values)]
-    if finite.empty:
+    """The size that sets the decimals of a row or column of a table."""
+    finite = values[np.isfinite(values)].to_numpy()
+    if not finite.any():
         return 0.0
-    largest = float(finite.abs().max())
-    return min(largest, 10 * float(finite.max() - finite.min())) or largest
+    size = float(max(np.median(np.abs(finite)), np.abs(finite).max() / 30))
+    return min(size, 10 * float(np.ptp(finite))) or size  # so that 1000.01 and 1000.02 differ
+
+
+def sizes(table: Table, values: pd.Series) -> list[float | None]:
+    """For each cell of one column, the size that rounds it; None where that is its own."""
+    if table.rounding == "row":
+        rows = table.frame.itertuples(index=False)
+        floats = ([cell for cell in row if isinstance(cell, float)] for row in rows)
+        return [typical_size(pd.Series(row, dtype=float)) for row in floats]
+    alike = table.rounding == "column" and values.dtype.kind == "f"
+    return [typical_size(values) if alike else None] * len(values)
 
 
 def number(value: float | None, size: float | None = None) -> str:
@@ -83,8 +115,11 @@ def number(value: float | None, size: float | None = None) -> str:
     if value is None or math.isnan(value):
         return DASH
     places = decimals(value if size is None else size)
-    shown = f"{value:.{SIGNIFICANT - 1}e}" if places is None else f"{value:z.{places}f}"
-    return shown.replace("-", "−")
+    if places is not None:
+        return f"{value:z.{places}f}".replace("-", "−")
+    digits, _, power = f"{value:.{SIGNIFICANT - 1}e}".partition("e")
+    tail = f"×10{str(int(power)).translate(_RAISED)}" if power and value else ""
+    return digits.replace("-", "−") + tail
 
 
 def percent(share: float | None, places: int = 1) -> str:

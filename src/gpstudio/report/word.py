@@ -31,11 +31,11 @@ from gpstudio.report.word_styles import TEXT_WIDTH, THREE_LINE, manuscript
 _ROLE_STYLES = {
     "body": "Body Text",
     "continued": "Continued Text",
-    "verdict": "Continued Text",
-    "item": "Continued Text",
+    "verdict": "Item",
+    "item": "Item",
     "reference": "Reference",
 }
-_UNBROKEN_ROWS = 16  # a table this short stays on one page
+_UNBROKEN_ROWS = 10  # a table this short stays on one page
 _LETTERS_ACROSS = 92  # of table text, in the width of the page
 
 
@@ -102,7 +102,9 @@ class _Writer:
                 run = paragraph.add_run(self.document.citation(span.key))
                 run.font.superscript = self.say.language == "zh"
             case str():
-                paragraph.add_run(plain.printable(span))
+                run = paragraph.add_run(plain.printable(span))
+                if self.say.language == "zh" and "“" in span:  # a full-width mark, in Chinese
+                    run._r.get_or_add_rPr().get_or_add_rFonts().set(qn("w:hint"), "eastAsia")
 
     def _text(self, block: Paragraph) -> None:
         paragraph = self._paragraph(_ROLE_STYLES[block.role])
@@ -163,8 +165,7 @@ class _Writer:
                 paragraph = self._fill(cell.paragraphs[0], "Table Text", content)
                 cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
                 paragraph.paragraph_format.keep_with_next = keep
-                if column.numeric:
-                    paragraph.alignment = WD_ALIGN_PARAGRAPH.RIGHT
+                paragraph.alignment = WD_ALIGN_PARAGRAPH[column.align.upper()]
                 if isinstance(content, Math):
                     paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
         notes = self.say.sentences(*block.notes)
@@ -197,7 +198,7 @@ def _widths(columns: list[TextColumn]) -> list[int]:
         )
         words = max(map(plain.width, column.header.split()), default=0)
         natural.append(max(cells, plain.width(column.header)) + 2)
-        least.append(max(cells if column.numeric else min(cells, 12), min(words, 12)) + 2)
+        least.append(max(cells if column.align != "left" else min(cells, 12), min(words, 12)) + 2)
     wanted = sum(natural) - sum(least)
     granted = min(max(_LETTERS_ACROSS - sum(least), 0) / max(wanted, 1), 1)
     letters = [low + granted * (high - low) for low, high in zip(least, natural, strict=True)]

@@ -37,6 +37,7 @@ _STYLES = {
     "Heading 2": _Style(12, 10, 4, heading=True, keep_with_next=True),
     "Body Text": _Style(10.5, 0, 4, Align.JUSTIFY, spacing=1.25, indent=21),
     "Continued Text": _Style(10.5, 0, 4, Align.JUSTIFY, spacing=1.25),
+    "Item": _Style(10.5, 0, 4, spacing=1.25),
     "Reference": _Style(9, 0, 3, indent=-22),
     "Caption": _Style(9, 6, 3, Align.CENTER, heading=True, keep_with_next=True),
     "Picture": _Style(10.5, 8, 0, Align.CENTER, keep_with_next=True),
@@ -78,6 +79,8 @@ def manuscript(say: Words) -> Document:
     for name, style in _STYLES.items():
         _define(document, name, style)
     document.styles.element.append(parse_xml(_THREE_LINE_STYLE))
+    # At a caption's size, 黑体 is heavy enough without the bold that Word would fake.
+    document.styles["Caption"].font.bold = say.language != "zh"
     language = f'<w:lang {nsdecls("w")} w:val="en-GB" w:eastAsia="zh-CN"/>'
     document.styles["Normal"].element.rPr.append(parse_xml(language))
     document.core_properties.language = say("paper.language-tag")

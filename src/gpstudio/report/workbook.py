@@ -4,6 +4,7 @@ import io
 import math
 from collections.abc import Callable, Iterable, Mapping
 from datetime import date, datetime, time
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ _ON_ONE_SCREEN = 30  # rows; the notes of a longer table go above it, where they
 _LINE_HEIGHT = 15.0
 _CAPTION = {"bold": True, "font_size": 12, "valign": "vcenter"}
 _HEADER = {"bold": True, "bg_color": "#E8EEF4", "top": 1, "bottom": 1, "text_wrap": True}
+_RIGHT = {"align": "right", "indent": 1}
 _NOTE = {"font_color": "#595959", "font_size": 10}
 
 
@@ -61,6 +63,7 @@ class _Formats:
     def __init__(self, book: Any) -> None:
         self._book = book
         self._made: dict[tuple[object, ...], Any] = {}
+        self.number = cache(self._number)
 
     def __call__(self, **properties: object) -> Any:
         key = tuple(properties.items())
@@ -68,10 +71,10 @@ class _Formats:
             self._made[key] = self._book.add_format({"valign": "vcenter", **properties})
         return self._made[key]
 
-    def number(self, size: float) -> Any:
+    def _number(self, size: float) -> Any:
         places = plain.decimals(size)
         pattern = "0.000E+00" if places is None else f"0.{'0' * places}".rstrip(".")
-        return self(num_format=pattern)
+        return self(num_format=pattern, **_RIGHT)
 
 
 class _SheetWriter:
@@ -127,24 +130,28 @@ class _SheetWriter:
         return self._notes_below(table, end)
 
     def _column(self, table: Table, name: str, values: pd.Series, top: int, column: int) -> None:
-        if name in table.percent:
-            style = self.formats(num_format="0.0%")
-        elif table.rounding == "column" and values.dtype.kind == "f":
-            style = self.formats.number(plain.typical_size(values))
-        else:
-            style = None
-        write: Callable[..., None] = self._cell
-        if name in table.links:
-            write = self._link
-        elif table.grouped:
+        if table.grouped:
             self._grouped_column(table, values, top, column)
             return
-        elif style is None and table.rounding == "cell":
-            write = self._rounded_cell
-        elif isinstance(values.dtype, np.dtype) and values.dtype.kind in "if":
+        write: Callable[..., None] = self._link if name in table.links else self._cell
+        if isinstance(values.dtype, np.dtype) and values.dtype.kind in "if":
             write = self.page.write_number if (values.abs() < 1e15).all() else write
-        for row, value in enumerate(values.tolist(), top):
+        styles = self._number_styles(table, name, values)
+        for row, (value, style) in enumerate(zip(values.tolist(), styles, strict=True), top):
             write(row, column, value, style)
+
+    def _number_styles(self, table: Table, name: str, values: pd.Series) -> list[Any]:
+        if name in table.percent:
+            return [self.formats(num_format="0.0%", **_RIGHT)] * len(values)
+        unrounded = self.formats(**_RIGHT)
+        if table.rounding == "none":
+            return [unrounded] * len(values)
+        return [
+            self.formats.number(value if size is None else size)
+            if isinstance(value, float)
+            else unrounded
+            for value, size in zip(values.tolist(), plain.sizes(table, values), strict=True)
+        ]
 
     def _grouped_column(self, table: Table, values: pd.Series, top: int, column: int) -> None:
         starts = table.frame.iloc[:, 0].notna()
@@ -157,14 +164,10 @@ class _SheetWriter:
         style = self.formats(font_color="#0563C1", underline=1, indent=1)
         self.page.write_url(row, column, f"external:{name}", style, name)
 
-    def _rounded_cell(self, row: int, column: int, value: object, _: None) -> None:
-        style = self.formats.number(value) if isinstance(value, float) else None
-        self._cell(row, column, value, style)
-
     def _cell(self, row: int, column: int, value: Any, style: Any) -> None:
         if isinstance(value, str):
             long = len(value) * 2 > self.widths[column]
-            self._text(row, column, value, self.formats(text_wrap=long, indent=1))
+            self._text(row, column, value, self.formats(text_wrap=long, align="left", indent=1))
         elif pd.isna(value) is True:
             return
         elif isinstance(value, bool | np.bool_):
@@ -174,7 +177,7 @@ class _SheetWriter:
         elif isinstance(value, date) and value.year > 1900:
             timed = isinstance(value, datetime) and value.time() != time()
             pattern = "yyyy-mm-dd hh:mm:ss" if timed else "yyyy-mm-dd"
-            self.page.write_datetime(row, column, value, self.formats(num_format=pattern))
+            self.page.write_datetime(row, column, value, self.formats(num_format=pattern, **_RIGHT))
         else:
             self._cell(row, column, str(value), None)
 

@@ -56,7 +56,7 @@ def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Words) 
 def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
     counts = checks.confusion
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    labels = [plain.shorten(name, 20) for name in classes]
+    labels = plain.shorten_all(classes, 20)
     margin = 0.052 * max(map(plain.width, labels))
     side = min(max(0.3 * len(classes), 2.0), PAGE - margin - 0.4)
     room = int(side * 17)
@@ -105,14 +105,15 @@ def _size(labels: Sequence[str]) -> tuple[float, float]:
     return min(3.1 + legend * -(-len(labels) // _LEGEND_ROWS), PAGE), 2.9
 
 
-def _name(curve: ClassCurves, among: int) -> str:
-    return plain.shorten(curve.label, 28 if among <= _LEGEND_ROWS else 10)
+def _names(curves: Sequence[ClassCurves]) -> list[str]:
+    letters = 28 if len(curves) <= _LEGEND_ROWS else 10
+    return plain.shorten_all((curve.label for curve in curves), letters)
 
 
 def _scored(curves: Sequence[ClassCurves], key: str, say: Words) -> list[str]:
     return [
-        f"{_name(curve, len(curves))} ({say.metric(key)} = {getattr(curve, key):.3f})"
-        for curve in curves
+        f"{name} ({say.metric(key)} = {getattr(curve, key):.3f})"
+        for name, curve in zip(_names(curves), curves, strict=True)
     ]
 
 
@@ -164,7 +165,7 @@ def _precision(curves: Sequence[ClassCurves], say: Words) -> Chart:
 
 
 def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
-    labels = [_name(curve, len(curves)) for curve in curves]
+    labels = _names(curves)
     fields = {key: f"threshold_{key}" for key in ("precision", "recall", "f1")}
 
     def draw(figure: Figure) -> None:
@@ -185,7 +186,7 @@ def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
 
 
 def _calibration(curves: Sequence[ClassCurves], say: Words) -> Chart:
-    labels = [_name(curve, len(curves)) for curve in curves]
+    labels = _names(curves)
 
     def draw(figure: Figure) -> None:
         axes = _unit_square(figure, say.header("mean_probability"), say.header("observed_share"))

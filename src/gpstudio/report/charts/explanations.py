@@ -32,7 +32,7 @@ def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
         charts.append(_effects(found.effects, outcome, say))
     if found.surface is not None:
         charts.append(_surface(found.surface, outcome, say))
-    if found.sobol is not None:
+    if found.sobol is not None and len(found.sobol.columns) > 1:
         charts.append(_sobol(found.sobol, top, say))
     return charts
 
@@ -121,7 +121,7 @@ def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
         name = outcome if len(labels) == 1 else say("figures.axis.probability")
         figure.supylabel(plain.wrap(name, 26 * down + 4), size=8)
         if legend_rows:
-            names = [plain.shorten(label, 20) for label in labels]
+            names = plain.shorten_all(labels, 20)
             figure.legend(handles, names, loc="outside upper center", ncols=min(len(labels), 4))
 
     data = beside(*(_effect_columns(effect, say) for effect in shown))
@@ -172,7 +172,7 @@ def _surface(surface: Surface, outcome: str, say: Words) -> Chart:
         marks.input_ticks(axes.xaxis, _along(surface.x, surface.kinds[0]), 32)
         if surface.kinds[1] == "category":
             step = -(-len(y) // 16)
-            axes.set_yticks(y[::step], [plain.shorten(name, 14) for name in surface.y[::step]])
+            axes.set_yticks(y[::step], plain.shorten_all(surface.y[::step], 14))
         else:
             marks.input_ticks(axes.yaxis, surface.y, 36)
         marks.label_axes(axes, *surface.columns, 36)

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap, LogNorm
 from matplotlib.figure import Figure
-from matplotlib.ticker import LogLocator, MaxNLocator, PercentFormatter
+from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from gpstudio.report import plain
@@ -55,14 +55,14 @@ def legend_above(axes: Axes, columns: int = 3) -> None:
 
 
 def percent_ticks(axis: Any) -> None:
-    axis.set_major_formatter(PercentFormatter(1))
+    axis.set_major_formatter(lambda share, _: f"{100 * share:.3g}%")
 
 
 def few_ticks(axis: Any, values: ArrayLike, room: int = 36) -> None:
     """Only as many ticks as fit in `room` letters, given how long these numbers are."""
     largest = float(np.nanmax(np.abs(values)))
     letters = max(len(f"{largest:.0f}") if largest < 1e6 else 4, 4) + 2
-    axis.set_major_locator(MaxNLocator(max(room // letters, 3), steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(max(room // letters + 1, 3), steps=[1, 2, 5, 10]))
 
 
 def date_ticks(axis: Any, dates: Array) -> None:
@@ -121,14 +121,14 @@ def band(axes: Axes, x: Array, mean: Array, lower: Array, upper: Array, **line: 
 def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int = 14) -> None:
     """Name the places 0, 1, ... along the bottom, slanting names that `room` cannot hold."""
     step = -(-3 * len(names) // room)
-    labels = [plain.shorten(name, letters) for name in names[::step]]
+    labels = plain.shorten_all(names[::step], letters)
     level = len(labels) * (max(map(plain.width, labels)) + 1) <= room
     axis.set_ticks(range(0, len(names), step), labels, **({} if level else SLANT))
 
 
 def row_ticks(axes: Axes, names: Sequence[object]) -> None:
     """Name the rows 0, 1, ... from the top down."""
-    axes.set_yticks(range(len(names)), [plain.shorten(name, _ROW_LETTERS) for name in names])
+    axes.set_yticks(range(len(names)), plain.shorten_all(names, _ROW_LETTERS))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 

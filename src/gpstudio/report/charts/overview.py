@@ -42,6 +42,8 @@ def _learning_curve(curve: LearningCurve, say: Words) -> Chart:
         ):
             style = {"color": colour, "marker": marker, "label": say.header(key)}
             marks.band(axes, curve.sizes, mean, mean - std, mean + std, **style)
+        bottom, top = axes.get_ylim()  # a band may pass what the metric can reach
+        axes.set_ylim(max(bottom, 0), min(top, 1.005) if curve.metric == "accuracy" else top)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
         marks.label_axes(axes, say.header("training_rows"), say.metric(curve.metric))
         marks.legend_above(axes)
@@ -111,7 +113,7 @@ def _correlation(description: Description, say: Words) -> Chart:
     kept = [*range(min(total, _CORRELATED) - 1), total - 1]
     values = description.correlation[np.ix_(kept, kept)]
     letters = 24 if len(kept) <= 20 else 18
-    labels = [plain.shorten(description.correlated[place], letters) for place in kept]
+    labels = plain.shorten_all((description.correlated[place] for place in kept), letters)
     margin = 0.052 * max(map(plain.width, labels))
     side = min(max(0.34 * len(kept), 1.8), PAGE - margin - 0.85)
 

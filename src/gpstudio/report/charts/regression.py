@@ -14,7 +14,7 @@ from gpstudio.report.tables.scores import coverage_frame
 from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import Band, RegressionDiagnostics, RegressionPredictions, StudyResult
 
-_LINE_ROWS = 200  # the most that a line across the page can keep apart
+_LINE_ROWS = 300  # the most that a line across the page can keep apart
 
 
 def regression_charts(result: StudyResult, say: Words) -> list[Chart]:
@@ -58,7 +58,11 @@ def _predicted_against_true(result: StudyResult, test: RegressionPredictions, sa
 
 def _row_by_row(result: StudyResult, test: RegressionPredictions, say: Words) -> Chart:
     total = len(test.rows)
-    shown = np.linspace(0, total - 1, min(total, _LINE_ROWS)).round().astype(int)
+    shown = (
+        np.linspace(0, total - 1, total if total <= _LINE_ROWS else _LINE_ROWS // 2)
+        .round()
+        .astype(int)
+    )
     places, truth, mean = shown + 1, test.truth[shown], test.mean[shown]
 
     def draw(figure: Figure) -> None:

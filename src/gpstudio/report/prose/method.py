@@ -1,12 +1,15 @@
 """The methods section. It states what this run used, in theory alone, and nothing else."""
 
+import pandas as pd
+
 from gpstudio import __version__
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import catalogue
-from gpstudio.report.blocks import Math, Paragraph
+from gpstudio.report.blocks import Math, Paragraph, Span
 from gpstudio.report.prose import model
 from gpstudio.report.prose.draft import Draft
 from gpstudio.report.tables.scores import averaging
+from gpstudio.report.wording import beside
 
 
 def write(draft: Draft) -> None:
@@ -47,7 +50,7 @@ def _validation(draft: Draft) -> None:
     draft.write(
         result.split.description,
         result.cv.description,
-        draft("validation.refitted" if result.summary.candidates else "validation.refitted-plain"),
+        draft("validation.refitted") if result.summary.candidates else None,
         result.learning_curve.description,
     )
     if result.data.task == "regression":
@@ -76,12 +79,11 @@ def _validation(draft: Draft) -> None:
 def _baselines(draft: Draft) -> None:
     if (comparison := draft.result.comparison) is None:
         return
-    say = draft.say
     draft.heading("baselines-method")
     draft.write(
         draft(f"baselines.{draft.result.data.task}"),
         comparison.description,
-        draft("baselines.paired", metric=say.within(say.metric(comparison.metric))),
+        draft("baselines.paired"),
     )
 
 
@@ -111,5 +113,9 @@ def _symbols(draft: Draft, place: int) -> None:
         for name, meaning in catalogue(draft.say.language, "paper").items()
         if name.startswith("symbol.") and name.removeprefix("symbol.") in used
     }
-    frame = draft.say.frame(symbol=[Math(key) for key in meanings], meaning=list(meanings.values()))
+    pairs: list[tuple[Span, str]] = [(Math(key), meaning) for key, meaning in meanings.items()]
+    pairs += [("", "")] * (len(pairs) % 2)
+    halves = pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :]
+    headers = [draft.say.header("symbol"), draft.say.header("meaning")]
+    frame = beside(*(pd.DataFrame(half, columns=headers) for half in halves))
     draft.blocks.insert(place, draft.say.table("symbols", frame))

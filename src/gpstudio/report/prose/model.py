@@ -64,6 +64,7 @@ def _regression(draft: Draft, summary: ModelSummary) -> None:
         draft("noise.column" if known else f"noise.{structure.noise}", column=options.noise_std),
         draft("noise.weights", column=options.weight) if options.weight else None,
         draft("noise.robust") if structure.robust else None,
+        draft("noise.replicates") if _has_replicates(draft) else None,
         draft("posterior.gaussian"),
     )
     draft.equation("eq_mean")
@@ -77,6 +78,11 @@ def _regression(draft: Draft, summary: ModelSummary) -> None:
         None if structure.transform == "identity" else draft("posterior.back-transformed"),
     )
     _vecchia(draft, summary)
+
+
+def _has_replicates(draft: Draft) -> bool:
+    data = draft.result.data
+    return bool(data.frame.iloc[draft.result.split.train].duplicated(list(data.features)).any())
 
 
 def _classification(draft: Draft, summary: ModelSummary) -> None:

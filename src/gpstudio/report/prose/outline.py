@@ -15,8 +15,6 @@ from gpstudio.report.tables.verdicts import handling, subject
 from gpstudio.report.wording import Words
 from gpstudio.study.result import StudyResult
 
-_NAMED_INPUTS = 12  # more are left to the table that describes them
-
 
 def compose(result: StudyResult, exhibits: Mapping[str, Table | Chart], say: Words) -> Document:
     draft = Draft(result, exhibits, say)
@@ -38,14 +36,8 @@ def _verdict(draft: Draft) -> None:
 
 def _data(draft: Draft) -> None:
     result, say = draft.result, draft.say
-    features = result.data.features
-    key = "data.input" if len(features) == 1 else "data.inputs"
     draft.heading("data", 1)
-    draft.write(
-        subject(result, say),
-        draft(key, inputs=features) if len(features) <= _NAMED_INPUTS else None,
-        *handling(result, say),
-    )
+    draft.write(subject(result, say), *handling(result, say))
     exhibits = ("numbers", "categories", "class_distribution", "correlation_matrix")
     draft.write(*map(draft.pointing, exhibits))
     draft.show(*exhibits)

@@ -45,7 +45,7 @@ def _fitted(draft: Draft) -> None:
         draft("results.jitter", jitter=number(summary.jitter)) if summary.jitter else None,
         *(note for note in summary.notes if note not in already_told),
     ]
-    _subsection(draft, "fitted", opening, "candidates", "hyperparameters")
+    _subsection(draft, "fitted", opening, "candidates", "hyperparameters", "scales")
 
 
 def _errors(draft: Draft) -> None:
@@ -104,8 +104,7 @@ def explain(draft: Draft) -> None:
     _presenting(
         draft, [headline.main_inputs(result, say), _variance_share(draft, found)], *exhibits
     )
-    subject = draft("results.outcome", label=found.label) if found.label is not None else None
-    _subsection(draft, "effects", [subject], "effect_curves", "effect_surface", "shap_beeswarm")
+    _subsection(draft, "effects", [], "effect_curves", "effect_surface", "shap_beeswarm")
 
 
 def _variance_share(draft: Draft, found: Explanations) -> Sentence:

@@ -105,7 +105,7 @@ def numbers_described(description: Description, say: Words) -> Table:
         blanks=[column.blanks for column in columns],
         **statistics,
     )
-    return say.table("numbers", frame, rounding="cell")
+    return say.table("numbers", frame, rounding="row")
 
 
 def categories_described(description: Description, say: Words) -> Table:

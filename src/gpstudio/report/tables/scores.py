@@ -41,7 +41,7 @@ def metrics(result: StudyResult, say: Words) -> Table:
         say("report.note.in-sample"),
         result.cv.description,
     )
-    return say.table("metrics", frame, *notes, rounding="cell")
+    return say.table("metrics", frame, *notes, rounding="row")
 
 
 def averaging(result: StudyResult, say: Words) -> str:
@@ -150,12 +150,8 @@ def baselines(result: StudyResult, comparison: Comparison, say: Words) -> Table:
         verdict=[None, *(say(f"report.verdict.{rival.verdict}") for rival in rivals)],
     )
     frame = beside(say.frame(model=names), pd.DataFrame(scores), gaps)
-    note = say(
-        "report.note.baselines",
-        metric=say.within(say.metric(comparison.metric)),
-        rows=comparison.rows,
-    )
-    return say.table("baselines", frame, note, comparison.description, rounding="cell")
+    note = say("report.note.baselines", metric=say.within(say.metric(comparison.metric)))
+    return say.table("baselines", frame, note, comparison.description)
 
 
 def _keys(lines: Iterable[Mapping[str, float]]) -> list[str]:

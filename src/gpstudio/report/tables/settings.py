@@ -61,17 +61,37 @@ def grouped(result: StudyResult, say: Words) -> Table:
     return say.table("stages", frame, rounding="none")
 
 
-def hyperparameters(summary: ModelSummary, say: Words) -> Table:
-    found = summary.hyperparameters
-    columns = {
-        "label": [each.label for each in found],
-        "hyperparameter": [say(f"model.hyperparameter.{each.name}") for each in found],
-        "input": [each.column for each in found],
-        "scaled_value": [each.value for each in found],
-        "user_value": [each.in_user_units for each in found],
+def hyperparameters(summary: ModelSummary, say: Words) -> Iterator[Table]:
+    """Those of the model as a whole, then a table with one row per input."""
+    whole = [each for each in summary.hyperparameters if each.column is None]
+    if whole:
+        frame = say.frame(
+            label=[each.label for each in whole],
+            hyperparameter=[say(f"model.hyperparameter.{each.name}") for each in whole],
+            scaled_value=[each.value for each in whole],
+            user_value=[each.in_user_units for each in whole],
+        ).dropna(axis="columns", how="all")
+        yield say.table(
+            "hyperparameters", frame, say("report.note.hyperparameters"), rounding="cell"
+        )
+    inputs: dict[tuple[str | None, str], dict[str, object]] = {}
+    for each in summary.hyperparameters:
+        if each.column is not None:
+            front = {say.header("label"): each.label, say.header("input"): each.column}
+            inputs.setdefault((each.label, each.column), dict(front)).update(_both_units(each, say))
+    if inputs:
+        frame = pd.DataFrame(inputs.values()).dropna(axis="columns", how="all")
+        yield say.table("scales", frame, say("report.note.scales"), rounding="cell")
+
+
+def _both_units(each: Hyperparameter, say: Words) -> dict[str, float | None]:
+    name = say(f"model.hyperparameter.{each.name}")
+    if each.name == "power":  # a pure number
+        return {name: each.value}
+    return {
+        say.qualified(name, say("report.word.scaled")): each.value,
+        say.qualified(name, say("report.word.user-units")): each.in_user_units,
     }
-    frame = say.frame(**columns).dropna(axis="columns", how="all")
-    return say.table("hyperparameters", frame, say("report.note.hyperparameters"), rounding="cell")
 
 
 def candidates(summary: ModelSummary, say: Words) -> Table:

@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 from gpstudio.locales import Message
 from gpstudio.report.blocks import Chart, Table
 from gpstudio.report.headline import headline
-from gpstudio.report.tables.scores import averaging
 from gpstudio.report.tables.settings import describe
 from gpstudio.report.wording import Words
 from gpstudio.study.result import StudyResult
@@ -16,7 +15,7 @@ DATA_FOLDER = "figure_data"
 def summary(result: StudyResult, say: Words) -> Table:
     topics = {verdict.topic: verdict.lines for verdict in headline(result, say.language)}
     background: dict[str, Sequence[str | Message]] = {
-        "study": [subject(result, say), averaging(result, say)],
+        "study": [subject(result, say)],
         "model": [_model(result, say), *result.summary.notes],
         "validation": [
             result.split.description,
