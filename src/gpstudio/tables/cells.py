@@ -4,14 +4,15 @@ import datetime as dt
 import re
 import unicodedata
 from enum import Enum
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-# One column: numbers with NaN for blanks, or objects of any type with None or NaN for blanks.
-Cells = NDArray[Any]
+# One column: an array of numbers with NaN for blanks; an array of objects of any type with None or
+# NaN for blanks; or, for speed, a pandas Categorical of text.
+Cells: TypeAlias = Any
 
 _PADDING = "\u200b\u200e\u200f\ufeff"  # invisible, but not whitespace to str.strip
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -88,6 +89,18 @@ def as_floats(cells: Cells) -> NDArray[np.float64] | None:
     if stored in ("floating", "integer", "mixed-integer-float", "decimal"):
         return np.asarray(cells, dtype=float)
     return None
+
+
+def distinct(cells: Cells) -> list[Any]:
+    return list(
+        (cells.categories if isinstance(cells, pd.Categorical) else pd.unique(cells)).tolist()
+    )
+
+
+def among(cells: Cells, texts: list[str]) -> NDArray[np.bool_]:
+    if not texts:
+        return np.zeros(len(cells), dtype=bool)
+    return np.asarray(pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts))
 
 
 def column_letters(position: int) -> str:

@@ -16,6 +16,8 @@ _MANY_VALUES = 10
 
 def missing_code(values: NDArray[np.float64], known: Collection[float] = ()) -> float | None:
     """A code far outside the column's other values. `known` are codes seen in other columns."""
+    if not any(_could_be_code(float(pick.reduce(values))) for pick in (np.fmin, np.fmax)):
+        return None
     distinct = np.sort(pd.unique(values))
     distinct = distinct[~np.isnan(distinct)]
     for ordered in (distinct, distinct[::-1]):
@@ -29,7 +31,7 @@ def missing_code(values: NDArray[np.float64], known: Collection[float] = ()) -> 
 
 
 def _could_be_code(value: float) -> bool:
-    return value != 0 and (value == int(value) or _is_usual(value))
+    return value != 0 and (value.is_integer() or _is_usual(value))
 
 
 def _is_usual(value: float) -> bool:

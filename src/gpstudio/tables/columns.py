@@ -29,20 +29,8 @@ class Survey:
         self, column: RawColumn, source_rows: NDArray[np.int64], blanks: Sequence[str]
     ) -> None:
         self.name, self.column, self._source_rows = column.name, column, source_rows
-        cells = column.cells
-        numbers = as_floats(cells)
-        self.texts: list[str] = []
-        self.codes = np.broadcast_to(np.intp(-1), len(cells))  # (n,) into texts; -1 for others
-        if numbers is None:
-            numbers = np.full(len(cells), np.nan)
-            stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
-            numbers[stored] = cells[stored]
-            codes, distinct = pd.factorize(cells[~stored])
-            texts = np.array([as_text(cell) or None for cell in distinct] + [None], dtype=object)
-            merged, distinct = pd.factorize(texts)  # padded and unpadded alike
-            self.codes = self.codes.copy()
-            self.codes[~stored] = merged[codes]
-            self.texts = distinct.tolist()
+        # Each row has a number that the file stores, or an index into the texts, or neither.
+        numbers, self.codes, self.texts = _split(column.cells)
         if infinities := [float(text) for text in blanks if text in ("inf", "-inf")]:
             numbers = np.where(np.isin(numbers, infinities), np.nan, numbers)
         self.stored: NDArray[np.float64] = numbers  # (n,) NaN for text and blanks
@@ -91,6 +79,20 @@ class Survey:
 _NUMBER_TYPES = frozenset({float, int, np.float64, np.float32, np.int64, np.int32})
 
 
+def _split(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.intp], list[str]]:
+    if (numbers := as_floats(cells)) is not None:
+        return numbers, np.broadcast_to(np.intp(-1), len(cells)), []
+    numbers = np.full(len(cells), np.nan)
+    if pd.api.types.infer_dtype(cells) not in ("string", "categorical"):
+        stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
+        numbers[stored] = cells[stored]
+        cells = np.where(stored, np.nan, cells)
+    codes, distinct = pd.factorize(cells)
+    texts = np.array([*(as_text(cell) or None for cell in distinct.tolist()), None], dtype=object)
+    merged, distinct = pd.factorize(texts)  # padded and unpadded alike
+    return numbers, merged[codes], distinct.tolist()
+
+
 @dataclass(frozen=True)
 class _Tally:
     """How many cells, and how many distinct ones, are of one sort."""
@@ -100,6 +102,8 @@ class _Tally:
 
 
 def infer_content(survey: Survey) -> Content:
+    if not survey.texts and not dates.is_date_name(survey.name):
+        return "number"
     stored = survey.stored[~np.isnan(survey.stored)]
     # Each distinct text is parsed in Python, so a long column is judged by a sample of them.
     step = max(1, len(survey.texts) // _SAMPLE)

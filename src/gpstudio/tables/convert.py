@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ from numpy.typing import NDArray
 
 from gpstudio.locales import Message, message
 from gpstudio.tables import dates, labels
-from gpstudio.tables.cells import as_text
+from gpstudio.tables.cells import Cells, as_text
 from gpstudio.tables.columns import Survey
 from gpstudio.tables.names import name_key, some
 from gpstudio.tables.numbers import Written
@@ -20,7 +19,7 @@ from gpstudio.tables.writing import unguard
 
 @dataclass(frozen=True)
 class Converted:
-    values: NDArray[Any]
+    values: Cells
     notes: tuple[Message, ...] = ()
     marks: tuple[str, ...] = ()  # read as blanks
 
@@ -165,7 +164,7 @@ def to_dates(
     values = survey.spread(by_text, "NaT")
     stored = ~np.isnan(survey.stored)
     values[stored] = dates.numbers_as_dates(survey.stored[stored])
-    filled = stored | np.isin(survey.codes, meant)
+    filled = stored | survey.spread(np.isin(np.arange(len(by_text)), meant), False)
     if (strays := filled & np.isnat(values)).any():
         raise UnreadableError(survey.problem("not-date", int(strays.argmax())))
     row = int(filled.argmax())
@@ -198,7 +197,7 @@ def to_labels(survey: Survey, known: Sequence[object] | None, *, keep_marks: boo
         if texts and not marks and (codes >= 0).all():
             return Converted(np.array([text == "True" for text in final])[codes])
     final = [np.nan if text in blank else label for text, label in zip(texts, final, strict=True)]
-    return Converted(np.array([*final, np.nan], dtype=object)[codes], notes, tuple(marks))
+    return Converted(_take(final, codes), notes, tuple(marks))
 
 
 def _label_notes(name: str, texts: list[str], spelt: list[str]) -> tuple[Message, ...]:
@@ -212,7 +211,7 @@ def _label_notes(name: str, texts: list[str], spelt: list[str]) -> tuple[Message
     return tuple(notes)
 
 
-def as_written(survey: Survey) -> NDArray[Any]:
+def as_written(survey: Survey) -> Cells:
     """The column with nothing interpreted: what the file stores as numbers or dates, or text."""
     cells = survey.column.cells
     if not survey.texts:
@@ -220,10 +219,18 @@ def as_written(survey: Survey) -> NDArray[Any]:
     if pd.api.types.infer_dtype(cells) in ("date", "datetime"):
         return np.asarray(pd.to_datetime(cells, errors="coerce").to_numpy("datetime64[us]"))
     texts, codes = _all_as_text(survey)
-    return np.array([*map(unguard, texts), np.nan], dtype=object)[codes]
+    return _take([*map(unguard, texts)], codes)
+
+
+def _take(labels: Sequence[object], codes: NDArray[np.intp]) -> Cells:
+    """Text gets pandas' own type for it; a model's labels of other types stay what they are."""
+    is_text = pd.api.types.infer_dtype(labels) == "string"
+    return pd.array([*labels, np.nan], dtype="str" if is_text else object).take(codes)
 
 
 def _all_as_text(survey: Survey) -> tuple[list[str], NDArray[np.intp]]:
+    if np.isnan(survey.stored).all():
+        return survey.texts, survey.codes
     codes, numbers = pd.factorize(survey.stored)
     codes = np.where(codes >= 0, codes + len(survey.texts), survey.codes)
     return [*survey.texts, *map(as_text, numbers.tolist())], codes

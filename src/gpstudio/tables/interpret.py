@@ -165,12 +165,11 @@ def _code_problems(surveys: Sequence[Survey], done: Mapping[str, Converted]) -> 
 
 
 def _narrowest(values: NDArray[Any]) -> pd.Series:
-    """Whole numbers are integers, whether the file wrote 7 or 7.0, and text is `str`."""
+    """Whole numbers are integers, whether the file wrote 7 or 7.0."""
     whole = values.dtype.kind == "f" and values[0].is_integer() and (values == values.round()).all()
     if whole and np.abs(values).max() < 2**53:
         values = values.astype(np.int64)
-    series = pd.Series(values, copy=False)
-    return series.infer_objects() if values.dtype == object else series
+    return pd.Series(values, copy=False)
 
 
 def _notes(done: Mapping[str, Converted], decimals: Decimals) -> list[Message]:

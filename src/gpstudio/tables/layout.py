@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import Cells, Sort, as_text, column_letters, sort_of
+from gpstudio.tables.cells import Cells, Sort, among, as_text, column_letters, distinct, sort_of
 from gpstudio.tables.grid import Body
 from gpstudio.tables.header import Header
 from gpstudio.tables.names import is_remarks_name, name_key, some, tidy_name, unique_names
@@ -50,7 +50,9 @@ def cut_out(body: Body, header: Header, wanted: Collection[str]) -> Region:
     kept, notes = _table_columns(names, filled, needed, headed=header.row is not None)
     columns = [body.columns[position] for position in kept]
     numeric = [position in header.numeric for position in kept]
-    counts = np.sum([filled[position] for position in kept], axis=0, dtype=int)
+    counts = np.zeros(len(filled[0]), dtype=np.int16)
+    for position in kept:
+        counts += filled[position]
     if not np.any(counts):
         raise GPStudioError("tables.file.no-rows")
 
@@ -80,15 +82,16 @@ def cut_out(body: Body, header: Header, wanted: Collection[str]) -> Region:
 
 def _filled(cells: Cells) -> Mask:
     filled = ~pd.isna(cells)
-    if cells.dtype == object:
-        filled[filled] = [not isinstance(c, str) or bool(c.strip()) for c in cells[filled].tolist()]
+    if cells.dtype.kind == "O":
+        spaces = [cell for cell in distinct(cells) if isinstance(cell, str) and not cell.strip()]
+        filled &= ~among(cells, spaces)
     return np.asarray(filled)
 
 
 def _table_columns(
     names: list[str], filled: list[Mask], needed: set[int], *, headed: bool
 ) -> tuple[list[int], list[Message]]:
-    counts = [int(mask.sum()) for mask in filled]
+    counts = [int(np.count_nonzero(mask)) for mask in filled]
     blocks: list[list[int]] = [[]]
     for position, name in enumerate(names):
         if name or counts[position]:
@@ -112,7 +115,7 @@ def _other_rows(
     columns: list[Cells],
     names: list[str],
     numeric: list[bool],
-    counts: NDArray[np.int_],
+    counts: NDArray[np.int16],
     keep: Mask,
 ) -> Iterator[tuple[str, NDArray[np.intp]]]:
     """Rows that are not data, each kind looked for among the rows that `keep` still holds."""
@@ -125,18 +128,16 @@ def _other_rows(
 
 def _repeated_headers(columns: list[Cells], names: list[str], keep: Mask) -> NDArray[np.intp]:
     named = [(cells, name) for cells, name in zip(columns, names, strict=True) if name]
-    if len(named) < 2 or sum(cells.dtype == object for cells, _ in named) * 2 < len(named):
+    if len(named) < 2 or any(cells.dtype.kind != "O" for cells, _ in named):
         return np.empty(0, dtype=np.intp)
     rows = np.flatnonzero(keep)
     for cells, name in named:
         rows = rows[[isinstance(c, str) and tidy_name(c) == name for c in cells[rows].tolist()]]
-        if not len(rows):
-            break
     return rows
 
 
 def _footer(
-    columns: list[Cells], numeric: list[bool], counts: NDArray[np.int_], keep: Mask
+    columns: list[Cells], numeric: list[bool], counts: NDArray[np.int16], keep: Mask
 ) -> NDArray[np.intp]:
     """Notes under the table: the first of them, and all that follows it."""
     used = np.flatnonzero(keep)
@@ -197,7 +198,7 @@ def _fill_groups(columns: list[RawColumn], keys: Collection[str]) -> list[Messag
     """Fill down the leading columns that name a group on its first row only."""
     names = []
     for position, column in enumerate(columns[: min(3, len(columns) - 1)]):
-        filled = _filled(column.cells)
+        filled = ~pd.isna(column.cells)
         if name_key(column.name) not in keys and _names_groups(column, filled, position):
             starts = np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
             columns[position] = replace(column, cells=column.cells[starts])

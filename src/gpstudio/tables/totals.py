@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
-from gpstudio.tables.cells import Cells, Sort, as_floats, sort_of
+from gpstudio.tables.cells import Cells, Sort, among, as_floats, distinct, sort_of
 from gpstudio.tables.names import name_key
 from gpstudio.tables.numbers import loose_value
 
@@ -39,9 +38,9 @@ def summary_rows(
     while end - 1 in words and end > 2:
         end -= 1
     elsewhere = {word for index, (_, word) in words.items() if index < end}
-    data = np.delete(rows[:end], [index for index in certain if index < end])
     measured = [cells for cells, is_numeric in zip(columns, numeric, strict=True) if is_numeric]
     tail = [index for index in range(end, len(rows)) if words[index][1] not in elsewhere]
+    data = np.delete(rows[:end], [index for index in certain if index < end]) if tail else rows
     if any(i in certain or _borne_out(measured, data, rows[i], words[i][1]) for i in tail):
         certain.update(tail)
     elif not certain and _is_bare_sum(columns, numeric, rows):
@@ -53,12 +52,10 @@ def _summary_words(columns: Sequence[Cells], rows: NDArray[np.intp]) -> dict[int
     """By index into `rows`: the column that holds such a word, and the word."""
     found: dict[int, tuple[int, str]] = {}
     for position, cells in enumerate(columns):
-        if cells.dtype != object:
+        if cells.dtype.kind != "O":
             continue
-        words = {text: word for text in pd.unique(cells) if (word := _summary_word(text))}
-        for index in np.flatnonzero(
-            pd.Series(cells[rows], dtype=object).isin(list(words))
-        ).tolist():
+        words = {text: word for text in distinct(cells) if (word := _summary_word(text))}
+        for index in np.flatnonzero(among(cells, list(words))[rows]).tolist():
             row = rows[index]
             word = words[cells[row]]
             # After a sample's name or number, a word is one of its values, as in "S7, Average".
@@ -96,20 +93,18 @@ def _statistics(values: Vector) -> list[float]:
 
 def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]) -> bool:
     """A last row with no label, in which every number is the sum of its column."""
-    sums = blanks = 0
-    for cells, is_numeric in zip(columns, numeric, strict=True):
-        last = cells[rows[-1]]
-        if sort_of(last) is Sort.EMPTY:
-            blanks += 1
-            continue
-        stated = loose_value(last) if is_numeric else np.nan
-        if np.isnan(stated):
-            return False
-        values = _values(cells[rows[:-1]])
-        if len(values) < 4 or stated <= values.max() or not _rounds_to(values.sum(), stated):
-            return False
-        sums += 1
-    return sums > 1 or (sums == 1 and blanks > 0)
+    filled = [
+        (cells, loose_value(cells[rows[-1]]) if is_numeric else np.nan)
+        for cells, is_numeric in zip(columns, numeric, strict=True)
+        if sort_of(cells[rows[-1]]) is not Sort.EMPTY
+    ]
+    if len(rows) < 5 or len(columns) < 2:
+        return False
+    # Nearly every real row fails on the few rows above it, without a pass over the whole table.
+    if not all(stated > _values(cells[rows[-5:-1]]).max(initial=0) for cells, stated in filled):
+        return False
+    above = ((_values(cells[rows[:-1]]), stated) for cells, stated in filled)
+    return all(stated > v.max(initial=0) and _rounds_to(v.sum(), stated) for v, stated in above)
 
 
 def _values(cells: Cells) -> Vector:
