@@ -4,16 +4,20 @@ All sites are updated at once, so a sweep costs one factorisation and one triang
 A weight w of 1 or more is w tied copies of one site. A smaller one is a single site for Φ(f)ʷ.
 """
 
+from collections import deque
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from gpstudio.engine import linalg, links
-from gpstudio.engine.arrays import Gaussian, Matrix, Vector
+from gpstudio.engine.arrays import Gaussian, Matrix
 from gpstudio.engine.dense import KernelMatrix
 from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites
 
 _DAMPING = 0.8
+_MEMORY = 5  # sweeps that the acceleration draws on
+_LOCAL_REACH = 3  # the damped rounds at one input add up to this many whole steps
 
 
 @dataclass(frozen=True)
@@ -24,49 +28,76 @@ class ExpectationPropagation:
     def __call__(self, kernel: KernelMatrix, labels: Labels, start: Sites | None) -> Approximation:
         buffer = linalg.square_buffer(len(kernel.rows))
         sites = start or _first_sites(kernel, labels)
+        history: deque[tuple[Matrix, Matrix]] = deque(maxlen=_MEMORY + 1)
         for _ in range(self.max_steps):
-            sweep = _Sweep(kernel, labels, sites, buffer)
-            if converged := sweep.distance < self.tolerance:
+            conditioned = Conditioned(kernel, labels, sites, buffer)
+            match = _Match(labels, sites, conditioned.left_out)
+            if converged := float(np.linalg.norm(match.moves(match.change))) < self.tolerance:
                 break
-            sites = Sites(*(np.array(sites) + _DAMPING * (np.array(sweep.matched) - sites)))
-        return Approximation(sweep.log_likelihood(), sites, sweep.conditioned, converged)
+            history.append((match.sites, match.change_with_copies()))
+            sites = _accelerated(history, match)
+        fit = conditioned.shift @ conditioned.mean - conditioned.log_shrinkage
+        return Approximation(match.log_scale() + 0.5 * fit, sites, conditioned, converged)
 
 
 def _first_sites(kernel: KernelMatrix, labels: Labels) -> Sites:
     """What each answer would say if it were alone."""
-    prior = np.broadcast_to(kernel.diagonal.values, len(kernel.rows))[labels.at]
-    alone = Gaussian(np.zeros(len(prior)), prior)
-    precision, shift = _match(alone, links.averaged_probit(alone), 1.0)
-    return Sites(labels.weight * precision, labels.weight * labels.sign * shift)
+    prior = np.broadcast_to(kernel.diagonal.values, len(kernel.rows))
+    nothing = Sites(*np.zeros((2, len(labels.at))))
+    return Sites(*_Match(labels, nothing, Gaussian(0 * prior, prior)).change_with_copies())
 
 
-class _Sweep:
-    """Each site's cavity, and the site that would match the moments there."""
+class _Match:
+    """Each site's cavity, and the change that would match the moments there (eq. 3.59)."""
 
-    def __init__(self, kernel: KernelMatrix, labels: Labels, sites: Sites, buffer: Matrix) -> None:
-        self.conditioned = whole = Conditioned(kernel, labels, sites, buffer)
-        self._copies = copies = np.maximum(labels.weight, 1.0)
-        self._one = one = Sites(sites.precision / copies, sites.shift / copies)
-        at, apart = labels.at, whole.left_out
-        others = Sites(whole.precision[at] - one.precision, whole.shift[at] - one.shift)
-        self._cavity = cavity = _times(Gaussian(apart.mean[at], apart.variance[at]), others)
-        self._tilted = _tilted(cavity, labels)
-        precision, shift = _match(cavity, self._tilted, labels.sign)
-        self.matched = Sites(copies * precision, copies * shift)
+    def __init__(self, labels: Labels, sites: Sites, left_out: Gaussian) -> None:
+        self._labels, self._left_out, at = labels, left_out, labels.at
+        self._copies = np.maximum(labels.weight, 1.0)
+        self.sites = np.array(sites)  # (2, N)
+        self._one = one = Sites(*self.sites / self._copies)
+        others = Sites(*np.array([labels.total(part)[at] for part in sites]) - one)
+        self._cavity = cavity = _times(Gaussian(left_out.mean[at], left_out.variance[at]), others)
+        self._tilted = _, slope, curvature = _tilted(cavity, labels)
+        matched = np.array([curvature, labels.sign * slope + cavity.mean * curvature])
+        self.change: Matrix = matched * (self._copies / (1 - cavity.variance * curvature)) - sites
 
-        marginal = _times(cavity, one)
-        tighter, pushed = self.matched.precision - sites.precision, self.matched.shift - sites.shift
-        moves = (pushed - tighter * marginal.mean) ** 2 + 0.5 * tighter**2 * marginal.variance
-        self.distance = float(moves @ marginal.variance) ** 0.5
+    def change_with_copies(self) -> Matrix:
+        """Sites at one input answer each other, which takes no factorisation to follow."""
+        if self._copies.max() == 1:
+            return self.change
+        # w copies push the mean out to z² ≈ 2 log w, where the update overshoots by about z² / 2.
+        damping, match = 1 / (1 + np.log(self._copies)), self
+        for _ in range(int(_LOCAL_REACH / damping.min())):
+            sites = Sites(*match.sites + damping * match.change)
+            match = _Match(self._labels, sites, self._left_out)
+        change: Matrix = match.sites + damping * match.change - self.sites
+        return change
 
-    def log_likelihood(self) -> float:
-        """Eq. 3.65, arranged so that a site of no precision does no harm."""
+    def moves(self, changes: Matrix) -> Matrix:
+        """What changes of shape (..., 2, N) in the sites do to each marginal, in its own sds."""
+        tighter, pushed = changes[..., 0, :], changes[..., 1, :]
+        marginal = _times(self._cavity, self._one)
+        shifted = (pushed - tighter * marginal.mean) * np.sqrt(marginal.variance)
+        return np.concatenate([shifted, tighter * marginal.variance / np.sqrt(2)], axis=-1)
+
+    def log_scale(self) -> float:
+        """The sites' constant factors (eq. 3.65), arranged so that no precision is divided by."""
         m, v, (precision, shift) = self._cavity.mean, self._cavity.variance, self._one
         exponent = (2 * m * shift + v * shift**2 - precision * m**2) / (1 + v * precision)
-        log_scales = self._tilted.value + 0.5 * (np.log1p(v * precision) - exponent)
-        whole = self.conditioned
-        fit = whole.shift @ whole.mean - whole.log_shrinkage
-        return float(self._copies @ log_scales + 0.5 * fit)
+        logs = self._tilted.value + 0.5 * (np.log1p(v * precision) - exponent)
+        return float(self._copies @ logs)
+
+
+def _accelerated(history: Iterable[tuple[Matrix, Matrix]], latest: _Match) -> Sites:
+    """The blend of recent sweeps whose changes best cancel (Anderson 1965).
+
+    Sites that overlap all answer the same error at once, so plain sweeps swing to and fro.
+    """
+    sites, changes = map(np.array, zip(*history, strict=True))
+    damped, moves = sites + _DAMPING * changes, latest.moves(changes)
+    shares = np.linalg.lstsq((moves[-1] - moves[:-1]).T, moves[-1], rcond=1e-6)[0]
+    blend = damped[-1] + np.tensordot(shares, damped[:-1] - damped[-1], 1)
+    return Sites(*np.where(blend[0] > 0, blend, damped[-1]))
 
 
 def _times(latent: Gaussian, sites: Sites) -> Gaussian:
@@ -85,10 +116,3 @@ def _tilted(cavity: Gaussian, labels: Labels) -> links.Expansion:
         for values, replacement in zip(tilted, powered, strict=True):
             values[light] = replacement
     return tilted
-
-
-def _match(cavity: Gaussian, tilted: links.Expansion, sign: Vector | float) -> Sites:
-    """Eq. 3.59."""
-    kept = 1 - cavity.variance * tilted.curvature
-    shift = sign * tilted.slope + cavity.mean * tilted.curvature
-    return Sites(tilted.curvature / kept, shift / kept)

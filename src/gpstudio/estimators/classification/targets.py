@@ -123,7 +123,7 @@ class Tally:
         return Tally(self.Z[rows], self.counts[rows])
 
     def without_copies(self) -> "Tally":
-        """Each label counted once at most, unless repeated inputs show themselves to be real trials.
+        """Each label counted once at most, unless repeated inputs prove to be real trials.
 
         Copies always agree, which would pass for proof that the labels hold no noise.
         """
