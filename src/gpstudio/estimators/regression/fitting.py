@@ -102,9 +102,13 @@ class Fit:
         if not self.problem.priors or self.target.spread == 0:
             return GAUSSIAN
         standardised = self.residuals / self.residual_std
-        # Outliers count towards the tails, but their size does not stretch them.
-        largest = np.abs(standardised[~self.outliers]).max()
-        return calibrate(np.clip(standardised, -largest, largest), self.fitted_parameters)
+        # A few outliers count towards the tails without stretching them. More than a few will
+        # come again, so the bounds must reach them.
+        if self.outliers.sum() <= max(4, 0.025 * len(standardised)):
+            largest = np.abs(standardised[~self.outliers]).max()
+            standardised = np.clip(standardised, -largest, largest)
+        curve = self.recipe.noise_curve
+        return calibrate(standardised, self.fitted_parameters + (curve.freedom / 2 if curve else 0))
 
     @cached_property
     def predictive(self) -> Predictive:

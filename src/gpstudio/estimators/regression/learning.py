@@ -15,12 +15,13 @@ from gpstudio.estimators.preparation import prepare
 from gpstudio.estimators.regression.fitting import NO_NOISE, Fit, Problem, Recipe, fit
 from gpstudio.estimators.regression.model import NoiseModel, Regression
 from gpstudio.estimators.regression.search import Choice, choose
+from gpstudio.estimators.regression.settling import settle
 from gpstudio.estimators.replicates import Measurements
 from gpstudio.estimators.settings import first_structure, is_automatic
 from gpstudio.estimators.summary import Noise
 from gpstudio.locales import message
 
-_TOLERANCE = 0.01
+_TOLERANCE = 1e-3
 
 
 def learn_regression(
@@ -45,7 +46,8 @@ def learn_regression(
     learnable = estimator.optimizer is not None and np.ptp(y) > 0 and len(rows.Z) > 1
     with one_blas_thread():
         choice = _choose(estimator, problem, noise, search=learnable and is_automatic(estimator))
-    best = choice.fit
+        best = choice.fit
+        posterior, shape = settle(best)
 
     notes = [] if np.ptp(y) else [message("model.constant-target", value=float(y[0]))]
     if not best.converged:
@@ -57,9 +59,9 @@ def learn_regression(
         best.recipe.start,
         best.target,
         NoiseModel(best.noise_level, typical * weight_unit, weight_unit, best.recipe.noise_curve),
-        best.shape,
+        shape,
         method.name,
-        best.posterior,
+        posterior,
         rows.noisier(best.recipe.noise_factor),
         np.full(len(rows), best.recipe.outlier_factor),
         used,

@@ -129,10 +129,9 @@ class Regression:
         outlier_factor[rows.of_row[: len(old)]] = self.outlier_factor
         rows = replace(rows, of_row=np.append(rows.of_row[old.of_row], rows.of_row[len(old) :]))
         data, _ = rows.noisier(outlier_factor).averaged(self.target.forward(rows.y))
-        method = method_named(self.method)
         return replace(
             self,
-            posterior=method.condition(self.posterior.term, self.posterior.theta, data),
+            posterior=self.posterior.given(data),
             rows=rows,
             outlier_factor=outlier_factor,
             used=np.append(self.used, used),
@@ -165,6 +164,7 @@ class Regression:
             self.structure, learned, self.inputs, self.preprocessor, unit
         )
         borrowed = not self.structure.plain_ard and len(self.inputs.names) > 1
+        gap = method_named(self.method).notes(self.posterior)
         return ModelSummary(
             self.structure,
             str(self.kernel),
@@ -179,7 +179,7 @@ class Regression:
             relevance=description.relevance(self.stretch, self.preprocessor, borrowed),
             candidates=self.candidates,
             outliers=tuple(map(int, self.outliers)),
-            notes=(*self.preprocessor.notes, *self.notes, *self._idle_notes()),
+            notes=(*self.preprocessor.notes, *self.notes, *gap, *self._idle_notes()),
         )
 
     def _idle_notes(self) -> Iterator[Message]:

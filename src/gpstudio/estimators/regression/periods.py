@@ -23,10 +23,12 @@ def find_period(inputs: Inputs, Z: Matrix, *signals: Vector) -> tuple[int, float
         if levels < _FEWEST_LEVELS:
             continue
         position = (x - x.min()) / width
+        bulk = 2 * np.ptp(np.quantile(position, [0.25, 0.75]))
         smooth, _ = np.linalg.qr(np.vander(2 * position - 1, 4))
         for signal in signals:
             cycles, surprise = _peak(position, signal - smooth @ (signal @ smooth), levels)
-            if surprise > clearest:
+            # Cycles in a thin tail of the column would only be a way to fit a bend.
+            if surprise > clearest and cycles * bulk >= _FEWEST_CYCLES - 0.5:
                 found, clearest = (int(group), float(width / cycles)), surprise
     return found
 

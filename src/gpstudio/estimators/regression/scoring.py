@@ -10,7 +10,6 @@ from gpstudio.estimators.regression.fitting import Fit
 _LEVEL = 0.95
 _INTERVAL_WEIGHT = 0.5  # beside 1 for the RMSE
 _EVIDENCE_MARGIN = 1.0
-_OPTIMISM = 1.0
 
 
 @dataclass(frozen=True)
@@ -48,11 +47,14 @@ def score(fitted: Fit) -> Score:
 
 
 def earns_its_place(challenger: Score, holder: Score) -> bool:
-    """Leave-one-out decides, and where it is within its own error the evidence does.
+    """The evidence must favour it, and leave-one-out not object beyond its own error.
 
     Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters beyond
     the data. The evidence is the reverse. Both are counted in units of log likelihood.
     """
+    support = challenger.evidence - holder.evidence - _EVIDENCE_MARGIN
+    if support < 0:
+        return False
     gain, shifts = 0.0, 0.0
     for weight, new, old in (
         (0.5, challenger.squared_errors, holder.squared_errors),
@@ -63,7 +65,19 @@ def earns_its_place(challenger: Score, holder: Score) -> bool:
         gain += weight * len(new) * np.log(old.mean() / new.mean())
         shifts += weight * (old / old.mean() - new / new.mean())
     # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
-    gain -= _OPTIMISM * (challenger.fitted_parameters - holder.fitted_parameters)
+    gain -= challenger.fitted_parameters - holder.fitted_parameters
     doubt = 2 + float(np.linalg.norm(shifts))
-    support = np.clip(challenger.evidence - holder.evidence - _EVIDENCE_MARGIN, -doubt, doubt)
-    return bool(gain + support > 0)
+    return bool(gain + min(support, doubt) > 0)
+
+
+def discounting_helps(robust: Score, holder: Score) -> bool:
+    """Outliers are discounted only to predict the other rows clearly better.
+
+    Unless that gain is large, the scores over all rows must hold too: where wild rows are a real
+    part of a skewed target, discounting them biases the mean and narrows the bounds.
+    """
+    now, was = robust.squared_errors, holder.squared_errors
+    share = now[robust.counted].sum() / (was[robust.counted].sum() + 1e-300)
+    intervals = robust.interval_scores.sum() / (holder.interval_scores.sum() + 1e-300)
+    harmless = now.sum() < 1.01 * was.sum() and intervals < 1
+    return bool(share < 0.01 or (share < 0.25 and intervals < 1.1) or (share < 0.93 and harmless))

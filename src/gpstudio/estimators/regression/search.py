@@ -4,20 +4,16 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gpstudio.engine.arrays import Vector
 from gpstudio.estimators.regression.fitting import Fit, Problem, Recipe, fit, sample_rows
 from gpstudio.estimators.regression.noise_curve import fit_noise_curve
+from gpstudio.estimators.regression.outliers import discount_outliers
 from gpstudio.estimators.regression.periods import find_period
-from gpstudio.estimators.regression.scoring import Score, earns_its_place, score
+from gpstudio.estimators.regression.scoring import Score, discounting_helps, earns_its_place, score
 from gpstudio.estimators.summary import Candidate, Structure
 
-_SEARCH_ROWS = 1200  # the kernel of a longer table is chosen on this many rows
 _TOLERANCE = 0.15  # candidates need only be close enough to compare
 _ROWS_FOR_EXTRAS = 20
 _ROWS_FOR_DETAIL = 60
-_OUTLIER_SDS = 4.5
-_OUTLIER_SHARE = 0.06
-_OUTLIER_GAIN = 0.9  # discounting outliers must cut the other rows' squared error to this share
 
 
 @dataclass(frozen=True)
@@ -29,10 +25,10 @@ class Choice:
 
 def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice:
     """`ard` and `nu` are searched unless given. The winner is fitted loosely, on all the rows."""
-    settings = len(problem.rows.Z)
+    settings, most = len(problem.rows.Z), problem.method.search_rows
     sample = problem
-    if settings > _SEARCH_ROWS:
-        sample = replace(problem, rows=problem.rows.at(sample_rows(settings, _SEARCH_ROWS)))
+    if settings > most:
+        sample = replace(problem, rows=problem.rows.at(sample_rows(settings, most)))
     search = _Search(sample, Recipe(first))
     search.try_ard(ard)
     if search.try_outliers():
@@ -124,7 +120,9 @@ class _Search:
 
     def try_detail(self) -> None:
         if len(self.problem.rows.Z) >= _ROWS_FOR_DETAIL:
-            self.attempt(self.best.recipe.changed(detail=True))
+            recipe = self.best.recipe.changed(detail=True)
+            shorter = {"detail_length_scale": recipe.start["length_scale"] - 1.5}
+            self.attempt(replace(recipe, start=recipe.start | shorter))
 
     def try_varying_noise(self) -> None:
         rows, candidate = self.problem.rows, self.best
@@ -143,26 +141,12 @@ class _Search:
             self.challenge(candidate)
 
     def try_outliers(self) -> bool:
-        """Give wild rows the noise that they show, if that helps to predict the others."""
-        before = candidate = self.best
-        if before.structure.noise in ("known", "none") or len(before.residuals) < 10:
-            return False
-        for _ in range(3):  # a wild row makes its neighbours look wild, until it is discounted
-            factor = _outlier_factor(candidate)
-            if np.array_equal(factor > 1, candidate.outliers):
-                break
-            recipe = candidate.recipe.changed(robust=bool((factor > 1).any()))
-            fresh = not before.structure.warped and len(self.tried) <= 2
-            recipe = replace(recipe, outlier_factor=factor, start={} if fresh else recipe.start)
-            candidate = fit(self.problem, recipe, _TOLERANCE)
-        if candidate is before:
+        candidate = discount_outliers(self.best, _TOLERANCE)
+        if candidate is self.best:
             return False
         _, scored = self._scored(candidate)
-        added = candidate.outliers & ~before.outliers
-        was, now = self.score.squared_errors, scored.squared_errors
-        others = ~candidate.outliers
-        helps = now[others].sum() < _OUTLIER_GAIN * was[others].sum() and now.sum() < was.sum()
-        if won := bool(helps or not added.any()):
+        added = (candidate.outliers & ~self.best.outliers).any()
+        if won := not added or discounting_helps(scored, self.score):
             self.best, self.score = candidate, scored
         return won
 
@@ -189,13 +173,3 @@ def with_noise_curve(fitted: Fit) -> Recipe:
         fitted.noise_level * rows.noise_scale,
     )
     return replace(fitted.recipe.changed(noise="varying"), noise_curve=curve, noise_factor=factor)
-
-
-def _outlier_factor(fitted: Fit) -> Vector:
-    """Above 1 for the rows far beyond the spread of nine in ten residuals."""
-    size = np.abs(fitted.residuals) / fitted.residual_std
-    usual = np.quantile(size, 0.9, method="lower") / 1.645
-    wild = size > _OUTLIER_SDS * usual
-    if wild.sum() > max(1, _OUTLIER_SHARE * len(size)):
-        wild &= size > np.quantile(size, 1 - _OUTLIER_SHARE)
-    return np.where(wild, 2 + fitted.residuals**2 / fitted.noise, 1.0)

@@ -9,7 +9,7 @@ from gpstudio.engine.arrays import Array, Gaussian, Matrix, Vector
 from gpstudio.engine.pairs import Rows
 from gpstudio.engine.posterior import Posterior
 
-_STEP = 5e-4  # in length scales: it balances rounding against the fourth-order rule's error
+_STEP = 1e-3  # in length scales: it balances rounding against the fourth-order rule's error
 
 
 def slopes(posterior: Posterior, X: Matrix, mean: Callable[[Matrix, Gaussian], Array]) -> Array:

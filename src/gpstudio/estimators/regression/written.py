@@ -94,14 +94,16 @@ class WrittenRegression:
         training = self.training.joined(more)
         centre, spread, data = _normalize(training, self.normalized)
         term, theta = self.posterior.term, self.posterior.theta
-        trial = method_named(self.method).evidence(term, data, theta)(theta)
-        warn_of_jitter(trial.posterior.jitter)
+        method = method_named(self.method)
+        trial = method.evidence(term, data, theta)(theta)
+        posterior = method.settle(trial.posterior)
+        warn_of_jitter(posterior.jitter)
         return replace(
             self,
             training=training,
             centre=centre,
             spread=spread,
-            posterior=trial.posterior,
+            posterior=posterior,
             log_likelihood=trial.value,
         )
 
@@ -127,6 +129,7 @@ class WrittenRegression:
             jitter=self.jitter,
             hyperparameters=kernel_parameters(self.kernel),
             relevance=message("model.no-relevance"),
+            notes=method_named(self.method).notes(self.posterior),
         )
 
 
@@ -134,11 +137,11 @@ def learn_as_written(estimator: Any, training: TrainingSet) -> WrittenRegression
     centre, spread, data = _normalize(training, estimator.normalize_y)
     model = translate(estimator.kernel, data.X, getattr(estimator, "feature_names_in_", None))
     columns = data.X.shape[1] if data.X.ndim == 2 else 0
-    method = choose_method(estimator.method, len(data), columns, as_written=True)
+    method = choose_method(estimator.method, len(data), columns, as_written=True, term=model.term)
     best = optimize_kernel(
         estimator, model, data.X, lambda start, climb: method.learn(model.term, data, start, climb)
     )
-    posterior = best.trial.posterior
+    posterior = method.settle(best.trial.posterior)
     warn_of_jitter(posterior.jitter)
     kernel = fitted_kernel(estimator.kernel, model, best.theta, estimator.optimizer is not None)
     return WrittenRegression(

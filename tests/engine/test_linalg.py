@@ -1,0 +1,56 @@
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
+
+from gpstudio.engine import linalg
+from gpstudio.engine.threads import one_blas_thread, parallel_map
+from gpstudio.errors import GPStudioError
+
+
+@pytest.mark.parametrize("n", [1, 2, 48, 49, 131, 600])
+def test_every_routine_matches_numpy_and_reads_one_triangle(n):
+    rng = np.random.default_rng(n)
+    A = rng.normal(size=(n, n))
+    K, B = A @ A.T + n * np.eye(n), rng.normal(size=(n, 3))
+    inverse = np.linalg.inv(K)
+    buffer = np.where(np.tri(n, k=-1, dtype=bool), np.nan, K)
+
+    assert linalg.factorize(buffer)
+    L = np.linalg.cholesky(K)
+    np.testing.assert_allclose(linalg.lower_triangle(buffer), L, atol=1e-11)
+    assert linalg.log_determinant(buffer) == pytest.approx(np.linalg.slogdet(K)[1])
+    for b in (B, B[:, 0]):
+        np.testing.assert_allclose(linalg.solve(buffer, b), inverse @ b, atol=1e-13)
+    for rows in (B.T, B.T[:1]):
+        whitened = linalg.whiten(buffer, rows.copy())
+        np.testing.assert_allclose(whitened, np.linalg.solve(L, rows.T).T, atol=1e-12)
+
+    linalg.invert_factor(buffer)
+    np.testing.assert_allclose(linalg.inverse_diagonal(buffer), inverse.diagonal())
+    linalg.complete_inverse(buffer)
+    np.testing.assert_allclose(np.triu(buffer), np.triu(inverse), atol=1e-14)
+    np.testing.assert_allclose(linalg.symmetric_times(buffer, B), inverse @ B, atol=1e-13)
+
+
+@pytest.mark.parametrize("corner", [2.0, np.nan])
+def test_factorize_reports_a_matrix_that_is_no_covariance(corner):
+    assert not linalg.factorize(np.array([[1.0, corner], [corner, 1.0]]))
+
+
+def test_a_matrix_too_large_is_refused_with_the_estimate():
+    with pytest.raises(GPStudioError, match=r"1,000,000 rows needs 8000\.0 GB"):
+        linalg.square_buffer(1_000_000)
+
+
+def blas_threads():
+    return {
+        library["num_threads"] for library in threadpool_info() if library["user_api"] == "blas"
+    }
+
+
+def test_the_callers_thread_counts_come_back_even_after_a_failure():
+    with threadpool_limits(2):
+        assert parallel_map(lambda _: blas_threads(), range(3)) == [{1}] * 3
+        with pytest.raises(ZeroDivisionError), one_blas_thread(), one_blas_thread():
+            _ = 1 / 0
+        assert blas_threads() == {2}
