@@ -8,7 +8,7 @@ from typing import Any, Protocol
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
-from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
 from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.threads import one_blas_thread
@@ -44,6 +44,12 @@ class Posterior(Protocol):
 
     def leave_one_out(self) -> Gaussian:
         """Each observation, its noise included, as predicted from all the others."""
+
+    def left_out(self, rows: Indices) -> Gaussian:
+        """The same for a few observations, at less cost."""
+
+    def given(self, data: Observations) -> "Posterior":
+        """The same model, conditioned on other observations instead."""
 
 
 @dataclass(frozen=True)
@@ -140,6 +146,16 @@ class DensePosterior:
                 precision_diagonal = linalg.inverse_diagonal(inverse_factor)
         variance = 1 / precision_diagonal
         return Gaussian(self.data.y - (self.weights.T * variance).T, variance)
+
+    def left_out(self, rows: Indices) -> Gaussian:
+        units = np.zeros((len(rows), len(self.data)))
+        units[np.arange(len(rows)), rows] = 1.0
+        with one_blas_thread():
+            variance = 1 / np.vecdot(linalg.whiten(self.factor, units), units)
+        return Gaussian(self.data.y[rows] - (self.weights[rows].T * variance).T, variance)
+
+    def given(self, data: Observations) -> "DensePosterior":
+        return condition(self.term, self.theta, data)
 
 
 def condition(term: Term, theta: Vector, data: Observations) -> DensePosterior:

@@ -1,16 +1,27 @@
 """The choice between exact inference and an approximation, behind one interface."""
 
+from collections.abc import Iterator
 from typing import Literal, Protocol
 
-from gpstudio.engine import posterior
-from gpstudio.engine.arrays import Gaussian, Observations, Vector
+import numpy as np
+
+from gpstudio.engine.arrays import Gaussian, Indices, Observations, Vector
 from gpstudio.engine.exact import ExactEvidence
 from gpstudio.engine.optimize import Objective, Optimum, Trial
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior
+from gpstudio.engine.terms import Opaque, Power, Product, Sum
+from gpstudio.errors import GPStudioError
 from gpstudio.estimators.optimizer import Climb
+from gpstudio.locales import Message
 
 MethodName = Literal["exact", "vecchia"]
+
+# "auto" is exact up to so many distinct rows. Nothing about the machine enters, so results repeat.
+EXACT_ROWS = 3000
+EXACT_ROWS_IF_WIDE = 5000  # neighbours say less among many columns
+WIDE_COLUMNS = 50
+EXACT_ROWS_AS_WRITTEN = 20_000
 
 
 class GaussianTrial(Trial, Protocol):
@@ -24,6 +35,10 @@ class Method(Protocol):
     @property
     def name(self) -> MethodName: ...
 
+    @property
+    def search_rows(self) -> int:
+        """The kernel of a longer table is chosen on this many rows."""
+
     def evidence(self, term: Term, data: Observations, near: Vector) -> Objective[GaussianTrial]:
         """The log marginal likelihood, for theta about `near`."""
 
@@ -31,11 +46,18 @@ class Method(Protocol):
         self, term: Term, data: Observations, start: Vector, climb: Climb
     ) -> Optimum[GaussianTrial]: ...
 
-    def condition(self, term: Term, theta: Vector, data: Observations) -> Posterior: ...
+    def settle(self, learned: Posterior) -> Posterior:
+        """The posterior to predict with, from the one that a trial gave."""
+
+    def checked_rows(self, posterior: Posterior) -> Indices:
+        """Enough of its observations to calibrate it by."""
+
+    def notes(self, posterior: Posterior) -> tuple[Message, ...]: ...
 
 
 class Exact:
     name: MethodName = "exact"
+    search_rows = 1200
 
     def evidence(self, term: Term, data: Observations, near: Vector) -> Objective[GaussianTrial]:
         return ExactEvidence(term, data)
@@ -45,13 +67,43 @@ class Exact:
     ) -> Optimum[GaussianTrial]:
         return climb(self.evidence(term, data, start), start)
 
-    def condition(self, term: Term, theta: Vector, data: Observations) -> Posterior:
-        return posterior.condition(term, theta, data)
+    def settle(self, learned: Posterior) -> Posterior:
+        return learned
+
+    def checked_rows(self, posterior: Posterior) -> Indices:
+        return np.arange(len(posterior.data))
+
+    def notes(self, posterior: Posterior) -> tuple[Message, ...]:
+        return ()
 
 
-def choose_method(method: str, rows: int, columns: int, *, as_written: bool = False) -> Method:
-    return Exact()
+def choose_method(
+    method: str, rows: int, columns: int, *, as_written: bool = False, term: Term | None = None
+) -> Method:
+    """`term` is a kernel object's: one that runs through its own code stays exact."""
+    custom = [type(part.kernel).__name__ for part in _custom_parts(term)]
+    if method == "vecchia" and custom:
+        raise GPStudioError("large.custom-kernel", name=custom[0])
+    most = EXACT_ROWS_IF_WIDE if columns > WIDE_COLUMNS else EXACT_ROWS
+    large = rows > (EXACT_ROWS_AS_WRITTEN if as_written else most) and not custom
+    return method_named(
+        "vecchia" if method == "vecchia" or (method == "auto" and large) else "exact"
+    )
 
 
 def method_named(name: MethodName) -> Method:
-    return Exact()
+    if name == "exact":
+        return Exact()
+    from gpstudio.estimators.large import Vecchia  # it loads Numba
+
+    return Vecchia()
+
+
+def _custom_parts(term: Term | None) -> Iterator[Opaque]:
+    match term:
+        case Opaque():
+            yield term
+        case Sum(first, second) | Product(first, second):
+            yield from (*_custom_parts(first), *_custom_parts(second))
+        case Power(base, _):
+            yield from _custom_parts(base)

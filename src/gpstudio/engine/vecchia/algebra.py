@@ -1,0 +1,168 @@
+"""Compiled algebra on many small matrices at once.
+
+Every array is (groups, ..., LANES), with one block of rows per lane. A symmetric or triangular
+matrix holds only its entries below the diagonal, row after row: (a, b) is at a(a − 1)/2 + b.
+"""
+
+from gpstudio.engine.arrays import Array, Indices, Matrix
+from gpstudio.engine.vecchia.lanes import LANES, below, compiled, load, root, spread, store
+
+_SMALLEST_PIVOT = 1e-13  # of the row's variance; anything less is rounding
+
+
+@compiled
+def gather(members: Indices, table: Matrix, last_table: Matrix, out: Array) -> None:
+    """out[g, column, a] = table[members[g, a], column]; the last member has its own table."""
+    groups, size, _ = members.shape
+    for g in range(groups):
+        for a in range(size):
+            source = last_table if a == size - 1 else table
+            for lane in range(LANES):
+                row = max(members[g, a, lane], 0)
+                for column in range(table.shape[1]):
+                    out[g, column, a, lane] = source[row, column]
+
+
+@compiled
+def pair_up(points: Array, distances: bool, out: Array) -> None:
+    """Squared distances, or else inner products, between the points of each block."""
+    groups, width, size, _ = points.shape
+    for g in range(groups):
+        pair = 0
+        for a in range(size):
+            for b in range(a):
+                total = spread(0.0)
+                for column in range(width):
+                    first, second = load(points, (g, column, a)), load(points, (g, column, b))
+                    if distances:
+                        first = second = first - second
+                    total = total + first * second
+                store(out, (g, pair), total)
+                pair += 1
+
+
+@compiled
+def factorize(K: Array, variances: Array, L: Array, scales: Array, failed: Indices) -> None:
+    """Cholesky factors, with 1 / diagonal in `scales`. A lane that fails sets its bit in `failed`.
+
+    An infinite variance gives a scale of zero, which takes that row out of its block.
+    """
+    groups, size, _ = variances.shape
+    for g in range(groups):
+        failed[g] = 0
+        for top in range(0, size, 4):
+            # Four rows advance together, so that each earlier row is read once for all of them.
+            a1, a2, a3 = min(top + 1, size - 1), min(top + 2, size - 1), min(top + 3, size - 1)
+            r0, r1 = top * (top - 1) // 2, a1 * (a1 - 1) // 2
+            r2, r3 = a2 * (a2 - 1) // 2, a3 * (a3 - 1) // 2
+            for b in range(top):
+                s0, s1 = load(K, (g, r0 + b)), load(K, (g, r1 + b))
+                s2, s3 = load(K, (g, r2 + b)), load(K, (g, r3 + b))
+                earlier = b * (b - 1) // 2
+                for c in range(b):
+                    entry = load(L, (g, earlier + c))
+                    s0 = s0 - entry * load(L, (g, r0 + c))
+                    s1 = s1 - entry * load(L, (g, r1 + c))
+                    s2 = s2 - entry * load(L, (g, r2 + c))
+                    s3 = s3 - entry * load(L, (g, r3 + c))
+                scale = load(scales, (g, b))
+                store(L, (g, r0 + b), s0 * scale)
+                store(L, (g, r1 + b), s1 * scale)
+                store(L, (g, r2 + b), s2 * scale)
+                store(L, (g, r3 + b), s3 * scale)
+            for a in range(top, a3 + 1):
+                row, variance = a * (a - 1) // 2, load(variances, (g, a))
+                for b in range(top, a + 1):
+                    rest = variance if b == a else load(K, (g, row + b))
+                    earlier = b * (b - 1) // 2
+                    for c in range(b):
+                        rest = rest - load(L, (g, row + c)) * load(L, (g, earlier + c))
+                    if b < a:
+                        store(L, (g, row + b), rest * load(scales, (g, b)))
+                    else:
+                        failed[g] |= below(rest, variance * spread(_SMALLEST_PIVOT))
+                        store(scales, (g, a), spread(1.0) / root(rest))
+
+
+@compiled
+def solve_lower(L: Array, scales: Array, vectors: Array) -> None:
+    """Overwrite each of a block's vectors v with L⁻¹v."""
+    groups, count, size, _ = vectors.shape
+    for g in range(groups):
+        for a in range(size):
+            row = a * (a - 1) // 2
+            for k in range(count):
+                rest = load(vectors, (g, k, a))
+                for b in range(a):
+                    rest = rest - load(L, (g, row + b)) * load(vectors, (g, k, b))
+                store(vectors, (g, k, a), rest * load(scales, (g, a)))
+
+
+@compiled
+def solve_upper(L: Array, scales: Array, vectors: Array) -> None:
+    """Overwrite each of a block's vectors v with L⁻ᵀv."""
+    groups, count, size, _ = vectors.shape
+    for g in range(groups):
+        for a in range(size - 1, -1, -1):
+            row = a * (a - 1) // 2
+            for k in range(count):
+                solved = load(vectors, (g, k, a)) * load(scales, (g, a))
+                store(vectors, (g, k, a), solved)
+                for b in range(a):
+                    rest = load(vectors, (g, k, b)) - load(L, (g, row + b)) * solved
+                    store(vectors, (g, k, b), rest)
+
+
+@compiled
+def push(M: Array, scale: float, u: Array, at: int, pushes: Array) -> None:
+    """Add ∂K u to pushes[:, at], where ∂K is scale · M off the diagonal."""
+    groups, size, _ = u.shape
+    for g in range(groups):
+        for a in range(size):
+            row, own, total = a * (a - 1) // 2, spread(scale) * load(u, (g, a)), spread(0.0)
+            for b in range(a):
+                change = load(M, (g, row + b))
+                total = total + change * load(u, (g, b))
+                store(pushes, (g, at, b), load(pushes, (g, at, b)) + change * own)
+            store(pushes, (g, at, a), load(pushes, (g, at, a)) + total * spread(scale))
+
+
+@compiled
+def push_moving(
+    M: Array,
+    scale: float,
+    u: Array,
+    points: Array,
+    velocities: Array,
+    coordinates: Indices,
+    parameters: Indices,
+    pushes: Array,
+) -> None:
+    """The same for each motion of the points: ∂Kₐᵦ = 2 · scale · Mₐᵦ (zₐ − zᵦ)(vₐ − vᵦ)."""
+    groups, size, _ = u.shape
+    twice = spread(2 * scale)
+    for g in range(groups):
+        for k in range(len(parameters)):
+            column, at = coordinates[k], parameters[k]
+            for a in range(size):
+                z, v = load(points, (g, column, a)), load(velocities, (g, k, a))
+                row, own, total = a * (a - 1) // 2, twice * load(u, (g, a)), spread(0.0)
+                for b in range(a):
+                    gaps = (z - load(points, (g, column, b))) * (v - load(velocities, (g, k, b)))
+                    change = gaps * load(M, (g, row + b))
+                    total = total + change * load(u, (g, b))
+                    store(pushes, (g, at, b), load(pushes, (g, at, b)) + change * own)
+                store(pushes, (g, at, a), load(pushes, (g, at, a)) + total * twice)
+
+
+@compiled
+def dot_each(first: Array, second: Array, out: Array) -> None:
+    """out[j, k, g] is the inner product of first[g, j] and second[g, k]."""
+    groups, count, size, _ = first.shape
+    for g in range(groups):
+        for j in range(count):
+            for k in range(second.shape[1]):
+                total = spread(0.0)
+                for a in range(size):
+                    total = total + load(first, (g, j, a)) * load(second, (g, k, a))
+                store(out, (j, k, g), total)

@@ -1,0 +1,179 @@
+"""The marginal likelihood as a product of each row's density given its nearest earlier rows.
+
+Vecchia (1988), in a random order (Guinness 2018) and with neighbours found in the kernel's own
+scaled space (Katzfuss, Guinness & Lawrence 2022).
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Vector
+from gpstudio.engine.optimize import Slope
+from gpstudio.engine.pairs import Diagonal, Rows, Term
+from gpstudio.engine.vecchia import algebra, lanes
+from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
+from gpstudio.engine.vecchia.posterior import VecchiaPosterior
+from gpstudio.engine.vecchia.space import Space, keenness
+from gpstudio.engine.vecchia.tree import Tree
+
+_LEADING_SHARE = 8  # one in so many of a sample's rows come from the head of the order
+
+
+class VecchiaEvidence:
+    """log p(y | theta), with the neighbours that are nearest at the theta `near`.
+
+    With `sample`, only so many rows' densities are worked out, and weighted to stand for all.
+    They keep their neighbours among all the rows, and so see the table's true density.
+    """
+
+    def __init__(
+        self,
+        term: Term,
+        data: Observations,
+        near: Vector,
+        neighbours: int,
+        sample: int | None = None,
+    ) -> None:
+        self.term, self.data, n = term, data, len(data)
+        rows, ranks = Rows(data.X, near), np.random.default_rng(0).permutation(n)
+        points = Space(term, rows).of(rows)
+        del rows
+        tree = Tree(points, ranks)
+        weights = _sample_weights(n, sample or n)[ranks]
+        own = tree.order[weights[tree.order] > 0]
+        found = tree.nearest(points[own], min(neighbours, n - 1), before=ranks[own])
+
+        # Only the rows in use are kept, and in the tree's order, which keeps blocks in the cache.
+        in_use = np.zeros(n + 1, bool)
+        in_use[found] = in_use[own] = True
+        self.kept = tree.order[in_use[tree.order]]
+        place = np.full(n + 1, -1, np.int32)
+        place[self.kept] = np.arange(len(self.kept))
+        self.local, self.weights = data.subset(self.kept), weights[own]
+        self.own, self.neighbours = place[own], place[found]
+
+    def __call__(self, theta: Vector) -> "VecchiaTrial":
+        return VecchiaTrial(self, theta)
+
+
+def _sample_weights(n: int, size: int) -> Vector:
+    """By rank. The first rows alone have distant neighbours, so none of them is passed over."""
+    weights, head = np.ones(n), size // _LEADING_SHARE
+    if size < n:
+        weights[head:] = 0.0
+        weights[np.linspace(head, n - 1, size - head).astype(int)] = (n - head) / (size - head)
+    return weights
+
+
+class _Sums(NamedTuple):
+    value: float
+    gradient: Vector
+    curvature: Matrix
+    jitter: float
+
+
+class VecchiaTrial:
+    """The slope is summed along with the value, since no factor is kept."""
+
+    def __init__(self, evidence: VecchiaEvidence, theta: Vector) -> None:
+        self._evidence, self._theta = evidence, theta
+        densities = _Densities(evidence, theta)
+        values, gradients, curvatures, jitters = zip(
+            *in_batches(densities.sums, *evidence.neighbours.shape), strict=True
+        )
+        self.value = float(np.sum(values))
+        self._slope = Slope(np.sum(gradients, axis=0), np.sum(curvatures, axis=0))
+        count = max(1, evidence.neighbours.shape[1])
+        self.posterior = VecchiaPosterior(evidence.term, theta, evidence.data, count, max(jitters))
+
+    def slope(self) -> Slope:
+        return self._slope
+
+    def leave_one_out(self) -> Gaussian:
+        """Under the approximate joint density, whose precision is a sum of u uᵀ over the rows.
+
+        It needs every row's density and no new search, so it serves to compare models cheaply.
+        """
+        evidence, y = self._evidence, self._evidence.data.y
+        assert len(evidence.own) == len(y)
+        densities = _Densities(evidence, self._theta)
+        parts = in_batches(densities.innovations, *evidence.neighbours.shape)
+        u, z = (np.concatenate(part) for part in zip(*parts, strict=True))
+        del parts
+        sums = np.zeros((1 + z.shape[1], len(y)))
+        for members, entries in zip((*evidence.neighbours.T, evidence.own), u.T, strict=True):
+            rows = evidence.kept[members]  # a missing neighbour's entry is zero
+            for total, factor in zip(sums, (entries, *z.T), strict=True):
+                total += np.bincount(rows, entries * factor, len(y))
+        return Gaussian(y - (sums[1:] / sums[0]).T.reshape(y.shape), 1 / sums[0])
+
+
+class _Densities:
+    """A row's density is that of z = uᵀy, where u is the last column of its block's L⁻ᵀ."""
+
+    def __init__(self, evidence: VecchiaEvidence, theta: Vector) -> None:
+        self.evidence, data = evidence, evidence.local
+        self.rows, self.y = Rows(data.X, theta), data.y.reshape(len(data), -1)
+        diagonal = evidence.term.evaluate(Diagonal(self.rows, data.noise_scale))
+        self.variances = np.full(len(data), diagonal.values + data.known_noise)
+        self.by_diagonal = [
+            (
+                derivative.by,
+                derivative.scale,
+                derivative.factors and derivative.product((len(data),)),
+            )
+            for derivative in diagonal.derivatives()
+        ]
+        for coordinates in keenness(evidence.term, self.rows):  # before the threads all want them
+            self.rows.motion(coordinates)
+
+    def _solve(self, part: slice) -> tuple[Blocks, Factors, Array, Array]:
+        """Also u and each target's K⁻¹y among the neighbours, side by side; and z."""
+        evidence = self.evidence
+        blocks = Blocks(self.rows, evidence.neighbours[part], self.rows, evidence.own[part])
+        factors = Factors(evidence.term, blocks, self.variances)
+        whitened = factors.whiten(blocks.gather(self.y))
+        vectors = lanes.empty(blocks.groups, 1 + self.y.shape[1], blocks.size)
+        vectors[:, 0], vectors[:, 1:] = 0.0, whitened
+        vectors[:, 0, -1], vectors[:, 1:, -1] = 1.0, 0.0
+        return blocks, factors, factors.unwhiten(vectors), blocks.per_row(whitened[:, :, -1])
+
+    def innovations(self, part: slice) -> tuple[Matrix, Matrix]:
+        blocks, _, vectors, z = self._solve(part)
+        return blocks.per_row(vectors[:, 0]), z.copy()
+
+    def sums(self, part: slice) -> _Sums:
+        blocks, factors, vectors, z = self._solve(part)
+        weights, targets, p = self.evidence.weights[part], z.shape[1], len(self.rows.theta)
+        squares = np.vecdot(z, z)
+        log_scales = np.log(factors.scales[:, -1].ravel()[: blocks.count])
+        value = weights @ (targets * (log_scales - 0.5 * np.log(2 * np.pi)) - 0.5 * squares)
+
+        # uᵀ∂K u is the change in a row's log variance; each other product is the change in a
+        # target's mean, in standard deviations. A normal's Fisher information follows from them.
+        changes = lanes.empty(p, 1 + targets, blocks.groups)
+        algebra.dot_each(self._pushes(blocks, factors, vectors[:, 0].copy()), vectors, changes)
+        changes = changes.reshape(p, 1 + targets, -1)[:, :, : blocks.count]
+        pulls = np.vstack([0.5 * (squares - targets), z.T]) * weights
+        information = np.outer(np.append(0.5 * targets, np.ones(targets)), weights)
+        flat = changes.reshape(p, -1)
+        curvature = (flat * information.ravel()) @ flat.T
+        return _Sums(float(value), flat @ pulls.ravel(), curvature, factors.jitter)
+
+    def _pushes(self, blocks: Blocks, factors: Factors, u: Array) -> Array:
+        """∂K u, for every hyperparameter."""
+        pushes = lanes.empty(blocks.groups, len(self.rows.theta), blocks.size)
+        pushes.fill(0.0)
+        for derivative in factors.evaluation.derivatives():
+            M, by, scale = derivative.product(blocks.shape), derivative.by, float(derivative.scale)
+            if isinstance(by, int):
+                algebra.push(M, scale, u, by, pushes)
+            else:
+                motion = self.rows.motion(by)
+                moving = blocks.points(by), blocks.gather(motion.velocity)
+                places = motion.coordinates, motion.parameters
+                algebra.push_moving(M, scale, u, *moving, *places, pushes)
+        for at, scale, values in self.by_diagonal:
+            pushes[:, at] += scale * (u * values.take(blocks.members) if len(values) else u)
+        return pushes

@@ -1,0 +1,136 @@
+"""Predictions from each new row's nearest observations."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from gpstudio.engine import tiles
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
+from gpstudio.engine.pairs import Rows, Term
+from gpstudio.engine.posterior import condition
+from gpstudio.engine.threads import one_blas_thread
+from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
+from gpstudio.engine.vecchia.space import Space
+from gpstudio.engine.vecchia.tree import Tree
+
+_BLOCK_ROWS = 2**15
+_JOINT_ROWS = 3000
+
+
+@dataclass(frozen=True)
+class VecchiaPosterior:
+    """Stores the observations alone; the tree is built when it is first needed."""
+
+    term: Term
+    theta: Vector
+    data: Observations
+    neighbours: int
+    jitter: float  # the most that any block needed while learning
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @cached_property
+    def finder(self) -> "Finder":
+        return Finder(self.term, self.theta, self.data)
+
+    def with_neighbours(self, count: int) -> "VecchiaPosterior":
+        other = replace(self, neighbours=count)
+        vars(other)["finder"] = self.finder
+        return other
+
+    def given(self, data: Observations) -> "VecchiaPosterior":
+        return replace(self, data=data)
+
+    def mean(self, X: Matrix) -> Array:
+        return self.latent(X).mean
+
+    def latent(self, X: Matrix) -> Gaussian:
+        def block(part: slice) -> Gaussian:
+            return self.finder.predict(X[part], self.finder.nearest(X[part], self.neighbours))
+
+        return _in_blocks(block, len(X))
+
+    def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
+        found = self.finder.nearest(X, self.neighbours)
+        return lambda moved: self.finder.predict(moved, found)
+
+    def joint(self, X: Matrix) -> tuple[Array, Matrix]:
+        """Each row's own variance, with the correlations given the rows' pooled neighbours."""
+        found = self.finder.nearest(X, self.neighbours)
+        each = self.finder.predict(X, found)
+        rows, first_seen = np.unique(found.T, return_index=True)
+        pooled = np.sort(rows[first_seen.argsort()[: max(_JOINT_ROWS, len(X))]])
+        _, covariance = condition(self.term, self.theta, self.data.subset(pooled)).joint(X)
+        pooled_variance = covariance.diagonal()
+        scale = np.sqrt(each.variance / np.where(pooled_variance > 0, pooled_variance, np.inf))
+        covariance *= np.outer(scale, scale)
+        np.fill_diagonal(covariance, each.variance)
+        return each.mean, covariance
+
+    def leave_one_out(self) -> Gaussian:
+        return self.left_out(np.arange(len(self.data)))
+
+    def left_out(self, rows: Indices) -> Gaussian:
+        def block(part: slice) -> Gaussian:
+            return self.finder.left_out(rows[part], self.neighbours)
+
+        return _in_blocks(block, len(rows))
+
+
+class Finder:
+    """Finds the observations that are nearest at one theta, and predicts from them."""
+
+    def __init__(self, term: Term, theta: Vector, data: Observations) -> None:
+        self.term, self.data, self.rows = term, data, Rows(data.X, theta)
+        with one_blas_thread():
+            self.space = Space(term, self.rows)
+            self.tree = Tree(self.space.of(self.rows), np.zeros(len(data)))
+        self.variances = tiles.diagonal(term, self.rows, data.noise_scale) + data.known_noise
+
+    def nearest(self, X: Matrix, count: int) -> Indices:
+        with one_blas_thread():
+            points = self.space.of(self.rows.beside(X))
+        return self.tree.nearest(points, min(count, len(self.data)))
+
+    def others(self, rows: Indices, count: int) -> Indices:
+        """Each observation's neighbours, itself aside."""
+        found = self.nearest(self.data.X[rows], count + 1)
+        other = found != rows[:, None]
+        other[other.all(axis=1), -1] = False  # among many copies, it may not have been found
+        return found[other].reshape(len(rows), -1)
+
+    def predict(self, X: Matrix, found: Indices) -> Gaussian:
+        """The latent function at each row of X, given that row's neighbours."""
+        new, y = self.rows.beside(X), self.data.y.reshape(len(self.data), -1)
+        mean, variance = np.zeros((len(X), y.shape[1])), tiles.diagonal(self.term, new, 0.0)
+        unobserved, blank = np.full(len(X), np.inf), np.zeros_like(mean)
+        self.space.of(new)  # placed once, before the threads all want them
+
+        def batch(part: slice) -> None:
+            blocks = Blocks(self.rows, found[part], new, np.arange(part.start, part.stop))
+            factors = Factors(self.term, blocks, self.variances, unobserved)
+            whitened, explained = factors.whiten(blocks.gather(y, blank)), factors.last_row
+            mean[part] = blocks.per_row(np.einsum("gtsl,gsl->gtl", whitened[:, :, :-1], explained))
+            variance[part] -= blocks.per_row(np.einsum("gsl,gsl->gl", explained, explained))
+
+        in_batches(batch, *found.shape)
+        return Gaussian(mean.reshape(len(X), *self.data.y.shape[1:]), np.maximum(variance, 0.0))
+
+    def left_out(self, rows: Indices, count: int) -> Gaussian:
+        """Each of these observations, its noise included, as predicted from others."""
+        X = self.data.X[rows]
+        latent = self.predict(X, self.others(rows, count))
+        noise = self.variances[rows] - tiles.diagonal(self.term, self.rows.beside(X), 0.0)
+        return Gaussian(latent.mean, latent.variance + noise)
+
+
+def _in_blocks(predict: Callable[[slice], Gaussian], rows: int) -> Gaussian:
+    parts = [predict(slice(i, i + _BLOCK_ROWS)) for i in range(0, max(rows, 1), _BLOCK_ROWS)]
+    return Gaussian(
+        np.concatenate([part.mean for part in parts]),
+        np.concatenate([part.variance for part in parts]),
+    )
