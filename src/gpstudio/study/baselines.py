@@ -76,10 +76,9 @@ def try_baselines(problem: Problem, parts: partition.Parts) -> dict[str, Floats]
     centre, scale = (0, 1) if problem.classifies else (train.y.mean(), train.y.std() or 1.0)
     if not problem.classifies:
         train = replace(train, y=(train.y - centre) / scale)
+    if train.weights is not None:  # the penalties assume weights near 1
+        train = replace(train, weights=train.weights / train.weights.mean())
     data = _Encoded(train, Z)
-    if train.weights is not None:
-        data = _Encoded(replace(train, weights=train.weights / train.weights.mean()), Z)
-        data = data.take(np.flatnonzero(train.weights))
     # OpenMP threads cost boosting more than they save on tables of this size.
     with (
         threadpool_limits(1),

@@ -79,15 +79,19 @@ def prepare(
 ) -> Prepared:
     frame, source_rows, external = _stack(table, test_table)
     known = frame[columns.target].notna().to_numpy()
-    frame, source_rows = frame[known].reset_index(drop=True), source_rows[known]
-    own = ~external[known]
+    weightless = known & ~external & _weightless(frame, columns)
+    used = known & ~weightless
+    frame, source_rows, own = frame[used].reset_index(drop=True), source_rows[used], ~external[used]
     if own.sum() < MIN_ROWS:
         raise GPStudioError(
-            "study.too-few-rows", rows=int(own.sum()), column=columns.target, needed=MIN_ROWS
+            "study.too-few-weighted" if weightless.any() else "study.too-few-rows",
+            rows=int(own.sum()),
+            column=columns.target,
+            needed=MIN_ROWS,
         )
     target = read_target(frame[columns.target], options)
     roles = _Roles(frame, source_rows, own, columns.roles)
-    X = frame[list(columns.features)]
+    X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
     settings = _numbered(X)
     units, notes = _units(settings, roles)
     problem = Problem(
@@ -114,12 +118,18 @@ def prepare(
         int((~known).sum()),
         columns.left_out,
     )
-    if data.rows_without_target:
-        notes += (message("study.note.no-target", count=data.rows_without_target),)
+    set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
+    notes += tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
     given_test = roles.test_rows() if test_table is None else ~own
     if given_test is not None:
         roles.refuse_crossing(given_test)
     return Prepared(data, problem, given_test, target.notes + notes, columns)
+
+
+def _weightless(frame: pd.DataFrame, columns: Columns) -> Flags:
+    if "weight" not in columns.roles:
+        return np.zeros(len(frame), dtype=bool)
+    return np.asarray(frame[columns.roles["weight"]] == 0)
 
 
 def _stack(table: Table, test_table: Table | None) -> tuple[pd.DataFrame, Integers, Flags]:

@@ -6,11 +6,14 @@ import pandas as pd
 from gpstudio.study.result import ColumnSummary, Dataset, Description, Floats
 from gpstudio.tables.table import kind_of
 
+_FEWEST_PAIRS = 10  # columns that share fewer rows correlate by chance
+
 
 def describe(data: Dataset) -> Description:
-    frame = data.frame[list(data.features)]
     target = data.y if data.task == "regression" else np.array(data.classes, dtype=object)[data.y]
-    frame[data.target] = target
+    frame = pd.concat(
+        [data.frame[list(data.features)], pd.Series(target, name=data.target)], axis=1
+    )
     return Description(tuple(_summary(frame[name]) for name in frame), *correlations(frame))
 
 
@@ -19,7 +22,7 @@ def correlations(frame: pd.DataFrame) -> tuple[tuple[str, ...], Floats]:
     names = [n for n, v in frame.items() if kind_of(v) == "number" and v.min() < v.max()]
     numbers = frame[names].astype(float)
     if len(names) < 2 or numbers.isna().any(axis=None):
-        return tuple(names), numbers.corr().to_numpy()
+        return tuple(names), numbers.corr(min_periods=_FEWEST_PAIRS).to_numpy()
     return tuple(names), np.asarray(np.corrcoef(numbers.to_numpy().T))  # far quicker when wide
 
 

@@ -28,6 +28,7 @@ Severity = Literal["serious", "warning", "note"]
 _GRAVEST_FIRST = ("serious", "warning", "note")
 
 LEAK = 0.99  # the share of the target that one input explains
+BEATEN = 0.05  # how much lower a baseline's loss must be to deserve a warning
 CORRELATED = 0.9
 IMBALANCE = 4  # the largest class over the smallest
 OUTLIER_SDS = 4.5
@@ -108,7 +109,7 @@ def _explained_alone(values: pd.Series, rows: Problem) -> float:
         counts = np.unique(y, return_counts=True)[1]
         changes = np.count_nonzero(np.diff(y)) - (len(counts) - 1)
         by_chance = len(y) - (counts**2).sum() / len(y) - (len(counts) - 1)
-        return float(1 - changes / by_chance) if by_chance >= 8 else 0.0
+        return float(1 - changes / by_chance) if by_chance >= 15 else 0.0
     share = 1 - np.mean(np.diff(y) ** 2) / (2 * y.var())
     if kind_of(values) == "number":  # on few rows, neighbours are too far apart to show a line
         share = max(share, np.corrcoef(values.to_numpy(float)[order], y)[0, 1] ** 2)
@@ -137,7 +138,8 @@ def _baseline_as_good(evidence: Evidence) -> Iterator[Finding]:
         "baseline": message(f"study.baseline.{rival.name}"),
         "metric": message(f"study.metric.{comparison.metric}"),
     }
-    severity: Severity = "warning" if better else "note"
+    matters = -rival.difference.value >= BEATEN * comparison.gp_loss
+    severity: Severity = "warning" if better and matters else "note"
     yield _finding("baseline-as-good", severity, facts, case=rival.verdict, words=words)
 
 

@@ -58,7 +58,7 @@ class Source:
 
 @dataclass(frozen=True)
 class Dataset:
-    """The rows that the study used: those with a target, then those of the test file."""
+    """The rows that the study used: those of the main file, then those of the test file."""
 
     frame: pd.DataFrame  # raw, with every column of the table
     source_rows: Integers  # (n,) a test file's rows are numbered within that file
@@ -143,8 +143,8 @@ class CrossValidation:
     scheme: Literal["k-fold", "group", "time", "leave-one-out"]
     folds: tuple[Fold, ...]  # empty for leave-one-out, whose folds are too small to score
     repeats: int
-    mean: Metrics  # over the folds; for leave-one-out, the pooled metrics
-    std: Metrics  # divisor K; empty for leave-one-out
+    mean: Metrics  # over the folds; pooled, for a metric that no single fold defines
+    std: Metrics  # divisor K; it lacks the pooled metrics
     pooled: Evaluation  # every out-of-fold prediction
     fold_numbers: Integers  # of each pooled prediction
     sampling: Sampling
@@ -359,7 +359,7 @@ class ColumnSummary:
 class Description:
     columns: tuple[ColumnSummary, ...]  # the inputs, then the target
     correlated: tuple[str, ...]  # the numeric ones that vary
-    correlation: Floats  # Pearson, between them; NaN where two share no rows
+    correlation: Floats  # Pearson, between them; NaN where two share few rows
 
 
 @dataclass(frozen=True)

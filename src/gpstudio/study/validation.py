@@ -7,6 +7,7 @@ from typing import Literal
 
 import numpy as np
 
+from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.study import partition, splits
 from gpstudio.study.fitting import fit, point_predictions, pool, predict
@@ -18,6 +19,7 @@ from gpstudio.study.result import (
     CrossValidation,
     Fold,
     LearningCurve,
+    Metrics,
     Model,
     Predictions,
     Sampling,
@@ -70,7 +72,8 @@ def plan_validation(train: Problem) -> Validation:
     # The longest fits go first, so that the workers finish together.
     for point in reversed(points if shared else [*points, last]):
         curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
-        jobs += [partial(_try, curve, parts, on_curve=True) for parts in point]
+        attempt = partial(_try, on_curve=True) if point is last else _try_few
+        jobs += [partial(attempt, curve, parts) for parts in point]
     return Validation(folds, sampling, tuple(jobs), tuple(curve_jobs))
 
 
@@ -116,6 +119,14 @@ def _try(problem: Problem, parts: Parts, *, on_curve: bool) -> Trial:
     return Trial(predict(model, held), len(train), _train_score(model, train) if on_curve else None)
 
 
+def _try_few(problem: Problem, parts: Parts) -> Trial | None:
+    """A handful of rows may be refused, say by the variance threshold. The curve starts later."""
+    try:
+        return _try(problem, parts, on_curve=True)
+    except GPStudioError:
+        return None
+
+
 def _curve_metric(problem: Problem) -> str:
     return "accuracy" if problem.classifies else "rmse"
 
@@ -136,7 +147,7 @@ def cross_validation(
     order = np.lexsort((rows, np.array(repeats)[numbers]))
     pooled = evaluate(problem, pool(parts, order), bootstrap=True)
     folds: tuple[Fold, ...] = ()
-    mean, std = pooled.metrics, dict[str, float]()
+    mean, std = Metrics(), Metrics()
     if not options.leave_one_out:
         folds = tuple(
             Fold(index + 1, repeat, trial.train_rows, evaluate(problem, trial.predictions))
@@ -147,7 +158,7 @@ def cross_validation(
         _scheme(problem),
         folds,
         options.cv_repeats,
-        mean,
+        pooled.metrics | mean,
         std,
         pooled,
         numbers[order] + 1,
@@ -185,6 +196,7 @@ def _rows_used(sampling: Sampling) -> Message:
 def learning_curve(problem: Problem, plan: Validation, trials: Sequence[Trial]) -> LearningCurve:
     metric = _curve_metric(problem)
     points = [[trials[job] for job in point] for point in plan.curve_jobs]
+    points = [point for point in points if all(point)]
     train = np.array([[trial.train_score for trial in point] for point in points])
     held = np.array(
         [[evaluate(problem, t.predictions).metrics[metric] for t in point] for point in points]
