@@ -10,6 +10,7 @@ from gpstudio.options import StudyOptions
 from gpstudio.report import records, scripts
 from gpstudio.report.blocks import Chart
 from gpstudio.report.contents import Contents, contents
+from gpstudio.report.digests import study_digest
 from gpstudio.report.drawing import save_chart
 from gpstudio.report.overflow import spill
 from gpstudio.report.tables.verdicts import DATA_FOLDER
@@ -35,8 +36,10 @@ def write_folder(
 
     with staged(out, name) as (folder, stamp):
         steps = [partial(_write_chart, folder, chart, result.options) for chart in listed.charts]
+        workbook = folder / f"{name(stamp)}.xlsx"
         steps += [
-            partial(_write_sheets, folder / f"{name(stamp)}.xlsx", listed, say),
+            partial(_write_sheets, workbook, listed, say),
+            partial(study_digest(result, listed.document, workbook).write, folder, language),
             partial(_write_reusable, folder, stamp, result, say),
         ]
         if not result.options.quick:

@@ -1,21 +1,14 @@
 """The verdict of a study in five parts, for the summary sheet, the reports and the terminal."""
 
-from dataclasses import dataclass
-
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import Language
+from gpstudio.report.digest import Verdict
 from gpstudio.report.plain import number, percent, printable
 from gpstudio.report.wording import Words
 from gpstudio.study.result import LEVEL, ClassDiagnostics, Estimate, Explanations, StudyResult
 
 _LEADING = {"regression": ("r2", "rmse", "mae"), "classification": ("accuracy", "f1", "auc")}
 _MAIN_INPUTS = 3
-
-
-@dataclass(frozen=True)
-class Verdict:
-    topic: str
-    lines: tuple[str, ...]
 
 
 def headline(result: StudyResult, language: Language) -> list[Verdict]:
@@ -34,14 +27,19 @@ def headline(result: StudyResult, language: Language) -> list[Verdict]:
     ]
 
 
+def leading_scores(result: StudyResult) -> dict[str, str]:
+    """The test metrics that a reader asks for first."""
+    metrics = result.test.metrics
+    return {key: number(metrics[key]) for key in _LEADING[result.data.task] if key in metrics}
+
+
 def accuracy(result: StudyResult, say: Words) -> str:
-    test, cv = result.test, result.cv
-    keys = [key for key in _LEADING[result.data.task] if key in test.metrics]
+    test, cv, leading = result.test, result.cv, leading_scores(result)
     scores = [
-        say("headline.score", metric=say.lower(say.metric(key)), value=number(test.metrics[key]))
-        for key in keys
+        say("headline.score", metric=say.lower(say.metric(key)), value=value)
+        for key, value in leading.items()
     ]
-    first = keys[0]
+    first = next(iter(leading))
     if first in test.intervals:
         scores[0] = say.qualified(scores[0], _range(test.intervals[first], say))
     tested = say("headline.test", rows=len(test.predictions.rows), scores=say.series(scores))

@@ -5,7 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
-from os.path import commonprefix
+from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
@@ -51,13 +51,18 @@ def shorten_all(values: Iterable[object], limit: int) -> list[str]:
         alike.setdefault(shorten(name, limit), []).append(name)
     labels = {}
     for short, group in alike.items():
-        shared = max(len(commonprefix(group)) - 2, 0) if len(set(group)) > 1 and limit > 8 else 0
-        if shared:
+        shared = _first_difference(group) - 2 if limit > 8 else 0
+        if shared > 0:
             rests = shorten_all((name[shared:] for name in group), limit - 2)
             labels.update(zip(group, (f"…{rest}" for rest in rests), strict=True))
         else:
             labels.update(dict.fromkeys(group, short))
     return [labels[name] for name in names]
+
+
+def _first_difference(names: list[str]) -> int:
+    columns = enumerate(zip_longest(*names))
+    return next((place for place, letters in columns if len(set(letters)) > 1), 0)
 
 
 def wrap(value: object, limit: int) -> str:

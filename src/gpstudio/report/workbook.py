@@ -82,6 +82,7 @@ class _SheetWriter:
         self.page = page
         self.formats = formats
         self.widths: list[float] = []
+        self.lines: dict[int, int] = {}  # of text, in each row that wraps
 
     def write(self, sheet: Sheet) -> None:
         self.widths = _column_widths(sheet.tables)
@@ -90,6 +91,9 @@ class _SheetWriter:
         row = 0
         for table in sheet.tables:
             row = self._table(table, row) + 1
+        # Excel sizes a wrapped row by itself only once it is edited.
+        for row, lines in self.lines.items():
+            self.page.set_row(row, min(lines * _LINE_HEIGHT + 5, 400))
         self._arrange(sheet)
 
     def _arrange(self, sheet: Sheet) -> None:
@@ -103,7 +107,7 @@ class _SheetWriter:
         self.page.set_paper(9)  # A4
         if sum(self.widths) > 85:
             self.page.set_landscape()
-        if sum(self.widths) < 220:
+        if sum(self.widths) < 260:
             self.page.fit_to_pages(1, 0)
         if sheet.opens:
             self.page.activate()
@@ -117,16 +121,13 @@ class _SheetWriter:
             self.page.set_row(top, 24)
         header = top + bool(table.title)
         for column, (name, values) in enumerate(table.frame.items()):
-            align = "right" if values.dtype.kind in "iufM" else "left"
-            self._text(header, column, str(name), self.formats(**_HEADER, align=align, indent=1))
+            style = self.formats(**_HEADER, align=_alignment(values), indent=1)
+            self._wrapped(header, column, str(name), style)
             self._column(table, str(name), values, header + 1, column)
-        self._fit_height(header, map(str, table.frame.columns))
         end = header + 1 + len(table.frame)
         if len(table.frame) > _ON_ONE_SCREEN and top == 0:
             self._notes_beside_title(table)
             return end
-        for row, cells in enumerate(table.frame.itertuples(index=False), header + 1):
-            self._fit_height(row, cells)
         return self._notes_below(table, end)
 
     def _column(self, table: Table, name: str, values: pd.Series, top: int, column: int) -> None:
@@ -143,7 +144,7 @@ class _SheetWriter:
     def _number_styles(self, table: Table, name: str, values: pd.Series) -> list[Any]:
         if name in table.percent:
             return [self.formats(num_format="0.0%", **_RIGHT)] * len(values)
-        unrounded = self.formats(**_RIGHT)
+        unrounded = self.formats(align=_alignment(values), indent=1)
         if table.rounding == "none":
             return [unrounded] * len(values)
         return [
@@ -157,17 +158,18 @@ class _SheetWriter:
         starts = table.frame.iloc[:, 0].notna()
         for row, (text, start) in enumerate(zip(values.fillna(""), starts, strict=True), top):
             rule = {"top": int(start and row > top), "top_color": "#D5DBE1"}
-            style = self.formats(**rule, bold=column == 0, text_wrap=True, indent=1)
-            self._text(row, column, text, style)
+            style = self.formats(**rule, bold=column == 0, text_wrap=True, align="left", indent=1)
+            self._wrapped(row, column, text, style)
 
     def _link(self, row: int, column: int, name: str, _: None) -> None:
-        style = self.formats(font_color="#0563C1", underline=1, indent=1)
+        style = self.formats(font_color="#0563C1", underline=1, align="left", indent=1)
         self.page.write_url(row, column, f"external:{name}", style, name)
 
     def _cell(self, row: int, column: int, value: Any, style: Any) -> None:
         if isinstance(value, str):
-            long = len(value) * 2 > self.widths[column]
-            self._text(row, column, value, self.formats(text_wrap=long, align="left", indent=1))
+            long = plain.width(value) > self.widths[column] - 3 or "\n" in value
+            write = self._wrapped if long else self._text
+            write(row, column, value, self.formats(text_wrap=long, align="left", indent=1))
         elif pd.isna(value) is True:
             return
         elif isinstance(value, bool | np.bool_):
@@ -184,10 +186,9 @@ class _SheetWriter:
     def _text(self, row: int, column: int, text: str, style: Any) -> None:
         self.page.write_string(row, column, text[:LONGEST_TEXT], style)
 
-    def _fit_height(self, row: int, cells: Iterable[object]) -> None:
-        """Excel sizes wrapped rows by itself only once they are edited."""
-        lines = max(map(_lines, cells, self.widths), default=1)
-        self.page.set_row(row, min(lines * _LINE_HEIGHT + 3, 400))
+    def _wrapped(self, row: int, column: int, text: str, style: Any) -> None:
+        self._text(row, column, text, style)
+        self.lines[row] = max(self.lines.get(row, 1), _lines(text, self.widths[column]))
 
     def _notes_beside_title(self, table: Table) -> None:
         if table.notes:
@@ -203,7 +204,7 @@ class _SheetWriter:
             style = self.formats(**_NOTE, text_wrap=True, valign="top")
             self.page.merge_range(row, 0, row, last, "", style)
             self._text(row, 0, note, style)
-            self.page.set_row(row, _lines(note, span) * _LINE_HEIGHT + 3)
+            self.lines[row] = _lines(note, span)
         return end + len(table.notes) + bool(table.notes)
 
 
@@ -214,9 +215,13 @@ def _is_excel_number(value: object) -> bool:
     return isinstance(value, float | np.floating) and math.isfinite(value)
 
 
-def _lines(value: object, width: float) -> int:
-    if not isinstance(value, str):
-        return 1
+def _alignment(values: pd.Series) -> str:
+    """Numbers stand on the right, unless they share their column with text."""
+    worded = values.dtype.kind == "O" and any(isinstance(cell, str) for cell in values.head(500))
+    return "left" if worded else "right"
+
+
+def _lines(value: str, width: float) -> int:
     return sum(math.ceil(max(plain.width(line), 1) / (width - 3)) for line in value.split("\n"))
 
 

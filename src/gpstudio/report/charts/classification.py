@@ -20,6 +20,8 @@ from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult
 
 _PRINTED_CLASSES = 26  # beyond this, counts are too small to print in the matrix
 _LEGEND_ROWS = 14
+_PANELS = 30
+_UNIT = (-0.02, 1.02)
 
 
 def classification_charts(result: StudyResult, say: Words) -> list[Chart]:
@@ -79,13 +81,13 @@ def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> 
 
 
 def _unit_square(figure: Figure, x: str, y: str) -> Axes:
-    axes = figure.add_subplot(xlim=(-0.02, 1.02), ylim=(-0.02, 1.02))
+    axes = figure.add_subplot(xlim=_UNIT, ylim=_UNIT)
     marks.label_axes(axes, x, y)
     return axes
 
 
 def _lines(axes: Axes, lines: Sequence[tuple[str, Array, Array]], **style: Any) -> None:
-    """One line per class, named beside the axes where there are several."""
+    """One line per class, named outside the axes as long as their styles differ."""
     handles = [
         axes.plot(x, y, **line_style(position), linewidth=1.1, **style)[0]
         for position, (_, x, y) in enumerate(lines)
@@ -111,10 +113,10 @@ def _names(curves: Sequence[ClassCurves]) -> list[str]:
 
 
 def _scored(curves: Sequence[ClassCurves], key: str, say: Words) -> list[str]:
-    return [
-        f"{name} ({say.metric(key)} = {getattr(curve, key):.3f})"
-        for name, curve in zip(_names(curves), curves, strict=True)
-    ]
+    scores = [f"{say.metric(key)} = {getattr(curve, key):.3f}" for curve in curves]
+    if len(curves) == 1:
+        return scores
+    return [f"{name} ({score})" for name, score in zip(_names(curves), scores, strict=True)]
 
 
 def _data(curves: Sequence[ClassCurves], say: Words, **fields: str) -> pd.DataFrame:
@@ -186,19 +188,33 @@ def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
 
 
 def _calibration(curves: Sequence[ClassCurves], say: Words) -> Chart:
-    labels = _names(curves)
+    """One panel per class: drawn together, their zigzags cannot be followed."""
+    shown = curves[:_PANELS]
+    down = -(-len(shown) // 6)
+    across = -(-len(shown) // down)
+    side = min((PAGE - 0.5) / across, 2.85 if across == 1 else 1.8)
+    titles = plain.shorten_all((curve.label for curve in shown), int(side * 17))
+    most = max(curve.calibration_counts.max() for curve in shown)
+    names = say.header("mean_probability"), say.header("observed_share")
 
     def draw(figure: Figure) -> None:
-        axes = _unit_square(figure, say.header("mean_probability"), say.header("observed_share"))
-        marks.guide(axes, slope=1)
-        pairs = zip(labels, curves, strict=True)
-        lines = [(name, c.calibration_predicted, c.calibration_observed) for name, c in pairs]
-        _lines(axes, lines, alpha=1 if len(curves) <= 3 else 0.6)
-        # A bin of two rows must not look as weighty as one of two hundred.
-        most = max(curve.calibration_counts.max() for curve in curves)
-        for position, (curve, (_, x, y)) in enumerate(zip(curves, lines, strict=True)):
-            areas = 4 + 50 * curve.calibration_counts / most
-            axes.scatter(x, y, areas, color=line_style(position)["color"], lw=0, clip_on=False)
+        for place, (curve, title) in enumerate(zip(shown, titles, strict=True)):
+            axes = figure.add_subplot(down, across, place + 1, xlim=_UNIT, ylim=_UNIT)
+            marks.guide(axes, slope=1)
+            x, y = curve.calibration_predicted, curve.calibration_observed
+            axes.plot(x, y, color=BLUE, linewidth=1)
+            # A bin of two rows must not look as weighty as one of two hundred.
+            areas = 4 + 18 * side * curve.calibration_counts / most
+            axes.scatter(x, y, areas, color=BLUE, linewidth=0, clip_on=False, in_layout=False)
+            if len(shown) > 1:
+                axes.set_title(title, size=7, pad=4)
+                axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
+                axes.set_yticks([0, 0.5, 1], [] if place % across else ["0", "0.5", "1"])
+        if len(shown) == 1:
+            marks.label_axes(axes, *names)
+        else:
+            figure.supxlabel(names[0], size=8)
+            figure.supylabel(names[1], size=8)
 
     data = _data(
         curves,
@@ -207,4 +223,6 @@ def _calibration(curves: Sequence[ClassCurves], say: Words) -> Chart:
         observed_share="calibration_observed",
         rows="calibration_counts",
     )
-    return chart(say, "calibration_curve", draw, data, _size(labels), **_note(curves))
+    size = (0.5 + side * across, 0.2 + (side + 0.25 * (len(shown) > 1)) * down)
+    note = _note(curves) if len(shown) == len(curves) else {"note": "partial-note"}
+    return chart(say, "calibration_curve", draw, data, size, shown=len(shown), **note)

@@ -7,18 +7,28 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
+from matplotlib.ticker import MaxNLocator
 
 from gpstudio.report import plain
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import Array, chart
-from gpstudio.report.drawing import BLUE, COLUMN, GREY, INK, ORANGE, PAGE, line_style
+from gpstudio.report.drawing import (
+    BLUE,
+    COLUMN,
+    DISTINCT_LINES,
+    GREY,
+    INK,
+    ORANGE,
+    PAGE,
+    line_style,
+)
 from gpstudio.report.tables import explanations as tables
 from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import Effect, Permutation, Shap, Sobol, StudyResult, Surface
 
 _PANELS = 9
-_NAMED_CLASSES = 12
+_BANDED_CLASSES = 4
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("rank", [BLUE, "#D9CFC4", ORANGE])
 
 
@@ -109,36 +119,36 @@ def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
     shown, labels = effects[:_PANELS], effects[0].labels
     across = 2 if len(shown) == 4 else min(len(shown), 3)
     down = -(-len(shown) // across)
-    legend_rows = -(-len(labels) // 4) if 1 < len(labels) <= _NAMED_CLASSES else 0
+    names = plain.shorten_all(labels, 20)
+    abreast = max(28 * across // (max(map(plain.width, names)) + 5), 1)
+    legend_rows = -(-len(labels) // abreast) if 1 < len(labels) <= DISTINCT_LINES else 0
 
     def draw(figure: Figure) -> None:
-        first = None
+        first, handles = None, list[Any]()
         for place, effect in enumerate(shown):
             axes = figure.add_subplot(down, across, place + 1, sharey=first)
             first = first or axes
-            handles = _effect(axes, effect, 28 if across > 1 else 44)
+            drawn = _effect(axes, effect, 28 if across > 1 else 44)
+            handles = handles or drawn
             axes.tick_params(labelleft=place % across == 0)
         name = outcome if len(labels) == 1 else say("figures.axis.probability")
         figure.supylabel(plain.wrap(name, 26 * down + 4), size=8)
         if legend_rows:
-            names = plain.shorten_all(labels, 20)
-            figure.legend(handles, names, loc="outside upper center", ncols=min(len(labels), 4))
+            figure.legend(handles, names, loc="outside upper center", ncols=abreast)
 
     data = beside(*(_effect_columns(effect, say) for effect in shown))
     size = ((COLUMN, 4.6, PAGE)[across - 1], 0.4 + 1.75 * down + 0.16 * legend_rows)
-    return chart(say, "effect_curves", draw, data, size, shown=len(shown))
+    note = "note" if len(labels) <= _BANDED_CLASSES else "unbanded-note"
+    return chart(say, "effect_curves", draw, data, size, note, shown=len(shown))
 
 
 def _effect(axes: Axes, effect: Effect, room: int) -> list[Any]:
-    handles = []
+    handles, count, grid = [], len(effect.labels), _along(effect.grid, effect.kind)
     for curve, bounds in enumerate(zip(effect.mean.T, effect.lower.T, effect.upper.T, strict=True)):
-        line, shade = marks.band(
-            axes, _along(effect.grid, effect.kind), *bounds, **line_style(curve)
-        )
-        if len(effect.labels) > 3:
-            shade.set_alpha(0.08)
-        handles.append(line)
-    marks.input_ticks(axes.xaxis, _along(effect.grid, effect.kind), room)
+        shift = 0.7 * ((curve + 0.5) / count - 0.5)
+        mean, lower, upper = bounds if count <= _BANDED_CLASSES else [bounds[0]] * 3
+        handles.append(marks.band(axes, grid, mean, lower, upper, shift, **line_style(curve))[0])
+    marks.input_ticks(axes.xaxis, grid, room)
     axes.set_xlabel(plain.wrap(effect.column, room))
     return handles
 
@@ -168,7 +178,7 @@ def _surface(surface: Surface, outcome: str, say: Words) -> Chart:
         if "category" in surface.kinds or min(surface.mean.shape) < 3:
             shown: Any = axes.pcolormesh(x, y, surface.mean, shading="nearest", rasterized=True)
         else:
-            shown = axes.contourf(x, y, surface.mean, levels=12)
+            shown = axes.contourf(x, y, surface.mean, locator=MaxNLocator(14, steps=[1, 2, 5, 10]))
         marks.input_ticks(axes.xaxis, _along(surface.x, surface.kinds[0]), 32)
         if surface.kinds[1] == "category":
             step = -(-len(y) // 16)

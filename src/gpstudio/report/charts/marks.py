@@ -22,6 +22,7 @@ CROWD = 2000  # more points than this hide one another, so their density is draw
 AXIS_LETTERS = 44  # of an axis label, in one line of a single-column figure
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 _ROW_LETTERS = 44
+_MARKERS = {"-": "o", "--": "^", ":": "s", "-.": "D"}  # tell points apart as dashes do lines
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#C6DFF0", BLUE, "#02263D"])
 
 
@@ -106,16 +107,22 @@ def truth_against_prediction(axes: Axes, truth: Array, mean: Array, std: Array, 
     axes.set(xlim=limits, ylim=limits)
 
 
-def band(axes: Axes, x: Array, mean: Array, lower: Array, upper: Array, **line: Any) -> list[Any]:
-    """A curve in its band; or, along categories, points with bars. Returns the two marks."""
+def band(
+    axes: Axes, x: Array, mean: Array, lower: Array, upper: Array, shift: float = 0, **line: Any
+) -> list[Any]:
+    """A curve in its band; or, along categories, points with bars, `shift` to the side.
+
+    Returns the two marks.
+    """
     line = {"color": BLUE, **line}
     if x.dtype.kind in "iufM":
         shade = axes.fill_between(x, lower, upper, color=line["color"], alpha=0.18, linewidth=0)
         return [*axes.plot(x, mean, **line), shade]
-    places = np.arange(len(x))
+    places = np.arange(len(x)) + shift
+    marker = _MARKERS[line.get("linestyle", "-")]
     bars = axes.vlines(places, lower, upper, color=line["color"], linewidth=3, alpha=0.35)
     axes.set_xlim(-0.6, len(x) - 0.4)
-    return [*axes.plot(places, mean, "o", color=line["color"], markersize=3.5), bars]
+    return [*axes.plot(places, mean, marker, color=line["color"], markersize=3.5), bars]
 
 
 def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int = 14) -> None:

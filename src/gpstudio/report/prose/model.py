@@ -116,14 +116,16 @@ def _vecchia(draft: Draft, summary: ModelSummary) -> None:
 
 def _learning(draft: Draft, summary: ModelSummary) -> None:
     restarts = draft.result.options.n_restarts_optimizer
+    sharing = "separate" if any(each.label for each in summary.hyperparameters) else "shared"
     latent = summary.inference in ("ep", "laplace")
     draft.write(draft("learning.with-priors" if summary.priors else "learning.plain"))
     draft.equation(
         "eq_evidence" if latent else "eq_likelihood",
         draft(f"learning.{summary.inference}") if latent else None,
+        draft(f"learning.{sharing}") if len(draft.result.data.classes) > 2 else None,
         draft("learning.newton"),
         draft("learning.restarts", restarts=restarts) if restarts else None,
     )
-    if summary.candidates:
+    if len(summary.candidates) > 1:
         count = len({candidate.structure for candidate in summary.candidates})
-        draft.write(draft("learning.choice", count=count))
+        draft.write(draft(f"learning.{draft.result.data.task}-choice", count=count))

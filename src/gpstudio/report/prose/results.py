@@ -42,6 +42,7 @@ def _fitted(draft: Draft) -> None:
             rows=summary.rows,
             likelihood=number(summary.log_marginal_likelihood),
         ),
+        draft("results.per-class") if len(draft.result.data.classes) > 2 else None,
         draft("results.jitter", jitter=number(summary.jitter)) if summary.jitter else None,
         *(note for note in summary.notes if note not in already_told),
     ]

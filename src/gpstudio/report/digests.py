@@ -1,0 +1,73 @@
+"""A study's blocks, and a user's own rows, as the text of a digest."""
+
+from pathlib import Path
+
+import pandas as pd
+
+from gpstudio.report import plain
+from gpstudio.report.blocks import Chart, Table
+from gpstudio.report.digest import Digest, Picture, TextTable
+from gpstudio.report.document import Document, caption, text_columns
+from gpstudio.report.headline import headline, leading_scores
+from gpstudio.report.wording import Words
+from gpstudio.study.result import StudyResult
+
+SHOWN_ROWS, SHOWN_COLUMNS = 100, 100
+_CELL_WIDTH = 60
+
+
+def study_digest(result: StudyResult, document: Document, workbook: Path) -> Digest:
+    say, y = document.say, result.data.y
+
+    def captioned(block: Table | Chart) -> str:
+        return caption(say, document.labels[block.name], block.title)
+
+    charts = [block for block in document.blocks if isinstance(block, Chart)]
+    tables = [block for block in document.blocks if isinstance(block, Table)]
+    return Digest(
+        "study",
+        plain.printable(document.title),
+        result.source.name or "",
+        workbook.name,
+        scores=tuple((say.metric(key), value) for key, value in leading_scores(result).items()),
+        verdicts=tuple(headline(result, say.language)),
+        pictures=tuple(
+            Picture(
+                f"{chart.name}.png", captioned(chart), plain.printable(chart.note), chart.size[0]
+            )
+            for chart in charts
+        ),
+        # The table of symbols belongs with the report's equations.
+        tables=tuple(_text_table(t, captioned(t), say) for t in tables if t.name != "symbols"),
+        target_range=None if result.data.classes else (float(y.min()), float(y.max())),
+    )
+
+
+def _text_table(table: Table, title: str, say: Words) -> TextTable:
+    columns = text_columns(table)
+    return TextTable(
+        title,
+        tuple(column.header for column in columns),
+        tuple(column.align for column in columns),
+        tuple(zip(*(map(str, column.cells) for column in columns), strict=True)),
+        plain.printable(say.sentences(*table.notes)),
+    )
+
+
+def first_rows(frame: pd.DataFrame, digits: int, title: str = "") -> TextTable:
+    """The top left corner of a user's table. Blanks stay blank, and nothing is padded."""
+    corner = frame.iloc[:SHOWN_ROWS, :SHOWN_COLUMNS]
+
+    def shown(value: object) -> str:
+        if pd.isna(value):
+            return ""
+        if isinstance(value, float):
+            return f"{value:z.{15 if value.is_integer() else digits}g}"
+        return plain.shorten(plain.cell_text(value), _CELL_WIDTH)
+
+    return TextTable(
+        title,
+        tuple(map(plain.printable, corner.columns)),
+        tuple("right" if dtype.kind in "iuf" else "left" for dtype in corner.dtypes),
+        tuple(tuple(map(shown, row)) for row in corner.itertuples(index=False)),
+    )

@@ -1,0 +1,195 @@
+import json
+import re
+import tomllib
+import zipfile
+from dataclasses import replace
+from itertools import product
+
+import docx
+import lxml.html
+import openpyxl
+import pytest
+from matplotlib.figure import Figure
+from matplotlib.text import Text
+
+from gpstudio.estimators.summary import Structure
+from gpstudio.locales import message
+from gpstudio.report.blocks import Citation, Equation, Math, Paragraph, Pointer
+from gpstudio.report.contents import contents
+from gpstudio.report.document import ASSETS, formula
+from gpstudio.report.drawing import journal_style
+from gpstudio.report.headline import headline
+from gpstudio.study.result import Estimate
+
+RUNS = [("regression", "zh"), ("regression", "en"), ("binary", "zh"), ("multiclass", "en")]
+CHINESE = re.compile("[\u3000-\u9fff\uff00-\uffef]")
+
+
+def page(folder):
+    return lxml.html.fromstring((folder / "report.html").read_text(encoding="utf-8"))
+
+
+def word_text(folder):
+    paragraphs = docx.Document(folder / "report.docx").element.body.xpath(".//w:p")
+    return "\n".join("".join(p.xpath(".//w:t/text()")) for p in paragraphs)
+
+
+def sheet_cells(folder):
+    book = openpyxl.load_workbook(folder / f"{folder.name}.xlsx")
+    return [cell for sheet in book for row in sheet.iter_rows() for cell in row if cell.value]
+
+
+def prose(result, language="en"):
+    blocks = contents(result, language).blocks
+    spans = [span for block in blocks if isinstance(block, Paragraph) for span in block.spans]
+    equations = {block.name for block in blocks if isinstance(block, Equation)}
+    return "".join(span for span in spans if isinstance(span, str)), spans, equations
+
+
+def with_model(result, **changes):
+    return replace(result, summary=replace(result.summary, **changes))
+
+
+@pytest.mark.parametrize(("kind", "language"), RUNS)
+def test_headline_numbers_equal_those_in_results_json(folder, kind, language):
+    made = folder(kind, language)
+    scores = json.loads((made / "results.json").read_text(encoding="utf-8"))["metrics"]["test"]
+    names = {"r2": "R²", "rmse": "RMSE", "mae": "MAE", "f1": "F1", "auc": "AUC"}
+    names["accuracy"] = {"zh": "准确率", "en": "accuracy"}[language]
+    sheets = "\n".join(str(cell.value) for cell in sheet_cells(made))
+    for text in (page(made).text_content(), word_text(made), sheets):
+        for key in names.keys() & scores.keys():
+            shown = re.search(rf"{names[key]} = (−?\d+\.\d+)", text)[1]
+            assert float(shown.replace("−", "-")) == pytest.approx(scores[key], rel=1e-3)
+
+
+@pytest.mark.parametrize("kind", ["regression", "multiclass"])
+def test_an_english_run_holds_no_chinese(folder, kind):
+    made = folder(kind, "en")
+    texts = [word_text(made), *(str(cell.value) for cell in sheet_cells(made))]
+    texts += openpyxl.load_workbook(made / f"{made.name}.xlsx").sheetnames
+    for path in [made, *made.rglob("*")]:
+        readable = path.suffix in (".html", ".json", ".py", ".csv")
+        texts += [path.name, path.read_text(encoding="utf-8") if readable else ""]
+    assert not CHINESE.findall("".join(texts))
+
+
+@pytest.mark.parametrize(("kind", "language"), RUNS)
+def test_awkward_names_stay_plain_text(folder, awkward, kind, language):
+    made = folder(kind, language)
+    for text in (page(made).text_content(), word_text(made)):
+        for name in awkward:
+            assert name.replace("\x07", "\\x07") in text
+    assert not page(made).xpath("//b[text()='x'] | //i | //script")
+    cells = sheet_cells(made)
+    assert {cell.data_type for cell in cells} <= {"s", "n"}
+    assert "=1+1" in {cell.value for cell in cells}
+    for file in made.glob("figure_data/*.csv"):
+        assert not re.search('(^|,)"?=', file.read_text(encoding="utf-8-sig"), re.MULTILINE)
+
+
+@pytest.mark.parametrize("kind", ["regression", "multiclass"])
+def test_figures_show_awkward_names_as_they_are(study, awkward, kind):
+    shown = set()
+    with journal_style():
+        for chart in contents(study(kind), "en").charts:
+            chart.draw(figure := Figure())
+            shown |= {(t.get_text(), t.get_parse_math()) for t in figure.findobj(Text)}
+    assert {(name, False) for name in [*awkward[:3], "bell\\x07"]} <= shown
+    assert not [text for text, as_math in shown if as_math or "\x07" in text]
+
+
+def test_the_page_needs_no_other_file_and_its_links_land(folder):
+    made = folder("regression", "en")
+    html = page(made)
+    assert {source[:22] for source in html.xpath("//@src")} == {"data:image/png;base64,"}
+    assert len(html.xpath("//img")) == len(list(made.glob("*.png")))
+    assert set(html.xpath("//@href")) <= {f"#{name}" for name in html.xpath("//@id")}
+    assert [text.split()[-1] for text in html.xpath("//h2/text()")] == [
+        *("Summary", "Data", "Methods", "Results", "Explanations", "Findings", "References")
+    ]
+
+
+def test_the_document_has_numbered_captions_three_line_tables_and_equations(folder, study):
+    made = folder("regression", "zh")
+    document, text = docx.Document(made / "report.docx"), word_text(made)
+    tables = [table for table in document.tables if table.style.name == "Three-Line Table"]
+    for word, count in (("表", len(tables)), ("图", len(document.inline_shapes))):
+        numbers = re.findall(rf"^{word}(\d+) 高斯过程", text, re.MULTILINE)
+        assert numbers == [str(number + 1) for number in range(count)]
+        for number in numbers:  # each is also mentioned in the text
+            assert len(re.findall(rf"{word}{number}(?!\d)", text)) >= 2
+    equations = len(document.element.xpath("//m:oMathPara"))
+    assert equations == len(prose(study("regression"))[2])
+    assert re.findall(r"^\((\d+)\)$", text, re.MULTILINE) == [str(n + 1) for n in range(equations)]
+    with zipfile.ZipFile(made / "report.docx") as package:
+        assert b'w:eastAsia="SimSun"' in package.read("word/styles.xml")
+
+
+@pytest.mark.parametrize(
+    ("structure", "words", "equation"),
+    [
+        (Structure("rq"), "rational quadratic", "eq_rq"),
+        (Structure("poly"), "polynomial", "eq_poly"),
+        (Structure("matern", 0.7), "Bessel", "eq_matern"),
+        (Structure("rbf", ard=True), "its own length scale", "eq_distance_ard"),
+        (Structure("rbf", trend=True), "is a linear trend", "eq_kernel_trend"),
+        (Structure("rbf", detail=True), "short-range detail", "eq_kernel_detail"),
+        (Structure("rbf", periodic="t"), "is the period", "eq_periodic"),
+        (Structure("rbf", warped=True), "Box-Cox", None),
+        (Structure("rbf", transform="log"), "logarithm of the target", None),
+        (Structure("rbf", noise="varying"), "variance varies", None),
+        (Structure("rbf", noise="none"), "free of noise", None),
+        (Structure("rbf", robust=True), "outlying leave-one-out", None),
+    ],
+)
+def test_the_methods_describe_only_the_model_used(study, structure, words, equation):
+    result = with_model(study("regression"), notes=())
+    text, _, equations = prose(with_model(result, structure=structure))
+    plain_text, _, plain_equations = prose(with_model(result, structure=Structure("rbf")))
+    assert words in text
+    assert words not in plain_text
+    assert equation is None or equation in equations - plain_equations
+
+
+def test_every_link_and_method_cites_its_own_sources_and_has_its_formulas(study):
+    sources = {"ep": "minka", "laplace": "williams", "vecchia": "vecchia"}
+    choices = product(("ep", "laplace", "label-regression"), ("exact", "vecchia"), ("zh", "en"))
+    for inference, method, language in choices:
+        result = with_model(study("binary"), inference=inference, method=method)
+        _, spans, equations = prose(result, language)
+        cited = {span.key for span in spans if isinstance(span, Citation)}
+        assert cited & set(sources.values()) == {sources.get(inference), sources.get(method)} - {
+            None
+        }
+        for key in equations | {span.key for span in spans if isinstance(span, Math)}:
+            assert formula(key, "omml").startswith("<m:oMath")
+
+
+def test_without_relevance_the_reason_stands_in_its_place(study):
+    reason = message("headline.inputs.no-signal")
+    listed = contents(with_model(study("regression"), relevance=reason), "en")
+    [sheet] = (sheet for sheet in listed.sheets if sheet.name == "Feature relevance")
+    assert sheet.tables[0].frame.to_numpy().tolist() == [[str(reason)]]
+    assert "feature_relevance_topN" not in listed.document.labels
+    paragraphs = [block for block in listed.blocks if isinstance(block, Paragraph)]
+    mentioned = {span.name for p in paragraphs for span in p.spans if isinstance(span, Pointer)}
+    assert mentioned <= listed.document.labels.keys()
+
+
+def test_a_loss_to_a_baseline_is_said_plainly(study):
+    result = study("regression")
+    best = replace(result.comparison.best, difference=Estimate(-2, -3, -1), verdict="gp-worse")
+    lost = replace(result, comparison=replace(result.comparison, best=best))
+    verdicts = headline(lost, "en")
+    assert len(verdicts) == 5
+    assert re.search(
+        r"did worse .* higher by 2.000 \(95% CI 1.000 to 3.000\)", verdicts[2].lines[0]
+    )
+
+
+def test_the_typeset_equations_are_those_of_the_source():
+    source = tomllib.loads((ASSETS / "equations.toml").read_text(encoding="utf-8"))
+    typeset = json.loads((ASSETS / "equations.json").read_text(encoding="utf-8"))
+    for key, tex in (source["inline"] | source["display"]).items():
+        assert typeset[key]["tex"].strip("$") == tex
