@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
@@ -219,6 +219,26 @@ _EXCLUSIVE = (
 def flag(name: str) -> str:
     """The command-line spelling of a field."""
     return "--" + name.replace("_", "-")
+
+
+def is_switch(annotation: Any) -> bool:
+    return annotation is bool or bool in get_args(annotation)
+
+
+def is_list(annotation: Any) -> bool:
+    return get_origin(annotation) is tuple
+
+
+def choices(annotation: Any) -> list[str]:
+    if get_origin(annotation) is Literal:
+        return list(get_args(annotation))
+    return [choice for part in get_args(annotation) for choice in choices(part)]
+
+
+def catalogue_key(words: str, entry: str) -> str:
+    """A command's own entry under the prefix `words`, or else that of options.toml."""
+    area, _, own = f"{words}.{entry}".partition(".")
+    return f"{area}.{own}" if own in catalogue("en", area) else f"options.{entry}"
 
 
 def _read_config(path: Path) -> dict[str, Any]:

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
-from typing import Any, Literal, get_args, get_origin
+from typing import Any
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
-from gpstudio.options import Options, flag, unknown_option
+from gpstudio.options import Options, flag, is_list, is_switch, unknown_option
 
 
 @dataclass(frozen=True)
@@ -23,20 +23,6 @@ class Command:
     positionals: tuple[str, ...]  # paths
     options: type[Options]
     action: Callable[..., None]  # called with the positionals, the options and the Terminal
-
-
-def is_switch(annotation: Any) -> bool:
-    return annotation is bool or bool in get_args(annotation)
-
-
-def is_list(annotation: Any) -> bool:
-    return get_origin(annotation) is tuple
-
-
-def choices(annotation: Any) -> list[str]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for part in get_args(annotation) for choice in choices(part)]
 
 
 def asked_language(words: Sequence[str]) -> Language | None:

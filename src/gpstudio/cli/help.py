@@ -8,10 +8,9 @@ from rich.padding import Padding
 from rich.table import Table
 from rich.text import Text
 
-from gpstudio.cli.arguments import Command, choices, is_list, is_switch
+from gpstudio.cli.arguments import Command
 from gpstudio.cli.terminal import Terminal
-from gpstudio.locales import catalogue
-from gpstudio.options import flag
+from gpstudio.options import catalogue_key, choices, flag, is_list, is_switch
 
 _NAME_WIDTH = 26
 
@@ -40,12 +39,7 @@ def show_command(name: str, command: Command, terminal: Terminal) -> None:
     )
     for stage, names in command.options.stages().items():
         rows = [(_spelling(n, fields[n]), _explanation(command, n, terminal)) for n in names]
-        _section(terminal, say(_key(command, f"stage.{stage}")), rows)
-
-
-def _key(command: Command, entry: str) -> str:
-    area, _, own = f"{command.words}.{entry}".partition(".")
-    return f"{area}.{own}" if own in catalogue("en", area) else f"options.{entry}"
+        _section(terminal, say(catalogue_key(command.words, f"stage.{stage}")), rows)
 
 
 def _spelling(name: str, field: FieldInfo) -> str:
@@ -56,7 +50,7 @@ def _spelling(name: str, field: FieldInfo) -> str:
 
 def _explanation(command: Command, name: str, terminal: Terminal) -> str:
     field = command.options.model_fields[name]
-    parts = [terminal.text(_key(command, f"help.{name}"))]
+    parts = [terminal.text(catalogue_key(command.words, f"help.{name}"))]
     if listed := choices(field.annotation):
         parts.append(f"[{' | '.join(listed)}]")
     default: Any = None if field.is_required() or is_switch(field.annotation) else field.default
