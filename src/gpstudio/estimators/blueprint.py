@@ -6,13 +6,14 @@ each input's spread, so no unit matters.
 
 from dataclasses import dataclass
 from functools import reduce
+from typing import Any
 
 import numpy as np
 
 from gpstudio.engine import families, terms
 from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.coordinates import Circular, Scaled, Warped
-from gpstudio.engine.optimize import Slope
+from gpstudio.engine.optimize import Optimum, Slope
 from gpstudio.engine.pairs import Term
 from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Structure
@@ -97,6 +98,7 @@ class Priors:
     scale_sd: float = 1.5  # of each about that mean: it keeps ARD from overfitting
     noise: float = 0.05
     noise_sd: float = 3.5
+    bias: float = 0.0  # the variance of a constant term, for a target that cannot be centred
 
 
 def draw_up(
@@ -116,12 +118,23 @@ def draw_up(
         parts.append(plan.trend())
     if structure.periodic is not None:
         parts.append(plan.periodic(inputs.names.index(structure.periodic), period))
+    if priors.bias and structure.family not in ("dot", "poly"):  # those have their own offset
+        parts.append(terms.Constant(int(plan.add("bias", priors.bias, 2.0, (1e-6, 1e6))[0])))
     if noise is None:
         at = plan.add("noise", priors.noise, priors.noise_sd, (_NOISE_FLOOR, 1e3))
         parts.append(terms.White(int(at[0])))
     elif noise > 0:
         parts.append(terms.White(int(plan.add("noise", noise, 1.0, (noise, noise))[0])))
     return plan.finish(structure, reduce(terms.Sum, parts))
+
+
+def occam_factor(blueprint: Blueprint, optimum: Optimum[Any]) -> tuple[float, float]:
+    """What integrating over the hyperparameters costs, by Laplace's method; and how many of them
+    the data determine (MacKay 1992)."""
+    free = np.less(*blueprint.bounds.T)
+    whitener = np.linalg.inv(np.linalg.cholesky(blueprint.precision[np.ix_(free, free)]))
+    sharpening = np.maximum(np.linalg.eigvalsh(whitener @ optimum.curvature @ whitener.T), 1.0)
+    return -0.5 * float(np.log(sharpening).sum()), float((1 - 1 / sharpening).sum())
 
 
 class _Plan:

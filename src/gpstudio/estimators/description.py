@@ -22,6 +22,7 @@ _VARIANCES = {
     "detail_amplitude": "detail_sd",
     "periodic_amplitude": "periodic_sd",
     "trend": "trend_sd",
+    "bias": "bias_sd",
     "noise": "noise_sd",
 }
 
@@ -111,6 +112,8 @@ def as_kernel(structure: Structure, learned: Learned, inputs: Inputs) -> kernels
         cycle = kernels.Periodic(one("periodic_length_scale"), one("period"))
         column = int(inputs.column_of(inputs.names.index(structure.periodic)))
         parts.append(one("periodic_amplitude") * kernels.OnColumns(cycle, [column]))
+    if "bias" in value:
+        parts.append(kernels.ConstantKernel(one("bias")))
     if "noise" in value:
         parts.append(kernels.WhiteKernel(one("noise")))
     return reduce(kernels.Sum, parts)

@@ -12,7 +12,8 @@ from gpstudio.engine.links import Link, log_odds
 from gpstudio.engine.optimize import Slope, maximize
 
 _SHARPNESS_SD = 0.5
-_OFFSET_SD = 0.5
+_OFFSET_SD = 0.3
+_PROBIT_TO_LOGIT = 1.8  # Φ(z) ≈ expit(1.8 z) over the range where most rows lie
 
 
 def side_by_side(latents: Sequence[Gaussian]) -> Gaussian:
@@ -23,9 +24,9 @@ def side_by_side(latents: Sequence[Gaussian]) -> Gaussian:
 
 @dataclass(frozen=True)
 class Calibration:
-    """A softmax of each class's log odds against the rest, sharpened and shifted.
+    """A softmax of each class's latent value, tempered by its variance, sharpened and shifted.
 
-    Without offsets it only normalises the probabilities, as the textbook model does.
+    Without offsets it is the textbook model: the link's own probabilities, normalised.
     """
 
     link: Link
@@ -34,11 +35,10 @@ class Calibration:
 
     def log_probabilities(self, latent: Gaussian) -> Matrix:
         """(rows, classes), from latent values of shape (rows, latent functions)."""
-        scores = _scores(self.link, latent)
-        if self.offsets is not None:
-            scores = self.sharpness * scores + self.offsets
-        elif latent.mean.shape[1] > 1:
-            scores = log_expit(scores)
+        if self.offsets is None:
+            scores = log_expit(_per_class(log_odds(self.link, latent), 1.0))
+        else:
+            scores = self.sharpness * _scores(self.link, latent) + self.offsets
         logs: Matrix = log_softmax(scores, axis=1)
         return logs
 
@@ -61,8 +61,15 @@ class Calibration:
 
 
 def _scores(link: Link, latent: Gaussian) -> Matrix:
-    odds = log_odds(link, latent)
-    return odds * [-0.5, 0.5] if odds.shape[1] == 1 else odds
+    """Log odds that grow in line with the latent value, so that no one wrong label costs much."""
+    if link == "probit":
+        return _per_class(_PROBIT_TO_LOGIT * latent.mean / np.sqrt(1 + latent.variance), 0.5)
+    return _per_class(latent.mean / np.sqrt(1 + np.pi / 8 * latent.variance), 0.5)  # MacKay 1992
+
+
+def _per_class(odds: Matrix, share: float) -> Matrix:
+    """A lone latent function speaks for the second class, and against the first."""
+    return odds * [-share, share] if odds.shape[1] == 1 else odds
 
 
 def _favouring(k: int, probabilities: Matrix, variance: Matrix) -> Matrix:

@@ -2,23 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from gpstudio.engine.arrays import Vector
+from gpstudio.engine.optimize import Optimum
 from gpstudio.engine.sites import Latent
-from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up
-from gpstudio.estimators.classification.calibration import Calibration, calibrate, side_by_side
-from gpstudio.estimators.classification.methods import LatentMethod, link_of
+from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up, occam_factor
+from gpstudio.estimators.classification.calibration import calibrate, side_by_side
+from gpstudio.estimators.classification.methods import LatentMethod, Starts, link_of
 from gpstudio.estimators.classification.targets import Tally
 from gpstudio.estimators.description import Learned
 from gpstudio.estimators.optimizer import Climb, best_of
-from gpstudio.estimators.regression.fitting import occam_factor
 from gpstudio.estimators.summary import Structure
 
-PRIORS = Priors(amplitude=10.0, amplitude_sd=2.5, scale_sd=0.8)
+# A latent value of ±3 is a sure answer, and sharp boundaries need several times that.
+_PRIORS = Priors(amplitude=10.0, bias=4.0)
+_SCAN_COLUMNS = 6  # among more, no table is dense enough to show fine detail
+_SCAN_SHRINKS = (0.0, 1.3, 2.6)  # how far below the prior's centre log length scales start
 
 
 @dataclass(frozen=True)
@@ -33,43 +36,48 @@ class Problem:
 
 
 @dataclass(frozen=True)
+class Recipe:
+    structure: Structure
+    scale_sd: float = 0.8  # the prior sd of each log length scale about their mean
+
+
+@dataclass(frozen=True)
 class Fit:
     """Latent functions that share their hyperparameters."""
 
     problem: Problem
+    recipe: Recipe
     blueprint: Blueprint
     theta: Vector
     latents: Sequence[Latent]
-    evidence: float  # the log likelihood, with the hyperparameters integrated out
     fitted_parameters: float  # how many of them the data determine, rather than the prior
     converged: bool
 
     @property
     def structure(self) -> Structure:
-        return self.blueprint.structure
+        return self.recipe.structure
 
     @property
     def learned(self) -> Learned:
         return self.blueprint.by_name(self.theta)
 
-    @cached_property
-    def calibration(self) -> Calibration:
-        left_out = side_by_side([latent.left_out for latent in self.latents])
-        link = link_of(self.problem.method.inference)
-        return calibrate(link, left_out, self.problem.tally.counts)
+    def sites_for(self, tally: Tally) -> Starts:
+        """Its sites, as a start, unless it was fitted to a sample of those rows."""
+        same_rows = len(tally.Z) == len(self.problem.tally.Z)
+        return [latent.sites for latent in self.latents] if same_rows else None
 
     @cached_property
-    def losses(self) -> Vector:
-        """The log loss at each input, left out."""
+    def loss(self) -> float:
+        """The labels' summed log loss, with each input left out and after calibration."""
         left_out = side_by_side([latent.left_out for latent in self.latents])
-        logs = self.calibration.log_probabilities(left_out)
-        losses: Vector = -np.vecdot(self.problem.tally.counts, logs)
-        return losses
+        counts, link = self.problem.tally.counts, link_of(self.problem.method.inference)
+        logs = calibrate(link, left_out, counts).log_probabilities(left_out)
+        return -float(np.vdot(counts, logs))
 
 
 def fit(
     problem: Problem,
-    structure: Structure,
+    recipe: Recipe,
     tolerance: float,
     related: Fit | None = None,
     restarts: int = 0,
@@ -77,22 +85,34 @@ def fit(
     only: int | None = None,
 ) -> Fit:
     """It starts from where `related` ended. `only` picks one latent function to fit alone."""
-    blueprint = draw_up(structure, problem.inputs, PRIORS, noise=0.0)
+    priors = replace(_PRIORS, scale_sd=recipe.scale_sd, bias=_PRIORS.bias * problem.priors)
+    blueprint = draw_up(recipe.structure, problem.inputs, priors, noise=0.0)
     if not problem.priors:
         blueprint = replace(blueprint, precision=0 * blueprint.precision)
-    climb = Climb(blueprint.bounds, tolerance, blueprint.log_prior, problem.optimizer)
-    starts = [blueprint.start(related.learned if related else {})]
-    if rng is not None:
-        starts += climb.random_starts(starts[0], restarts, rng)
-    labels, sites = problem.tally.one_against_rest(), None
+    labels = problem.tally.one_against_rest()
     if only is not None:
         labels = [labels[only]]
-    if related and related.problem is problem:
-        sites = [latent.sites for latent in related.latents]
-    term, Z = blueprint.term, problem.tally.Z
-    best = best_of(lambda start: problem.method.learn(term, Z, labels, start, climb, sites), starts)
-    occam, determined = occam_factor(blueprint, best) if problem.priors else (0.0, 0.0)
+    sites = related.sites_for(problem.tally) if related else None
+    learn = partial(problem.method.learn, blueprint.term, problem.tally.Z, labels, sites=sites)
+    climb = Climb(blueprint.bounds, tolerance, blueprint.log_prior, problem.optimizer)
+
+    starts = [blueprint.start(related.learned if related else {})]
+    if not related and problem.optimizer is not None and len(problem.inputs.names) <= _SCAN_COLUMNS:
+        starts = [
+            _scan(blueprint, partial(learn, climb=replace(climb.loosened(4), optimizer=None)))
+        ]
+    if rng is not None:
+        starts += climb.random_starts(starts[0], restarts, rng)
+    best = best_of(partial(learn, climb=climb), starts)
+    determined = occam_factor(blueprint, best)[1] if problem.priors else 0.0
     latents = best.trial.latents()
-    return Fit(
-        problem, blueprint, best.theta, latents, best.value + occam, determined, best.converged
-    )
+    return Fit(problem, recipe, blueprint, best.theta, latents, determined, best.converged)
+
+
+def _scan(blueprint: Blueprint, glance: Callable[[Vector], Optimum[Any]]) -> Vector:
+    """The best of a few length scales, lest the optimiser settle for calling fine detail noise."""
+    centre = blueprint.by_name(blueprint.centre)
+    if "length_scale" not in centre:
+        return blueprint.centre
+    lengths = [centre["length_scale"] - shrink for shrink in _SCAN_SHRINKS]
+    return best_of(glance, [blueprint.start({"length_scale": each}) for each in lengths]).theta

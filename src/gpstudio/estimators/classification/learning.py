@@ -11,7 +11,7 @@ from gpstudio.engine.arrays import Vector
 from gpstudio.engine.sites import Latent
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.estimators.classification.calibration import Calibration, calibrate, side_by_side
-from gpstudio.estimators.classification.fitting import Fit, Problem, fit
+from gpstudio.estimators.classification.fitting import Fit, Problem, Recipe, fit
 from gpstudio.estimators.classification.methods import choose_latent_method, link_of
 from gpstudio.estimators.classification.model import Classification
 from gpstudio.estimators.classification.search import Choice, choose
@@ -22,6 +22,7 @@ from gpstudio.estimators.settings import first_structure, is_automatic
 from gpstudio.locales import Message, message
 
 _TOLERANCE = 0.01
+_REFIT_TOLERANCE = 1.0  # on all the rows, from the optimum on a sample
 _FEW_ROWS = 5
 
 
@@ -30,7 +31,7 @@ def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classifica
     preprocessor, inputs, Z = prepare(X, targets.codes, targets.weights, steps, classification=True)
     tally = Tally.of(Z, targets.codes[used], targets.weights[used])
     method = choose_latent_method(estimator, tally.Z, tally.counts.shape[1], as_written=False)
-    learnt_from = tally.without_copies() if estimator.priors else tally
+    learnt_from, tally = tally.as_evidence() if estimator.priors else (tally, tally)
     problem = Problem(inputs, learnt_from, method, estimator.priors, estimator.optimizer)
     with one_blas_thread():
         choices = _choose(estimator, problem)
@@ -64,17 +65,26 @@ def _choose(estimator: Any, problem: Problem) -> list[Choice]:
     structure = replace(first_structure(estimator), noise="none")
     restarts = estimator.n_restarts_optimizer
     rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
+    latents = len(problem.tally.one_against_rest())
     if not estimator.priors:
         return [
-            Choice(fit(problem, structure, _TOLERANCE, None, restarts, rng, only=k))
-            for k in range(len(problem.tally.one_against_rest()))
+            Choice(fit(problem, Recipe(structure), _TOLERANCE, None, restarts, rng, only=k))
+            for k in range(latents)
         ]
+    search_rows, refit_rows = problem.method.learning_rows(latents)
+    sample = replace(problem, tally=problem.tally.sample(search_rows))
     if estimator.optimizer is None or not is_automatic(estimator):
-        return [Choice(fit(problem, structure, _TOLERANCE, None, restarts, rng))]
-    choice = choose(problem, structure, estimator.ard, estimator.nu)
-    if restarts:
-        best = fit(problem, choice.fit.structure, _TOLERANCE, choice.fit, restarts, rng)
-        choice = replace(choice, fit=best)
+        choice = Choice(fit(sample, Recipe(structure), _TOLERANCE, None, restarts, rng))
+    else:
+        choice = choose(sample, structure, estimator.ard, estimator.nu)
+        if restarts:
+            best = fit(sample, choice.fit.recipe, _TOLERANCE, choice.fit, restarts, rng)
+            choice = replace(choice, fit=best)
+    if estimator.optimizer is not None and len(sample.tally.Z) < min(
+        refit_rows, len(problem.tally.Z)
+    ):
+        larger = replace(problem, tally=problem.tally.sample(refit_rows))
+        choice = replace(choice, fit=fit(larger, choice.fit.recipe, _REFIT_TOLERANCE, choice.fit))
     return [choice]
 
 
@@ -83,7 +93,7 @@ def _condition(fits: Sequence[Fit], tally: Tally) -> list[Latent]:
     labels, latents = tally.one_against_rest(), list[Latent]()
     for each in fits:
         own = labels[len(latents) :][: len(each.latents)]
-        sites = [latent.sites for latent in each.latents]
+        sites = each.sites_for(tally)
         latents += each.problem.method.condition(
             each.blueprint.term, each.theta, tally.Z, own, sites
         )

@@ -17,6 +17,11 @@ from gpstudio.estimators.optimizer import Climb
 InferenceName = Literal["ep", "laplace", "label-regression"]
 Starts = Sequence[Sites | None] | None
 
+_SEARCH_ROWS = 900
+_REFIT_ROWS = 1800
+_ROWS_PER_CLASS = 12
+_FINAL_TOLERANCE = 0.004
+
 
 def link_of(inference: InferenceName) -> Link:
     return "logistic" if inference == "laplace" else "probit"
@@ -34,6 +39,9 @@ class LatentMethod(Protocol):
 
     @property
     def inference(self) -> InferenceName: ...
+
+    def learning_rows(self, latents: int) -> tuple[int, int]:
+        """The most rows to choose the model on, and to refit its hyperparameters on."""
 
     def learn(
         self,
@@ -55,6 +63,12 @@ class ExactLatents:
     inference: InferenceName
     max_steps: int
     name: MethodName = "exact"
+    final_tolerance: float = 0.0  # of the posterior that predicts; see `evidence`
+
+    def learning_rows(self, latents: int) -> tuple[int, int]:
+        """The work grows as latents · rows³."""
+        search, refit = (round(rows / latents ** (1 / 3)) for rows in (_SEARCH_ROWS, _REFIT_ROWS))
+        return max(search, _ROWS_PER_CLASS * latents), refit
 
     def evidence(
         self,
@@ -87,7 +101,7 @@ class ExactLatents:
     def condition(
         self, term: Term, theta: Vector, X: Matrix, labels: Sequence[Labels], sites: Starts = None
     ) -> list[Latent]:
-        return self.evidence(term, X, labels, sites).latents(theta)
+        return self.evidence(term, X, labels, sites, self.final_tolerance).latents(theta)
 
 
 def choose_latent_method(estimator: Any, X: Matrix, classes: int, as_written: bool) -> LatentMethod:
@@ -96,4 +110,5 @@ def choose_latent_method(estimator: Any, X: Matrix, classes: int, as_written: bo
         inference = "laplace" if as_written else "ep"
     columns = X.shape[1] if X.ndim == 2 else 0
     method = choose_method(estimator.method, len(X), columns, as_written=as_written)
-    return ExactLatents(inference, estimator.max_iter_predict, method.name)
+    tolerance = 0.0 if as_written or not estimator.priors else _FINAL_TOLERANCE
+    return ExactLatents(inference, estimator.max_iter_predict, method.name, tolerance)

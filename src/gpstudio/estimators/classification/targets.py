@@ -1,7 +1,7 @@
 """From the user's labels and weights to counts of each class at each input."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from numbers import Real
 from typing import Any
 
@@ -115,23 +115,36 @@ class Tally:
         first, place = distinct_rows(Z)
         counts = np.zeros((len(first), codes.max() + 1))
         np.add.at(counts, (place, codes), weights)
-        if counts.max() < 1:  # these cannot be counts, so they are shares
-            counts /= counts[counts > 0].mean()
         return cls(Z[first], counts)
 
-    def at(self, rows: Indices) -> "Tally":
-        return Tally(self.Z[rows], self.counts[rows])
-
-    def without_copies(self) -> "Tally":
-        """Each label counted once at most, unless repeated inputs prove to be real trials.
-
-        Copies always agree, which would pass for proof that the labels hold no noise.
-        """
-        repeated = self.counts.sum(axis=1) > 1
-        contested = np.count_nonzero(self.counts[repeated], axis=1) > 1
-        if contested.sum() > _CONTESTED_SHARE * len(contested):
+    def sample(self, size: int) -> "Tally":
+        """About so many inputs, the same on every call. The commonest classes give way first."""
+        if len(self.Z) <= size:
             return self
-        return replace(self, counts=np.minimum(self.counts, 1.0))
+        # An input goes with its rarest class, so that no class is lost.
+        present = self.counts > 0
+        owner = np.where(present, present.sum(axis=0), np.inf).argmin(axis=1)
+        shuffled = np.random.default_rng(0).permutation(len(owner))
+        turn = np.empty(len(owner), dtype=int)
+        for k in range(present.shape[1]):
+            members = shuffled[owner[shuffled] == k]
+            turn[members] = np.arange(len(members))
+        kept = turn <= np.sort(turn)[size - 1]
+        return Tally(self.Z[kept], self.counts[kept])
+
+    def as_evidence(self) -> tuple["Tally", "Tally"]:
+        """The counts to learn hyperparameters from, and those to condition on.
+
+        Where repeated inputs often disagree they are real trials, and count in full. Otherwise
+        they are copies or weights, whose agreement would pass for proof that labels hold no noise.
+        Then a typical row counts once, and for the hyperparameters none counts more.
+        """
+        several = self.counts[self.counts.sum(axis=1) > self.counts[self.counts > 0].min()]
+        contested = np.count_nonzero(several, axis=1) > 1
+        if contested.sum() > _CONTESTED_SHARE * len(several) and self.counts.max() >= 1:
+            return self, self
+        relative = self.counts / np.quantile(self.counts[self.counts > 0], 0.5, method="lower")
+        return Tally(self.Z, np.minimum(relative, 1.0)), Tally(self.Z, relative)
 
     def one_against_rest(self) -> list[Labels]:
         """The answers for each latent function. Two classes need only one, for the second."""

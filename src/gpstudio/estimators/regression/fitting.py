@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 
 from gpstudio.engine.arrays import Gaussian, Observations, Vector
-from gpstudio.engine.optimize import Optimum, Slope
+from gpstudio.engine.optimize import Slope
 from gpstudio.engine.posterior import Posterior
-from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up
+from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up, occam_factor
 from gpstudio.estimators.methods import GaussianTrial, Method
 from gpstudio.estimators.optimizer import Climb, best_of
 from gpstudio.estimators.regression.calibration import calibrate
@@ -175,15 +175,6 @@ def _fixed_noise(structure: Structure, target: TargetScale) -> float | None:
     if structure.noise == "known":  # the rows' noise scales are variances in the user's units
         return float((target.spread or 1.0) ** -2)
     return NO_NOISE if structure.noise == "none" else None
-
-
-def occam_factor(blueprint: Blueprint, optimum: Optimum[Any]) -> tuple[float, float]:
-    """What integrating over the hyperparameters costs, by Laplace's method; and how many of them
-    the data determine (MacKay 1992)."""
-    free = np.less(*blueprint.bounds.T)
-    whitener = np.linalg.inv(np.linalg.cholesky(blueprint.precision[np.ix_(free, free)]))
-    sharpening = np.maximum(np.linalg.eigvalsh(whitener @ optimum.curvature @ whitener.T), 1.0)
-    return -0.5 * float(np.log(sharpening).sum()), float((1 - 1 / sharpening).sum())
 
 
 def _scan(method: Method, blueprint: Blueprint, data: Observations, climb: Climb) -> Vector:
