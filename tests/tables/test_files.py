@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from gpstudio.tables import limits, read_table, write_csv
+from gpstudio.tables import limits, read_table, text_file, write_csv
 
 LONG = 1_000  # more rows than the reader looks at to find the layout
 
@@ -63,6 +63,17 @@ def test_rows_far_down_are_read_as_carefully_as_the_first(read_text, stop):
     table = read_text(long_file(row5="3,NA,a", row900='"1,200",-,b') + "Total,5,|Note: a, b, c, d|")
     assert table.frame.shape == (LONG, 3)
     assert (table.frame["x"][898], table.frame["y"].isna().sum()) == (1200, 2)
+
+
+def test_the_shortcuts_for_long_files_change_nothing(read_text, monkeypatch):
+    changed = {"row5": "3,NA, a", "row700": "", "row800": "7,?,NA", "row900": '8,1," "'}
+    text = long_file(**changed) + "Total,5,|"
+    careful = read_text(text)
+    monkeypatch.setattr(text_file, "LONG_BYTES", 0)
+    quick = read_text(text)
+    pd.testing.assert_frame_equal(quick.frame, careful.frame)
+    assert quick.notes == careful.notes
+    assert [column.blanks for column in quick.columns] == [0, 2, 2]
 
 
 def test_uneven_rows(read_text, stop):

@@ -108,6 +108,8 @@ def test_subtotals_between_groups(read_text):
         "400,410,420,y|0.1,0.3,0.2,5|0.2,0.5,0.1,6|",
         "0,1,2|0.1,0.3,0.2|0.2,0.5,0.1|",
         "city,2019,2020|a,5,7|b,6,2|",
+        "visits,2-9,10-19|often,4,16|never,6,11|",
+        "x,y|1,2|2,5|3,4|4,8|10,|",
         "Time (s):,y|1,2|2,4|3,5|",
     ],
 )
@@ -182,6 +184,8 @@ def test_merged_cells(read_sheets):
 
 def test_groups_named_on_their_first_row(read_text):
     table = read_text("group,x,y|A,1,2|,2,3|,3,5|B,1,4|,2,6|")
+    new = read_text("group,x|A,1|,2|B,1|,2|", kinds={"group": "category", "x": "number"})
+    assert cells(new)["group"] == list("AABB")
     assert cells(table)["group"] == list("AAABB")
 
 

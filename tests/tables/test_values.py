@@ -168,6 +168,13 @@ def test_an_ambiguous_date_stops_unless_the_file_or_the_user_settles_it(
     assert "B4" in stop("problem.not-date", read_column, ["2024-01-05", "2024-01-06", "2024-02-31"])
 
 
+def test_dates_that_a_spreadsheet_converted_by_halves_stop(read_sheets, stop):
+    days = [dt.date(2024, 11, 1), dt.date(2024, 12, 1), "13/01/2024", "14/01/2024"]
+    rows = [["v", "y"], *[[day, 1] for day in days]]
+    assert "A2" in stop("problem.swapped-dates", read_sheets, rows)
+    assert values(read_sheets(rows, date_order="dmy"))[2] == dt.datetime(2024, 1, 13)
+
+
 def test_dates_and_times_stored_by_a_workbook(read_sheets):
     noon = dt.datetime(2024, 3, 1, 12)
     rows = [[noon, dt.time(6, 30), dt.timedelta(hours=30)], ["2024/3/2", dt.time(7), None], [45354]]

@@ -29,6 +29,11 @@ def check_archive(path: Path) -> None:
                     limits.check_shape(rows, columns, limits.SHEET_CELLS)
 
 
+def is_ods(path: Path) -> bool:
+    with ZipFile(path) as archive:
+        return "content.xml" in archive.namelist()
+
+
 def _blocks(archive: ZipFile, name: str) -> Iterator[bytes]:
     with archive.open(name) as stream:
         while block := stream.read(_BLOCK):

@@ -146,7 +146,7 @@ def to_hours(survey: Survey) -> Converted | None:
 
 
 def to_dates(
-    survey: Survey, options: dict[DateOrder, dates.Dates], order: DateOrder | None
+    survey: Survey, options: dict[DateOrder, dates.Dates], order: DateOrder | None, *, given: bool
 ) -> Converted:
     """`options` are the column's possible readings; `order` is what the rest of the file shows."""
     if len(options) > 1 and order not in options:
@@ -155,6 +155,9 @@ def to_dates(
         raise UnreadableError(survey.problem("date-order", survey.row_of(index)))
     if len(options) == 1 or order is None:
         order = next(iter(options))
+    texts = [survey.texts[index] for index in survey.meant]
+    if not given and (swapped := dates.half_converted(texts, options[order])) is not None:
+        raise UnreadableError(survey.problem("swapped-dates", survey.row_of(survey.meant[swapped])))
     by_text = np.full(len(survey.texts), np.datetime64("NaT", "us"))
     by_text[survey.meant] = options[order]
     meant = np.array(survey.meant, dtype=int)

@@ -74,6 +74,21 @@ def readings(texts: Sequence[str], name: str) -> dict[DateOrder, Dates]:
     return {"ymd": first[1]} if others and same else options
 
 
+def half_converted(texts: Sequence[str], read: Dates) -> int | None:
+    """The first date that a spreadsheet may have stored with day and month swapped.
+
+    Expecting the other order, it converts the dates that fit, wrongly, and leaves the rest as text.
+    """
+    late = pd.DatetimeIndex(read).day > 12
+    if not 2 <= late.sum() <= len(texts) - 2:
+        return None
+    for text, is_late in zip(texts, late, strict=True):
+        parts = date_parts(text)
+        if not parts or is_late != ("a" in parts.re.groupindex):
+            return None
+    return int(late.argmin())
+
+
 def read_in_order(texts: Sequence[str], order: DateOrder) -> Dates:
     return _assemble([date_parts(text) for text in texts], order)
 

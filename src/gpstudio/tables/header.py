@@ -3,10 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from itertools import accumulate
+from itertools import accumulate, compress
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
@@ -14,6 +13,7 @@ from gpstudio.locales import Message, message
 from gpstudio.tables.cells import Sort, as_text, sort_of
 from gpstudio.tables.grid import Row
 from gpstudio.tables.names import name_key, some, tidy_name
+from gpstudio.tables.numbers import loose_value
 from gpstudio.tables.units import is_unit_heading
 
 _PREAMBLE_ROWS = 100
@@ -59,7 +59,8 @@ class _Head:
         return [tidy_name(cell) for cell in self.rows[row]]
 
     def holds(self, row: int, keys: Collection[str]) -> int:
-        return len({name_key(text) for text in self.texts(row)}.intersection(keys)) if keys else 0
+        """How many of the wanted names the row has."""
+        return len(set(map(name_key, self.texts(row))).intersection(keys)) if keys else 0
 
 
 def find_header(
@@ -87,10 +88,7 @@ def _first_table_row(head: _Head, keys: Collection[str]) -> int:
     rows = head.wide[:_PREAMBLE_ROWS] or head.used
     best = rows[0]
     for row in rows[1:]:
-        settled = head.holds(best, keys) and head.words_over_numbers(best)
-        if (not settled or head.counts[row] > head.counts[best]) and _replaces(
-            head, row, best, keys
-        ):
+        if _replaces(head, row, best, keys):
             best = row
     return best
 
@@ -105,7 +103,8 @@ def _replaces(head: _Head, row: int, earlier: int, keys: Collection[str]) -> boo
     if head.counts[row] > head.counts[:row].max():
         return bool(numeric.any() or after_gap or named)
     above, below = sum(r < row for r in head.wide), sum(r > row for r in head.wide)
-    if not head.words_over_numbers(row) or row == earlier + 1:
+    settled = head.holds(earlier, keys) and head.words_over_numbers(earlier) and not named
+    if settled or not head.words_over_numbers(row) or row == earlier + 1:
         return False
     labelled = as_text(head.rows[earlier][0]).endswith((":", "："))
     return named or ((after_gap or labelled) and above < below and head.counts[row] <= 3)
@@ -116,21 +115,34 @@ def _is_data(head: _Head, row: int) -> bool:
     numeric = head.numeric_below(row)
     if head.text[row, numeric].any() or not head.value[row, numeric].any():
         return False
+    numbers, following = (_numbers(head, r, numeric) for r in (row, head.used[-1]))
+    if (np.isnan(numbers) & head.value[row, numeric] & ~np.isnan(following)).any():
+        return False  # bands such as 10-19 over counts
     # Wavelengths, years or positions can be names too, but then they run in order.
-    numbers = (
-        pd.to_numeric(pd.Series(head.texts(row))[numeric], errors="coerce").dropna().to_numpy()
-    )
-    steps = np.diff(numbers)
-    if not len(steps) or not ((steps > 0).all() or (steps < 0).all()):
+    numbers = numbers[~np.isnan(numbers)]
+    if not _in_order(numbers):
         return True
-    if np.array_equal(numbers, np.arange(len(numeric))):
-        return False
     own_word = any(
         all(later[column] != head.rows[row][column] for later in head.rows[row + 1 :])
         for column in np.flatnonzero(head.text[row]).tolist()
     )
-    even = len(steps) >= 3 and np.allclose(steps, steps[0], rtol=0.05)
-    return not (even or (own_word and (len(steps) >= 4 or (numbers % 1 == 0).all())))
+    steps = np.diff(numbers)
+    return not (
+        np.array_equal(numbers, np.arange(len(numeric)))
+        or (len(numbers) > 3 and np.allclose(steps, steps[0], rtol=0.05))
+        or (len(numbers) > 5 and not _in_order(following))
+        or (own_word and (len(numbers) > 4 or (numbers % 1 == 0).all()))
+    )
+
+
+def _numbers(head: _Head, row: int, columns: NDArray[np.bool_]) -> NDArray[np.float64]:
+    return np.array([loose_value(cell) for cell in compress(head.rows[row], columns)])
+
+
+def _in_order(numbers: NDArray[np.float64]) -> bool:
+    return len(numbers) > 1 and bool(
+        (numbers[1:] > numbers[:-1]).all() or (numbers[1:] < numbers[:-1]).all()
+    )
 
 
 def _stack_around(head: _Head, row: int) -> list[int]:
@@ -149,7 +161,7 @@ def _is_groups(head: _Head, row: int, below: int) -> bool:
     # A lone first cell is a title, unless it names a column that has no name below.
     over_gap = (head.text[row] & ~head.filled[below] & head.core).any()
     titled = as_text(head.rows[row][0]).startswith("#") or head.value[row].any()
-    return bool(over_gap or head.text[row, 1:].any()) and not titled
+    return bool(over_gap or head.text[row, head.core.argmax() + 1 :].any()) and not titled
 
 
 def _is_units(head: _Head, row: int) -> bool:

@@ -108,7 +108,7 @@ def _reason(column: pd.Series, insisted: bool, alone: bool) -> Reason | None:
 
 
 def _number_reason(name: str, values: np.ndarray, distinct: int, alone: bool) -> Reason | None:
-    if (values != np.floor(values)).any():
+    if (values != np.floor(values)).any() or np.isinf(values).any():
         return None
     words = _words(name)
     counts_rows = (np.diff(values) == 1).all()

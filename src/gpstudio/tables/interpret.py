@@ -58,7 +58,9 @@ def interpret(
                     converted = convert.to_hours(survey) or convert.to_numbers(survey, decimals)
                     converted = _without_codes(converted, rules.missing)
                 case "date":
-                    converted = convert.to_dates(survey, readings[survey.name], order)
+                    converted = convert.to_dates(
+                        survey, readings[survey.name], order, given=bool(rules.date_order)
+                    )
                 case "category":
                     converted = _labels(survey, rules)
                 case None:

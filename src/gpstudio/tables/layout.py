@@ -41,7 +41,9 @@ class Region:
     notes: tuple[Message, ...]
 
 
-def cut_out(body: Body, header: Header, wanted: Collection[str]) -> Region:
+def cut_out(
+    body: Body, header: Header, wanted: Collection[str], targets: Collection[str]
+) -> Region:
     """The table's own cells. Columns with a name in `wanted` are always part of it."""
     names = [*header.names, *[""] * (len(body.columns) - len(header.names))]
     keys = {name_key(name) for name in wanted}
@@ -75,7 +77,7 @@ def cut_out(body: Body, header: Header, wanted: Collection[str]) -> Region:
     ]
     if merged := [name for name, p in zip(final, kept, strict=True) if p in body.merged]:
         notes.append(message("tables.note.merged", columns=some(merged)))
-    notes.extend(_fill_groups(raw, keys))
+    notes.extend(_fill_groups(raw, {name_key(name) for name in targets}))
     source_rows = np.flatnonzero(keep) + header.start + 1
     return Region(raw, source_rows, (*header.notes, *notes, *renamed))
 
@@ -141,7 +143,7 @@ def _footer(
 ) -> NDArray[np.intp]:
     """Notes under the table: the first of them, and all that follows it."""
     used = np.flatnonzero(keep)
-    usual = np.median(counts[used[:_FOOTER_ROWS]])
+    usual = np.median(counts[used[:_FOOTER_ROWS]]) if len(used) else 0
     first = len(used)
     for index in range(len(used) - 1, max(len(used) - _FOOTER_ROWS, 0), -1):
         row = used[index]
@@ -175,7 +177,7 @@ def _check_fields(
     body: Body, header: Header, kept: list[int], filled: list[Mask], keep: Mask
 ) -> list[Message]:
     """In a text file, a field too many or too few puts values under the wrong names."""
-    named = max((p for p, name in enumerate(header.names) if name and p in kept), default=kept[-1])
+    named = max((p for p in kept if any(header.names[p : p + 1])), default=kept[-1])
     short = []
     for row, fields in body.uneven.items():
         if not keep[row]:
@@ -194,12 +196,12 @@ def _check_fields(
     return [message("tables.note.short-rows", rows=some(short))] if short else []
 
 
-def _fill_groups(columns: list[RawColumn], keys: Collection[str]) -> list[Message]:
+def _fill_groups(columns: list[RawColumn], targets: Collection[str]) -> list[Message]:
     """Fill down the leading columns that name a group on its first row only."""
     names = []
     for position, column in enumerate(columns[: min(3, len(columns) - 1)]):
         filled = ~pd.isna(column.cells)
-        if name_key(column.name) not in keys and _names_groups(column, filled, position):
+        if name_key(column.name) not in targets and _names_groups(column, filled, position):
             starts = np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
             columns[position] = replace(column, cells=column.cells[starts])
             names.append(column.name)

@@ -63,12 +63,12 @@ def read_table(
     rules = _rules(decimal, date_order, missing, categorical, kinds, labels)
     if header_row is not None and header_row < 0:
         raise GPStudioError("tables.option.header-row", row=header_row)
-    request = _Request(path, [*listed(target), *(kinds or ())], header_row, rules)
+    request = _Request(path, listed(target), header_row, rules)
     try:
         signature = _signature(path)
         if signature.startswith(b"PAR1"):
             table = _from_frame(_read_parquet(path), rules)
-        elif signature.startswith((ZIP + b"\x03\x04", OLE)):
+        elif signature.startswith((ZIP, OLE)):
             with open_workbook(path, signature) as book:
                 table = _from_workbook(book, sheet, request)
         elif path.suffix.lower() in _BINARY_SUFFIXES:
@@ -102,9 +102,14 @@ def table_from_frame(
 @dataclass(frozen=True)
 class _Request:
     path: Path
-    wanted: list[str]  # names that the right sheet and header hold
+    targets: list[str]
     header_row: int | None
     rules: Rules
+
+    @property
+    def wanted(self) -> list[str]:
+        """The names that the right sheet and header hold."""
+        return [*self.targets, *(self.rules.kinds or ())]
 
 
 def _rules(
@@ -145,7 +150,7 @@ def _signature(path: Path) -> bytes:
         megabytes = {"size": size / limits.MEGABYTE, "limit": limits.FILE_BYTES / limits.MEGABYTE}
         raise GPStudioError("tables.limit.file", file=path.name, **megabytes)
     with path.open("rb") as stream:
-        signature = stream.read(100)
+        signature = stream.read(len(ZIP))
     if not signature:
         raise GPStudioError("tables.file.empty", file=path.name)
     return signature
@@ -209,7 +214,7 @@ def _from_grid(grid: Grid, header: Header, request: _Request, sep: str | None) -
     labelled = [*rules.categorical, *(name for name, kind in kinds if kind == "category")]
     keys = {name_key(name) for name in labelled}
     body = grid.body(header.start, {p for p, name in enumerate(names) if name_key(name) in keys})
-    region = cut_out(body, header, request.wanted)
+    region = cut_out(body, header, request.wanted, request.targets)
     table = interpret(region, rules, sep=sep, shown=body.decimal)
     return replace(table, header_row=None if header.row is None else header.row + 1)
 

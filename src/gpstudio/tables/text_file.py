@@ -181,6 +181,10 @@ class TextGrid:
 
 
 def _cells(values: pd.Series, repetitive: bool) -> Cells:
+    if values.dtype == object:
+        # pandas keeps whole numbers of any length, even those that no float can hold.
+        cells = [str(c) if type(c) is int and abs(c) > 2**64 else c for c in values.tolist()]
+        return np.array(cells, dtype=object)
     if not repetitive:
         return values.to_numpy()
     codes, texts = values.factorize()

@@ -98,7 +98,8 @@ def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArra
         for cells, is_numeric in zip(columns, numeric, strict=True)
         if sort_of(cells[rows[-1]]) is not Sort.EMPTY
     ]
-    if len(rows) < 5 or len(columns) < 2:
+    # One number alone may be a coincidence, unless it stands where a label has been left out.
+    if len(rows) < 5 or (len(filled) < 2 and sort_of(columns[0][rows[-1]]) is not Sort.EMPTY):
         return False
     # Nearly every real row fails on the few rows above it, without a pass over the whole table.
     if not all(stated > _values(cells[rows[-5:-1]]).max(initial=0) for cells, stated in filled):

@@ -12,12 +12,12 @@ import python_calamine as calamine
 
 from gpstudio.errors import GPStudioError
 from gpstudio.tables import limits
-from gpstudio.tables.archive import Merge, check_archive, ods_merges
+from gpstudio.tables.archive import Merge, check_archive, is_ods, ods_merges
 from gpstudio.tables.cells import as_floats
 from gpstudio.tables.grid import Body, Row, take_head
 from gpstudio.tables.names import matching, some
 
-ZIP, OLE = b"PK", b"\xd0\xcf\x11\xe0"
+ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 
 
 class SheetGrid:
@@ -84,7 +84,7 @@ def open_workbook(path: Path, signature: bytes) -> Iterator[Workbook]:
             # Given a path, it says what is wrong, such as a password.
             book = calamine.CalamineWorkbook.from_path(path)
     with book:
-        yield Workbook(path, book, ods=b"opendocument" in signature or path.suffix == ".ods")
+        yield Workbook(path, book, ods=signature.startswith(ZIP) and is_ods(path))
 
 
 @contextmanager
@@ -99,6 +99,7 @@ def _refusing_damage(path: Path) -> Iterator[None]:
         ParseError,
         zlib.error,
         EOFError,
+        UnicodeError,
         RuntimeError,
     ) as error:
         raise GPStudioError("tables.file.damaged", file=path.name, detail=str(error)) from error
