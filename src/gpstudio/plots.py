@@ -61,7 +61,8 @@ def plot_interval(
         raise GPStudioError("figures.not-ordered")
     order = np.argsort(vectors[0], kind="stable")
     say, ax = Words(lang), _axes(ax)
-    line, shade = marks.band(ax, *(vector[order] for vector in vectors))
+    along, centre, low, high = (vector[order] for vector in vectors)
+    line, shade = marks.band(ax, along, centre, low, high)
     line.set_label(say.header("prediction"))
     shade.set_label(say("figures.axis.interval"))
     if observed is not None:

@@ -72,7 +72,7 @@ def test_every_figure_is_indexed_with_working_links_and_its_data(folder):
 def test_sheets_model_and_metrics_agree(folder, study):
     made, result = folder("regression", "zh"), study("regression")
     sheets = pd.read_excel(
-        workbook(made), ["预测", "测试集", "原始数据"], header=1, engine="calamine"
+        workbook(made), ["预测", "测试集", "原始数据"], header=1, engine="openpyxl"
     )
     test = sheets["预测"].query("数据集 == '测试集'")
     truth = sheets["原始数据"].iloc[:, -1].to_numpy()[test["源行号"] - 2]
@@ -87,7 +87,7 @@ def test_sheets_model_and_metrics_agree(folder, study):
 
 def test_class_probabilities_stand_under_their_own_class(folder):
     made = folder("multiclass", "en")
-    test = pd.read_excel(workbook(made), "Predictions", header=1, engine="calamine").query(
+    test = pd.read_excel(workbook(made), "Predictions", header=1, engine="openpyxl").query(
         "Set == 'Test'"
     )
     given = [row[f"Probability of class {row['True class']}"] for _, row in test.iterrows()]

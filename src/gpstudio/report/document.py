@@ -118,7 +118,7 @@ def _text_column(table: Table, header: str, values: pd.Series, first: bool) -> T
             cells.append(plain.percent(value))
         else:
             cells.append(plain.cell_text(value, size))
-    numeric = all(pd.api.types.is_number(value) or pd.isna(value) for value in values)
+    numeric = not any(isinstance(value, str | Math) for value in values)
     # Set flush left, a word or two would run into the numbers before it.
     brief = all(isinstance(cell, Math) or plain.width(cell) <= 10 for cell in cells)
     align: Literal["left", "center"] = "center" if brief and not first else "left"

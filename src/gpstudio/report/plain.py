@@ -49,7 +49,7 @@ def shorten_all(values: Iterable[object], limit: int) -> list[str]:
     alike: dict[str, list[str]] = {}
     for name in names:
         alike.setdefault(shorten(name, limit), []).append(name)
-    labels = {}
+    labels: dict[str, str] = {}
     for short, group in alike.items():
         shared = _first_difference(group) - 2 if limit > 8 else 0
         if shared > 0:

@@ -35,6 +35,7 @@ _ROLE_STYLES = {
     "item": "Item",
     "reference": "Reference",
 }
+_TALLEST_PICTURE = 8.6  # inches; with its caption, it fills a page
 _UNBROKEN_ROWS = 10  # a table this short stays on one page
 _LETTERS_ACROSS = 92  # of table text, in the width of the page
 
@@ -57,6 +58,7 @@ class _Writer:
         # python-docx searches all styles each time that one is given by name.
         self.style_ids = {style.name: style.style_id for style in self.file.styles}
         self.bookmarks = 0
+        self.last: WordParagraph  # the latest outside a table
 
     def front(self) -> None:
         properties = self.file.core_properties
@@ -81,7 +83,8 @@ class _Writer:
                 self._chart(block)
 
     def _paragraph(self, style: str, *spans: Span) -> WordParagraph:
-        return self._fill(self.file.add_paragraph(), style, *spans)
+        self.last = self._fill(self.file.add_paragraph(), style, *spans)
+        return self.last
 
     def _fill(self, paragraph: WordParagraph, style: str, *spans: Span) -> WordParagraph:
         paragraph._p.style = self.style_ids[style]
@@ -132,6 +135,7 @@ class _Writer:
         paragraph.add_run(caption_tail(self.say, block.title))
 
     def _equation(self, block: Equation) -> None:
+        self.last.paragraph_format.keep_with_next = True
         # Beside a tab and a number Word would shrink the equation to its in-line form.
         table = self._grid(1, [TEXT_WIDTH - Mm(12), Mm(12)])
         equation, number = table.rows[0].cells
@@ -165,15 +169,16 @@ class _Writer:
                 paragraph = self._fill(cell.paragraphs[0], "Table Text", content)
                 cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
                 paragraph.paragraph_format.keep_with_next = keep
-                paragraph.alignment = WD_ALIGN_PARAGRAPH[column.align.upper()]
+                paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, column.align.upper())
                 if isinstance(content, Math):
                     paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
         notes = self.say.sentences(*block.notes)
         self._paragraph("Table Note", self.say("paper.note") + notes if notes else "")
 
     def _chart(self, block: Chart) -> None:
+        across = block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1)
         run = self._paragraph("Picture").add_run()
-        picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(block.size[0]))
+        picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(across))
         picture._inline.docPr.set("descr", plain.printable(block.title))
         self._caption(block)
         self._paragraph("Picture Note", block.note)

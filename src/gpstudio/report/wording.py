@@ -43,6 +43,11 @@ class Words:
     def metric(self, key: str) -> str:
         return self(f"study.metric.{key}")
 
+    def of_metric(self, key: str, metric: str) -> str:
+        """A header or an axis label that has a metric's name in it."""
+        label = self(key, metric=self.within(self.metric(metric))).strip()
+        return label[0].upper() + label[1:]
+
     def qualified(self, name: object, detail: object) -> str:
         """A name with a detail in brackets."""
         return self("report.qualified", name=name, detail=detail)

@@ -58,7 +58,7 @@ def _permutation(permutation: Permutation, top: int, say: Words) -> Chart:
         axes.hlines(places, mean - std, mean + std, color=INK, linewidth=0.8)
         marks.row_ticks(axes, names)
         marks.few_ticks(axes.xaxis, mean, 28)
-        axes.set_xlabel(say.header("loss_increase", metric=metric))
+        axes.set_xlabel(say.of_metric("report.header.loss_increase", permutation.metric))
 
     data, size = tables.permutation_frame(permutation, say).head(top), marks.rows_size(names)
     values = {"metric": say.within(metric), "repeats": permutation.repeats, "shown": len(names)}

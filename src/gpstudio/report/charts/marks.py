@@ -23,6 +23,14 @@ AXIS_LETTERS = 44  # of an axis label, in one line of a single-column figure
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
 _ROW_LETTERS = 44
 _MARKERS = {"-": "o", "--": "^", ":": "s", "-.": "D"}  # tell points apart as dashes do lines
+# From a span of so many days, ticks fall on the start of this unit and are written thus.
+_CALENDAR = (
+    (2200, "Y", "%Y"),
+    (190, "M", "%Y-%m"),
+    (6, "D", "%Y-%m-%d"),
+    (0.25, "h", "%m-%d\n%H:%M"),
+    (0, "ms", "%H:%M:%S"),
+)
 _DENSITY = LinearSegmentedColormap.from_list("density", ["#C6DFF0", BLUE, "#02263D"])
 
 
@@ -63,15 +71,18 @@ def few_ticks(axis: Any, values: ArrayLike, room: int = 36) -> None:
     """Only as many ticks as fit in `room` letters, given how long these numbers are."""
     largest = float(np.nanmax(np.abs(values)))
     letters = max(len(f"{largest:.0f}") if largest < 1e6 else 4, 4) + 2
-    axis.set_major_locator(MaxNLocator(max(room // letters + 1, 3), steps=[1, 2, 5, 10]))
+    whole = bool(np.all(np.asarray(values) % 1 == 0))
+    count = max(room // letters + 1, 3)
+    axis.set_major_locator(MaxNLocator(count, steps=[1, 2, 5, 10], integer=whole))
 
 
 def date_ticks(axis: Any, dates: Array) -> None:
     """Three dates in figures alone, which read the same in any language."""
     first, last = pd.Timestamp(dates.min()), pd.Timestamp(dates.max())
-    days = (last - first).days
-    pattern = "%Y-%m" if days > 365 else "%Y-%m-%d" if days > 6 else "%m-%d\n%H:%M"
-    ticks = [first + (last - first) * share for share in (0.1, 0.5, 0.9)]
+    days = (last - first) / pd.Timedelta(days=1)
+    unit, pattern = next((unit, pattern) for least, unit, pattern in _CALENDAR if days >= least)
+    spread = (first + (last - first) * share for share in (0.17, 0.53, 0.89))
+    ticks = [moment.to_period(unit).start_time for moment in spread]
     axis.set_ticks(ticks, [tick.strftime(pattern) for tick in ticks])
 
 
@@ -129,7 +140,7 @@ def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int =
     """Name the places 0, 1, ... along the bottom, slanting names that `room` cannot hold."""
     step = -(-3 * len(names) // room)
     labels = plain.shorten_all(names[::step], letters)
-    level = len(labels) * (max(map(plain.width, labels)) + 1) <= room
+    level = len(labels) * max(map(plain.width, labels)) <= room
     axis.set_ticks(range(0, len(names), step), labels, **({} if level else SLANT))
 
 

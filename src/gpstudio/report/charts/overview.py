@@ -1,6 +1,7 @@
 """Figures that both tasks have: the data, the learning curve, relevance and the baselines."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -40,7 +41,7 @@ def _learning_curve(curve: LearningCurve, say: Words) -> Chart:
             ("train", curve.train_mean, curve.train_std, BLUE, "o"),
             ("cv", curve.validation_mean, curve.validation_std, ORANGE, "^"),
         ):
-            style = {"color": colour, "marker": marker, "label": say.header(key)}
+            style: dict[str, Any] = {"color": colour, "marker": marker, "label": say.header(key)}
             marks.band(axes, curve.sizes, mean, mean - std, mean + std, **style)
         bottom, top = axes.get_ylim()  # a band may pass what the metric can reach
         axes.set_ylim(max(bottom, 0), min(top, 1.005) if curve.metric == "accuracy" else top)
@@ -86,7 +87,7 @@ def _baselines(comparison: Comparison, say: Words) -> Chart:
             axes.plot(gap.value, place, marker, color=colour, markersize=4)
         marks.row_ticks(axes, names)
         marks.few_ticks(axes.xaxis, [baseline.difference.high for baseline in baselines], 28)
-        axes.set_xlabel(say("figures.axis.difference", metric=metric))
+        axes.set_xlabel(say.of_metric("figures.axis.difference", comparison.metric))
 
     gaps = [baseline.difference for baseline in baselines]
     data = say.frame(

@@ -52,7 +52,9 @@ class Draft:
             self.blocks.append(self._cut(exhibit) if isinstance(exhibit, Table) else exhibit)
 
     def _cut(self, table: Table) -> Table:
-        if len(table.frame) <= _PRINTED_ROWS:
+        # The ranking stops where its figures do.
+        shown = self.result.options.top_n if table.name == "importance" else _PRINTED_ROWS
+        if len(table.frame) <= shown:
             return table
-        note = self.say("paper.cut", shown=_PRINTED_ROWS, rows=len(table.frame))
-        return replace(table, frame=table.frame.head(_PRINTED_ROWS), notes=(note, *table.notes))
+        note = self.say("paper.cut", shown=shown, rows=len(table.frame))
+        return replace(table, frame=table.frame.head(shown), notes=(note, *table.notes))

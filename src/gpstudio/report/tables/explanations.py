@@ -7,6 +7,7 @@ from gpstudio.estimators.summary import Relevance
 from gpstudio.report.blocks import Table
 from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import (
+    ColumnSummary,
     Description,
     Explanations,
     Permutation,
@@ -45,7 +46,7 @@ def relevance(result: StudyResult, say: Words) -> Table:
 
 
 def permutation_frame(permutation: Permutation, say: Words) -> pd.DataFrame:
-    increase = say.header("loss_increase", metric=say.metric(permutation.metric))
+    increase = say.of_metric("report.header.loss_increase", permutation.metric)
     return beside(
         say.frame(input=permutation.columns),
         pd.DataFrame({increase: permutation.mean}),
@@ -97,7 +98,7 @@ def shap_values(result: StudyResult, found: Explanations, say: Words) -> Table:
 def numbers_described(description: Description, say: Words) -> Table:
     columns = [column for column in description.columns if column.kind != "category"]
     statistics = {
-        header: pd.Series([column.statistics.get(key, np.nan) for column in columns], dtype=object)
+        header: pd.Series([_statistic(column, key) for column in columns], dtype=object)
         for key, header in _STATISTICS.items()
     }
     frame = say.frame(
@@ -106,6 +107,15 @@ def numbers_described(description: Description, say: Words) -> Table:
         **statistics,
     )
     return say.table("numbers", frame, rounding="row")
+
+
+def _statistic(column: ColumnSummary, key: str) -> object:
+    value = column.statistics.get(key, np.nan)
+    if column.kind != "date" or pd.isna(value):
+        return value
+    # The time of day only clutters dates that lie months apart.
+    days = (pd.Timestamp(column.statistics["max"]) - pd.Timestamp(column.statistics["min"])).days
+    return pd.Timestamp(value).floor("D" if days > 30 else "s")
 
 
 def categories_described(description: Description, say: Words) -> Table:

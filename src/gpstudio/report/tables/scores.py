@@ -136,7 +136,7 @@ def baselines(result: StudyResult, comparison: Comparison, say: Words) -> Table:
     held_out = [result.cv.mean, *(rival.cv for rival in rivals)]
     tested = [result.test.metrics, *(rival.test for rival in rivals)]
     scores = {
-        say.header(f"{part}_metric", metric=say.metric(key)): [s.get(key, np.nan) for s in lines]
+        say.of_metric(f"report.header.{part}_metric", key): [s.get(key, np.nan) for s in lines]
         for part, lines, key in (
             ("cv", held_out, loss),
             ("test", tested, loss),
