@@ -158,10 +158,15 @@ class DensePosterior:
         return condition(self.term, self.theta, data)
 
 
-def condition(term: Term, theta: Vector, data: Observations) -> DensePosterior:
+def condition(
+    term: Term, theta: Vector, data: Observations, keep_factor: bool = False
+) -> DensePosterior:
     with one_blas_thread():
         K = DenseCovariance(term, theta, data)
-        return DensePosterior(term, theta, data, K.solve(data.y), K.jitter)
+        posterior = DensePosterior(term, theta, data, K.solve(data.y), K.jitter)
+    if keep_factor:
+        vars(posterior)["factor"] = K.matrix
+    return posterior
 
 
 def noise_variance(term: Term, theta: Vector, X: Matrix) -> Vector:

@@ -20,9 +20,13 @@ from gpstudio.locales import Message, message
 
 LEARNING_NEIGHBOURS = 20
 _PREDICTING_NEIGHBOURS = (32, 64, 128, 256)
-_SAMPLES = (1500, 3000, 3000, 3000)  # the rows whose densities steer each early round
-_SETTLED = 1e-2  # a round that gains less log likelihood per row has found its neighbours
-_TOLERANCE = 2e-4  # log likelihood per row
+_SAMPLE_ROWS = 1200  # whose densities steer the early rounds; the last round has every row's
+_SAMPLE_ROWS_PER_PARAMETER = 20
+_STEPS_PER_ROUND = 6
+_MOST_ROUNDS = 5
+_SETTLED = 0.05  # a round that gains less log likelihood per row has found its neighbours
+_TOLERANCE_ROWS = 100  # the caller's tolerance is meant for a table of about this length
+_TOLERANCE_PER_ROW = (3e-4, 1e-3)
 _TUNING_ROWS = 800
 _WORTH_DOUBLING = 0.01  # the fall in squared error that pays for twice the neighbours
 _ALWAYS_DENSE_ROWS = 5000
@@ -34,7 +38,7 @@ _GAP_ROWS = 2000
 
 class Vecchia:
     name: MethodName = "vecchia"
-    search_rows = 6000
+    search_rows = 4000
 
     def evidence(self, term: Term, data: Observations, near: Vector) -> Objective[GaussianTrial]:
         with one_blas_thread():
@@ -44,15 +48,20 @@ class Vecchia:
         self, term: Term, data: Observations, start: Vector, climb: Climb
     ) -> Optimum[GaussianTrial]:
         """Neighbours depend on theta, so they are found again between rounds, never within one."""
-        n, theta = len(data), start
-        for sample in _SAMPLES if climb.optimizer is not None else ():
+        n, theta, free = len(data), start, np.less(*climb.bounds.T)
+        sample = min(n, _SAMPLE_ROWS + _SAMPLE_ROWS_PER_PARAMETER * int(free.sum()))
+        # Fitting a sample more closely than it stands for the table would only follow its noise.
+        sampling_noise = 0.25 * free.sum() * (n / sample - 1)
+        tolerance = n * float(np.clip(climb.tolerance / _TOLERANCE_ROWS, *_TOLERANCE_PER_ROW))
+        rough = climb.loosened(max(tolerance, sampling_noise), _STEPS_PER_ROUND)
+        for _ in range(0 if climb.optimizer is None else _MOST_ROUNDS):
             with one_blas_thread():
                 evidence = VecchiaEvidence(term, data, theta, LEARNING_NEIGHBOURS, sample)
-            rough = climb.loosened(max(1.0, n / sample))(evidence, theta)
-            theta, step = rough.theta, (rough.theta - theta)[np.less(*climb.bounds.T)]
-            if 0.5 * step @ rough.curvature @ step < _SETTLED * n:
+            optimum = rough(evidence, theta)
+            theta, step = optimum.theta, (optimum.theta - theta)[free]
+            if optimum.converged and 0.5 * step @ optimum.curvature @ step < _SETTLED * n:
                 break
-        return climb.loosened(_TOLERANCE * n)(self.evidence(term, data, theta), theta)
+        return climb.loosened(tolerance)(self.evidence(term, data, theta), theta)
 
     def settle(self, learned: Posterior) -> Posterior:
         """Condition on as many rows as leave-one-out shows to be worth their time."""
@@ -62,7 +71,7 @@ class Vecchia:
             local = with_enough_neighbours(learned)
             if local.neighbours < _PREDICTING_NEIGHBOURS[-1] or n > _MOST_DENSE_ROWS:
                 return local
-        return condition(learned.term, learned.theta, learned.data)
+        return condition(learned.term, learned.theta, learned.data, keep_factor=True)
 
     def checked_rows(self, posterior: Posterior) -> Indices:
         pairs = getattr(posterior, "neighbours", len(posterior.data)) ** 2 // 2

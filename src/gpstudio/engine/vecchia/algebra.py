@@ -5,7 +5,16 @@ matrix holds only its entries below the diagonal, row after row: (a, b) is at a(
 """
 
 from gpstudio.engine.arrays import Array, Indices, Matrix
-from gpstudio.engine.vecchia.lanes import LANES, below, compiled, load, root, spread, store
+from gpstudio.engine.vecchia.lanes import (
+    below,
+    compiled,
+    inlined,
+    load,
+    load_rows,
+    root,
+    spread,
+    store,
+)
 
 _SMALLEST_PIVOT = 1e-13  # of the row's variance; anything less is rounding
 
@@ -17,10 +26,8 @@ def gather(members: Indices, table: Matrix, last_table: Matrix, out: Array) -> N
     for g in range(groups):
         for a in range(size):
             source = last_table if a == size - 1 else table
-            for lane in range(LANES):
-                row = max(members[g, a, lane], 0)
-                for column in range(table.shape[1]):
-                    out[g, column, a, lane] = source[row, column]
+            for column in range(table.shape[1]):
+                store(out, (g, column, a), load_rows(members, (g, a), source, column))
 
 
 @compiled
@@ -51,26 +58,11 @@ def factorize(K: Array, variances: Array, L: Array, scales: Array, failed: Indic
     for g in range(groups):
         failed[g] = 0
         for top in range(0, size, 4):
-            # Four rows advance together, so that each earlier row is read once for all of them.
-            a1, a2, a3 = min(top + 1, size - 1), min(top + 2, size - 1), min(top + 3, size - 1)
-            r0, r1 = top * (top - 1) // 2, a1 * (a1 - 1) // 2
-            r2, r3 = a2 * (a2 - 1) // 2, a3 * (a3 - 1) // 2
-            for b in range(top):
-                s0, s1 = load(K, (g, r0 + b)), load(K, (g, r1 + b))
-                s2, s3 = load(K, (g, r2 + b)), load(K, (g, r3 + b))
-                earlier = b * (b - 1) // 2
-                for c in range(b):
-                    entry = load(L, (g, earlier + c))
-                    s0 = s0 - entry * load(L, (g, r0 + c))
-                    s1 = s1 - entry * load(L, (g, r1 + c))
-                    s2 = s2 - entry * load(L, (g, r2 + c))
-                    s3 = s3 - entry * load(L, (g, r3 + c))
-                scale = load(scales, (g, b))
-                store(L, (g, r0 + b), s0 * scale)
-                store(L, (g, r1 + b), s1 * scale)
-                store(L, (g, r2 + b), s2 * scale)
-                store(L, (g, r3 + b), s3 * scale)
-            for a in range(top, a3 + 1):
+            last = min(top + 3, size - 1)
+            rows = (top, min(top + 1, last), min(top + 2, last), last)
+            for b in range(0, top, 2):
+                _eliminate(K, L, scales, g, rows, b)
+            for a in range(top, last + 1):
                 row, variance = a * (a - 1) // 2, load(variances, (g, a))
                 for b in range(top, a + 1):
                     rest = variance if b == a else load(K, (g, row + b))
@@ -82,6 +74,27 @@ def factorize(K: Array, variances: Array, L: Array, scales: Array, failed: Indic
                     else:
                         failed[g] |= below(rest, variance * spread(_SMALLEST_PIVOT))
                         store(scales, (g, a), spread(1.0) / root(rest))
+
+
+@inlined
+def _eliminate(K: Array, L: Array, scales: Array, g: int, rows: tuple[int, ...], b: int) -> None:
+    """Columns b and b + 1 of four rows: eight sums that stay in registers and share six loads."""
+    r0, r1 = rows[0] * (rows[0] - 1) // 2, rows[1] * (rows[1] - 1) // 2
+    r2, r3 = rows[2] * (rows[2] - 1) // 2, rows[3] * (rows[3] - 1) // 2
+    first = b * (b - 1) // 2
+    s0 = s1 = s2 = s3 = t0 = t1 = t2 = t3 = spread(0.0)
+    for c in range(b):
+        x, y = load(L, (g, first + c)), load(L, (g, first + b + c))
+        e0, e1 = load(L, (g, r0 + c)), load(L, (g, r1 + c))
+        e2, e3 = load(L, (g, r2 + c)), load(L, (g, r3 + c))
+        s0, s1, s2, s3 = s0 + x * e0, s1 + x * e1, s2 + x * e2, s3 + x * e3
+        t0, t1, t2, t3 = t0 + y * e0, t1 + y * e1, t2 + y * e2, t3 + y * e3
+    between = load(L, (g, first + 2 * b))
+    for row, s, t in ((r0, s0, t0), (r1, s1, t1), (r2, s2, t2), (r3, s3, t3)):
+        entry = (load(K, (g, row + b)) - s) * load(scales, (g, b))
+        rest = load(K, (g, row + b + 1)) - t - entry * between
+        store(L, (g, row + b), entry)
+        store(L, (g, row + b + 1), rest * load(scales, (g, b + 1)))
 
 
 @compiled

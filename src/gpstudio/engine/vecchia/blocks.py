@@ -16,11 +16,15 @@ from gpstudio.engine.vecchia.lanes import LANES
 Result = TypeVar("Result")
 
 _BATCH_ENTRIES = 2**16
+_LARGE_BLOCK = 31 * 2**20
 _RELATIVE_JITTERS = 10.0 ** np.arange(-12, 1)
 
 
 def in_batches(work: Callable[[slice], Result], rows: int, neighbours: int) -> list[Result]:
     """Batches depend on the sizes alone, so no result depends on the number of threads."""
+    # Once glibc has freed a block this large, it keeps a batch's memory for the next one instead
+    # of handing it back to the system, which would cost a third of the time in page faults.
+    np.empty(_LARGE_BLOCK, np.uint8)
     size = LANES * max(1, _BATCH_ENTRIES // (LANES * (neighbours + 1) ** 2 // 2))
     return parallel_map(work, (slice(i, min(i + size, rows)) for i in range(0, rows, size)))
 

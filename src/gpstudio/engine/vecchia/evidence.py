@@ -151,12 +151,14 @@ class _Densities:
         value = weights @ (targets * (log_scales - 0.5 * np.log(2 * np.pi)) - 0.5 * squares)
 
         # uᵀ∂K u is the change in a row's log variance; each other product is the change in a
-        # target's mean, in standard deviations. A normal's Fisher information follows from them.
+        # target's mean, in standard deviations. The gradient and the average information (the
+        # mean of the observed and the expected, less second derivatives) follow from them.
         changes = lanes.empty(p, 1 + targets, blocks.groups)
         algebra.dot_each(self._pushes(blocks, factors, vectors[:, 0].copy()), vectors, changes)
         changes = changes.reshape(p, 1 + targets, -1)[:, :, : blocks.count]
-        pulls = np.vstack([0.5 * (squares - targets), z.T]) * weights
-        information = np.outer(np.append(0.5 * targets, np.ones(targets)), weights)
+        changes[:, 1:] += 0.5 * changes[:, :1] * z.T
+        pulls = np.vstack([np.full(len(z), -0.5 * targets), z.T]) * weights
+        information = np.outer(np.append(0.25 * targets, np.ones(targets)), weights)
         flat = changes.reshape(p, -1)
         curvature = (flat * information.ravel()) @ flat.T
         return _Sums(float(value), flat @ pulls.ravel(), curvature, factors.jitter)

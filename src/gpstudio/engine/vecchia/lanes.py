@@ -31,6 +31,11 @@ def compiled(function: Function) -> Function:
     return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
 
 
+def inlined(function: Function) -> Function:
+    """For a part of a compiled function, which then costs no call."""
+    return cast(Function, numba.njit(forceinline=True, error_model="numpy")(function))
+
+
 def empty(*shape: int) -> Array:
     """An array of shape (*shape, LANES) in which no vector straddles two cache lines."""
     size = math.prod(shape) * LANES
@@ -57,11 +62,12 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     ]
     index.append(context.get_constant(types.intp, 0))
     first = cgutils.get_item_pointer(context, builder, array_type, array, index)
-    return builder.bitcast(first, _VECTOR.as_pointer())
+    vector = ir.VectorType(context.get_data_type(array_type.dtype), LANES)
+    return builder.bitcast(first, vector.as_pointer())
 
 
-def _holds_lanes(array: Any, index: Any) -> bool:
-    return bool((array.dtype, array.layout, array.ndim) == (types.float64, "C", len(index) + 1))
+def _holds_lanes(array: Any, index: Any, dtype: Any = types.float64) -> bool:
+    return bool((array.dtype, array.layout, array.ndim) == (dtype, "C", len(index) + 1))
 
 
 def _load(typing: Any, array: Any, index: Any) -> Any:
@@ -80,6 +86,25 @@ def _store(typing: Any, array: Any, index: Any, value: Any) -> Any:
         builder.store(arguments[2], _address(context, builder, signature, arguments), align=8)
 
     return (types.none(array, index, _lanes), generate) if _holds_lanes(array, index) else None
+
+
+def _load_rows(typing: Any, rows: Any, index: Any, table: Any, column: Any) -> Any:
+    """table[rows[*index, :], column], for 32-bit rows. A negative row stands for the first."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        chosen = builder.load(_address(context, builder, signature, arguments), align=4)
+        array = context.make_array(table)(context, builder, arguments[2])
+        vector, zero = ir.Constant(_VECTOR, None), ir.IntType(32)(0)
+        for lane in map(ir.IntType(32), range(LANES)):
+            row = builder.extract_element(chosen, lane)
+            row = builder.select(builder.icmp_signed("<", row, zero), zero, row)
+            place = [context.cast(builder, row, types.int32, types.intp), arguments[3]]
+            entry = builder.load(cgutils.get_item_pointer(context, builder, table, array, place))
+            vector = builder.insert_element(vector, entry, lane)
+        return vector
+
+    valid = _holds_lanes(rows, index, types.int32) and table.dtype == types.float64
+    return (_lanes(rows, index, table, types.intp), generate) if valid else None
 
 
 def _spread(typing: Any, number: Any) -> Any:
@@ -109,6 +134,23 @@ def _larger(typing: Any, first: Any, second: Any) -> Any:
     return _lanes(_lanes, _lanes), generate
 
 
+def _smaller(typing: Any, first: Any, second: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.select(builder.fcmp_ordered("<", *arguments), *arguments)
+
+    return _lanes(_lanes, _lanes), generate
+
+
+def _shifted(typing: Any, before: Any, value: Any) -> Any:
+    """Every lane moved up by one, with the last of `before` coming in."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        places = ir.VectorType(ir.IntType(32), LANES)(list(range(LANES - 1, 2 * LANES - 1)))
+        return builder.shuffle_vector(*arguments, places)
+
+    return _lanes(_lanes, _lanes), generate
+
+
 def _below(typing: Any, first: Any, second: Any) -> Any:
     """One bit per lane, set where first < second."""
 
@@ -126,8 +168,9 @@ def _lowest_bit(typing: Any, bits: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-load, store, spread, root = map(intrinsic, (_load, _store, _spread, _root))
-larger, below, lowest_bit = map(intrinsic, (_larger, _below, _lowest_bit))
+load, load_rows, store = map(intrinsic, (_load, _load_rows, _store))
+spread, root, shifted = map(intrinsic, (_spread, _root, _shifted))
+larger, smaller, below, lowest_bit = map(intrinsic, (_larger, _smaller, _below, _lowest_bit))
 
 
 def _define(operation: Callable[..., Any], instruction: str) -> None:

@@ -4,6 +4,8 @@ One vector operation measures the distance to all eight branches, or to eight po
 Unlike SciPy's tree, it can also keep to the rows that come earlier in an ordering.
 """
 
+from typing import Any
+
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
@@ -13,9 +15,12 @@ from gpstudio.engine.vecchia.lanes import (
     LANES,
     below,
     compiled,
+    inlined,
     larger,
     load,
     lowest_bit,
+    shifted,
+    smaller,
     spread,
     store,
 )
@@ -28,6 +33,7 @@ _SPREAD_SAMPLE = 64
 # by rounding alone are ties, and ties go to the same row on every machine.
 _ROW_BITS = 2**32 - 1
 _HALF = 2**31
+_LIFT = 2**52  # keeps a key from reading as a subnormal float
 _NOBODY = 0x7FE00000 << 32 | _ROW_BITS
 
 
@@ -66,7 +72,7 @@ class Tree:
         def search(first: int) -> None:
             part = slice(first, first + _QUERIES_PER_TASK)
             tree = self._leaves, self._boxes, self._first_branch, self.order
-            scratch = lanes.empty(_LEAF // LANES), np.empty(count, np.int64)
+            scratch = lanes.empty(_LEAF // LANES), lanes.empty(-(-count // LANES))
             stack = np.empty(32 * LANES, np.int64), np.empty(32 * LANES)
             _search(*tree, queries[part], limits[part], *scratch, *stack, found[part])
 
@@ -113,65 +119,91 @@ def _search(
     queries: Matrix,
     limits: Vector,
     measured: Matrix,
-    best: Indices,
+    best: Matrix,
     waiting: Indices,
     gaps: Vector,
     found: Indices,
 ) -> None:
     """Depth first and nearest branch first. `waiting` is the stack, with distances in `gaps`."""
-    width, last, zero = queries.shape[1], len(best) - 1, spread(0.0)
+    count, keys = found.shape[1], best.reshape(-1).view(np.int64)
     for i in range(len(queries)):
-        for k in range(len(best)):
-            best[k] = _NOBODY
-        limit, reach = spread(limits[i]), np.inf
+        for k in range(len(keys)):
+            keys[k] = _NOBODY
+        query, limit, reach = queries[i], spread(limits[i]), np.inf
         waiting[0], gaps[0], top = len(leaves) + len(boxes) - 1, 0.0, 1
-        while top:
+        while top and keys[count - 1] > _LIFT + _ROW_BITS:  # none is nearer than a copy
             top -= 1
-            node = waiting[top]
+            node, branching = waiting[top], waiting[top] - len(leaves)
             if gaps[top] >= reach:
                 continue
-            if node >= len(leaves):
-                node -= len(leaves)
-                total = zero
-                for j in range(width):
-                    x = spread(queries[i, j])
-                    gap = larger(load(boxes, (node, j, 0)) - x, x - load(boxes, (node, j, 1)))
-                    gap = larger(gap, zero)
-                    total = total + gap * gap
-                store(measured, (0,), total)
-                near = below(total, spread(reach)) & below(load(boxes, (node, width, 0)), limit)
-                bottom = top
-                while near:
-                    lane = lowest_bit(near)
-                    near &= near - 1
-                    k, top = top, top + 1
-                    while k > bottom and gaps[k - 1] < measured[0, lane]:
-                        waiting[k], gaps[k] = waiting[k - 1], gaps[k - 1]
-                        k -= 1
-                    waiting[k], gaps[k] = first_branch[node] + lane, measured[0, lane]
+            if branching >= 0:
+                near = _measure_boxes(boxes, branching, query, limit, reach, measured)
+                top = _push(near, first_branch[branching], measured, waiting, gaps, top)
                 continue
-            near = 0
-            for part in range(_LEAF // LANES):
-                total = zero
-                for j in range(width):
-                    gap = load(leaves, (node, j, part)) - spread(queries[i, j])
-                    total = total + gap * gap
-                store(measured, (part,), total)
-                early = below(load(leaves, (node, width, part)), limit)
-                near |= (below(total, spread(reach)) & early) << LANES * part
+            near = _measure_leaf(leaves, node, query, limit, reach, measured)
             while near:
                 place = lowest_bit(near)
                 near &= near - 1
                 bits = np.float64(measured[place // LANES, place % LANES]).view(np.int64)
-                key = (bits + _HALF) & ~_ROW_BITS | order[node * _LEAF + place]
-                if key < best[last]:
-                    k = last
-                    while k and best[k - 1] > key:
-                        best[k] = best[k - 1]
-                        k -= 1
-                    best[k] = key
-            if best[last] <= _ROW_BITS:  # copies of the query: no other row can be nearer
-                break
-            reach = np.int64((best[last] & ~_ROW_BITS) + _HALF).view(np.float64)
-        for k in range(len(best)):
-            found[i, k] = -1 if best[k] == _NOBODY else best[k] & _ROW_BITS
+                _insert(best, (bits + _LIFT + _HALF) & ~_ROW_BITS | order[node * _LEAF + place])
+            bits = (keys[count - 1] & ~_ROW_BITS) - _LIFT + _HALF
+            reach = float(np.int64(bits).view(np.float64))
+        for k in range(count):
+            found[i, k] = -1 if keys[k] == _NOBODY else keys[k] & _ROW_BITS
+
+
+@inlined
+def _measure_boxes(
+    boxes: Array, node: int, query: Vector, limit: Any, reach: float, measured: Matrix
+) -> Any:
+    """One bit for each branch that is within reach and holds a rank below the limit."""
+    total = spread(0.0)
+    for j in range(len(query)):
+        x = spread(query[j])
+        gap = larger(load(boxes, (node, j, 0)) - x, x - load(boxes, (node, j, 1)))
+        gap = larger(gap, spread(0.0))
+        total = total + gap * gap
+    store(measured, (0,), total)
+    return below(total, spread(reach)) & below(load(boxes, (node, len(query), 0)), limit)
+
+
+@inlined
+def _measure_leaf(
+    leaves: Array, leaf: int, query: Vector, limit: Any, reach: float, measured: Matrix
+) -> Any:
+    """The same for each point of a leaf."""
+    near = 0
+    for part in range(_LEAF // LANES):
+        total = spread(0.0)
+        for j in range(len(query)):
+            gap = load(leaves, (leaf, j, part)) - spread(query[j])
+            total = total + gap * gap
+        store(measured, (part,), total)
+        early = below(load(leaves, (leaf, len(query), part)), limit)
+        near |= (below(total, spread(reach)) & early) << LANES * part
+    return near
+
+
+@inlined
+def _push(near: int, first: int, measured: Matrix, waiting: Indices, gaps: Vector, top: int) -> int:
+    """Stack the branches with the nearest on top."""
+    bottom = top
+    while near:
+        lane = lowest_bit(near)
+        near &= near - 1
+        k, top = top, top + 1
+        while k > bottom and gaps[k - 1] < measured[0, lane]:
+            waiting[k], gaps[k] = waiting[k - 1], gaps[k - 1]
+            k -= 1
+        waiting[k], gaps[k] = first + lane, measured[0, lane]
+    return top
+
+
+@inlined
+def _insert(best: Matrix, key: int) -> None:
+    """Into the sorted keys, without a branch. Read as floats, they sort in the same order."""
+    new, before = spread(np.int64(key).view(np.float64)), spread(0.0)
+    for part in range(len(best)):
+        held = load(best, (part,))
+        store(best, (part,), smaller(held, larger(shifted(before, held), new)))
+        before = held

@@ -11,6 +11,8 @@ _FEWEST_ROWS = 10
 _WILD_SDS = 4.5
 _MOST_SHARE = 0.08
 _ROUNDS = 4
+_FEW = 10
+_SETTLED_SHARE = 0.5  # many wild rows never settle to the last one
 
 
 def discount_outliers(fitted: Fit, tolerance: float) -> Fit:
@@ -19,7 +21,7 @@ def discount_outliers(fitted: Fit, tolerance: float) -> Fit:
         return fitted
     for _ in range(_ROUNDS):  # one wild row can hide another, or make its neighbours look wild
         wild = _wild_rows(fitted)
-        if np.array_equal(wild, fitted.outliers):
+        if np.sum(wild != fitted.outliers) <= _SETTLED_SHARE * max(wild.sum() - _FEW, 0):
             break
         values = fitted.target.forward(fitted.problem.rows.y)
         spread = values[~wild].std()

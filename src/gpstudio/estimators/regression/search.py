@@ -14,6 +14,7 @@ from gpstudio.estimators.summary import Candidate, Structure
 _TOLERANCE = 0.15  # candidates need only be close enough to compare
 _ROWS_FOR_EXTRAS = 20
 _ROWS_FOR_DETAIL = 60
+_GROSS_SHARE = 0.05  # of the squared error, in one row
 
 
 @dataclass(frozen=True)
@@ -42,8 +43,10 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     search.try_detail()
     if sample is not problem:
         search.move_to(problem)
-    search.try_varying_noise()
-    search.try_outliers()
+    quick = problem.method.name != "exact"  # each fit to all of a large table is costly
+    search.try_varying_noise(rounds=1 if quick else 2)
+    if not quick or search.suspects_outliers():
+        search.try_outliers()
     return search.choice()
 
 
@@ -52,6 +55,7 @@ class _Search:
     problem: Problem
     first: Recipe
     tried: list[tuple[Fit, Score]] = field(default_factory=list)
+    discounted: bool = False  # whether discounting outliers has helped
 
     def __post_init__(self) -> None:
         self.best, self.score = self._scored(fit(self.problem, self.first, _TOLERANCE))
@@ -68,7 +72,8 @@ class _Search:
 
     def challenge(self, candidate: Fit) -> bool:
         _, scored = self._scored(candidate)
-        if won := earns_its_place(scored, self.score):
+        smoother = candidate.structure.family != self.best.structure.family  # RBF, from Matérn
+        if won := earns_its_place(scored, self.score, richer=not smoother):
             self.best, self.score = candidate, scored
         return won
 
@@ -124,13 +129,13 @@ class _Search:
             shorter = {"detail_length_scale": recipe.start["length_scale"] - 1.5}
             self.attempt(replace(recipe, start=recipe.start | shorter))
 
-    def try_varying_noise(self) -> None:
+    def try_varying_noise(self, rounds: int) -> None:
         rows, candidate = self.problem.rows, self.best
         if candidate.structure.noise != "constant" or len(rows) < 2 * _ROWS_FOR_EXTRAS:
             return
         steady = candidate
         # The second round sees residuals that the first round's weights have sharpened.
-        for _ in range(2):
+        for _ in range(rounds):
             recipe = with_noise_curve(candidate)
             if np.std(np.log(recipe.noise_factor)) < 0.2:
                 break
@@ -140,6 +145,11 @@ class _Search:
         if candidate is not steady:
             self.challenge(candidate)
 
+    def suspects_outliers(self) -> bool:
+        """Many would have shown in the sample, and a few matter only if they are gross."""
+        squares = self.best.residuals**2
+        return self.discounted or bool(squares.max() > _GROSS_SHARE * squares.sum())
+
     def try_outliers(self) -> bool:
         candidate = discount_outliers(self.best, _TOLERANCE)
         if candidate is self.best:
@@ -147,7 +157,7 @@ class _Search:
         _, scored = self._scored(candidate)
         added = (candidate.outliers & ~self.best.outliers).any()
         if won := not added or discounting_helps(scored, self.score):
-            self.best, self.score = candidate, scored
+            self.best, self.score, self.discounted = candidate, scored, True
         return won
 
     def choice(self) -> Choice:
