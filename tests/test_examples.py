@@ -11,7 +11,7 @@ EXAMPLES = Path(__file__).parents[1] / "examples"
 def test_the_examples_are_what_their_script_writes(tmp_path):
     runpy.run_path(str(EXAMPLES / "make_examples.py"))["main"](tmp_path)
     written = sorted(tmp_path.iterdir())
-    assert len(written) == 3
+    assert len(written) == 4
     for path in written:
         pd.testing.assert_frame_equal(
             read_table(EXAMPLES / path.name).frame, read_table(path).frame

@@ -112,7 +112,7 @@ class InspectOptions(ReadOptions):
 
     target: Annotated[Names, COLUMNS] = ()
     categorical: Annotated[Names, COLUMNS] = ()
-    lang: Annotated[Language, OUTPUT] = "zh"
+    lang: Annotated[Language | None, OUTPUT] = None
 
 
 class PredictOptions(ReadOptions):
@@ -250,7 +250,7 @@ def _read_config(path: Path) -> dict[str, Any]:
     except ValueError as error:
         raise GPStudioError("options.config-invalid", path=path, reason=str(error)) from None
     values = {name.replace("-", "_"): value for name, value in entries.items()}
-    for name in ("test_file", "out"):
+    for name in ("test_file", "candidates", "out"):
         if isinstance(values.get(name), str):
             values[name] = path.parent / values[name]
     return values

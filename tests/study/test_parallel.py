@@ -33,16 +33,16 @@ def serial(run):
 
 
 def test_worker_processes_give_the_serial_numbers(run, serial):
-    assert numbers(run(jobs=2)) == pytest.approx(serial, rel=1e-9)
+    assert numbers(run(jobs=2)) == serial
 
 
 def test_a_worker_process_that_dies_gets_a_message():
     options = StudyOptions(target="y", jobs=2)
     with (
         pytest.raises(GPStudioError, match="ended abruptly"),
-        parallel.started([partial(os._exit, 1)] * 2, options) as results,
+        parallel.workers(options) as start,
     ):
-        list(results)
+        list(start([partial(os._exit, 1)] * 2, 0.0))
 
 
 class KillFirstToFinish(SchedulerPlugin):
@@ -65,7 +65,7 @@ def test_a_cluster_gives_the_serial_numbers_though_a_worker_is_killed(run, seria
         study = run(scheduler=cluster.scheduler_address)
         assert killer.killed is not None
         assert killer.killed not in cluster.scheduler.workers
-    assert numbers(study) == pytest.approx(serial, rel=1e-9)
+    assert numbers(study) == serial
 
 
 def test_a_cluster_without_workers_is_refused(run):

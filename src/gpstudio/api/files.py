@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
@@ -15,7 +15,7 @@ from gpstudio.staging import check_writable
 from gpstudio.tables import Table, read_table, table_from_frame
 from gpstudio.tables.names import listed, matching
 
-Data = str | os.PathLike[str] | pd.DataFrame
+Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Settings = TypeVar("Settings", bound=ReadOptions)
 
 _COMMAS = re.compile("[,，、]")

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpstudio.api.files import check_destination, unused_path
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
@@ -16,7 +17,7 @@ from gpstudio.options import PredictOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.workbook import write_frames
-from gpstudio.staging import check_writable, staged_file
+from gpstudio.staging import staged_file
 from gpstudio.tables import Table, read_table, write_csv
 
 BLOCK_ROWS = 10_000
@@ -52,18 +53,13 @@ def predict_file(
 def _check_destination(out: Path, inputs: tuple[Path, ...]) -> None:
     if out.suffix.lower() not in (".xlsx", ".csv") or out.is_dir():
         raise GPStudioError("study.predict.suffix", path=out)
-    if out.exists() and any(path.exists() and out.samefile(path) for path in inputs):
-        raise GPStudioError("study.predict.is-input", path=out)
-    check_writable(out.parent)
+    check_destination(out, inputs)
 
 
 def _new_name(file: Path, rows: int, language: Language) -> Path:
     """Beside the input, under a name that no file has."""
-    check_writable(file.parent)
-    stem = text(language, "study.predict.file", stem=file.stem)
     suffix = ".xlsx" if file.suffix.lower() in _WORKBOOKS and rows <= MOST_WORKBOOK_ROWS else ".csv"
-    names = (file.with_name(stem + (f"_{n}" if n > 1 else "") + suffix) for n in count(1))
-    return next(name for name in names if not os.path.lexists(name))
+    return unused_path(file.parent, text(language, "study.predict.file", stem=file.stem), [suffix])
 
 
 def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
@@ -87,23 +83,22 @@ def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
 def _blocks(
     model: Any, frame: pd.DataFrame, options: PredictOptions, report: Reporter
 ) -> Iterator[pd.DataFrame]:
-    preprocessor, beyond, gaps = model.preprocessor_, 0, 0
+    preprocessor = model.preprocessor_
     inputs = [preprocessor.columns[position].name for position in preprocessor.used]
+    outside, blanks = preprocessor.extrapolates(frame), frame[inputs].isna().sum(axis=1).to_numpy()
+    answers = np.array([text(options.lang, f"study.predict.{word}") for word in ("no", "yes")])
     for start in range(0, len(frame), BLOCK_ROWS):
         report.count("predict", start, len(frame))
-        block = frame.iloc[start : start + BLOCK_ROWS]
-        outside, blank = preprocessor.extrapolates(block), block[inputs].isna().sum(axis=1)
-        beyond, gaps = beyond + int(outside.sum()), gaps + int((blank > 0).sum())
-        answers = [text(options.lang, f"study.predict.{word}") for word in ("no", "yes")]
-        columns = _predicted(model, block, options.level)
-        columns.append((message("study.predict.extrapolated"), np.take(answers, outside)))
-        if frame[inputs].isna().any(axis=None):
-            columns.append((message("study.predict.blanks"), blank))
-        yield _beside(block, columns, options.lang)
+        rows = slice(start, start + BLOCK_ROWS)
+        columns = _predicted(model, frame.iloc[rows], options.level)
+        columns.append((message("study.predict.extrapolated"), answers.take(outside[rows])))
+        if blanks.any():
+            columns.append((message("study.predict.blanks"), blanks[rows]))
+        yield _beside(frame.iloc[rows], columns, options.lang)
     report.count("predict", len(frame), len(frame))
-    for key, rows in (("beyond", beyond), ("gaps", gaps)):
-        if rows:
-            report.remark(message(f"study.predict.{key}", count=rows, rows=len(frame)))
+    for key, marked in (("beyond", outside), ("gaps", blanks)):
+        if found := np.count_nonzero(marked):
+            report.remark(message(f"study.predict.{key}", count=found, rows=len(frame)))
 
 
 def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
@@ -117,7 +112,7 @@ def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message,
             *((message("study.predict.probability", label=label), p) for label, p in each),
         ]
     distribution = model.predict_distribution(X)
-    if distribution.mean.ndim > 1:
+    if isinstance(distribution, list):
         raise GPStudioError("study.predict.several-targets")
     percent = f"{100 * level:g}"
     return [

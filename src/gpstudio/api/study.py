@@ -6,25 +6,21 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, TypeAlias, overload
+from typing import Any, overload
 
 import pandas as pd
 
+from gpstudio.api.files import Data, read_data, without_commas
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.study.conduct import Plan, conduct, plan_study
 from gpstudio.study.dataset import Columns, choose_columns, prepare
 from gpstudio.study.result import Source, StudyResult
-from gpstudio.tables import Table, find_column, read_table, table_from_frame
-from gpstudio.tables.names import matching
+from gpstudio.tables import Table, find_column
 from gpstudio.tables.table import kind_of
 
-Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
-
-_COMMAS = re.compile("[,，、]")
 _COLUMN_LISTS = ("target", "features", "exclude", "categorical")
-_LAYOUT = ("sheet", "header_row", "encoding", "sep")  # what a DataFrame does not have
 
 
 @dataclass(frozen=True, repr=False)
@@ -105,8 +101,8 @@ def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Ite
     """One study for each target. Every target is checked before the first is fitted."""
     report = Reporter(progress)
     with report.step("read"):
-        options = _without_commas(data, options)
-        table = _read(data, options, target=options.target, categorical=options.categorical)
+        options = without_commas(data, options, _COLUMN_LISTS)
+        table = read_data(data, options, target=options.target, categorical=options.categorical)
         source = _source(data, table)
         planned = [_plan(table, each) for each in _per_target(table, options)]
     report.remark(*table.notes)
@@ -115,40 +111,11 @@ def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Ite
         yield Study(**vars(conduct(plan, source, test_source, report)))
 
 
-def _read(data: Data, options: StudyOptions, **hints: Any) -> Table:
-    """A column that cannot be read safely stops a study only if the study uses it."""
-    arguments: dict[str, Any] = options.for_reader() | hints | {"strict": False}
-    if not isinstance(data, pd.DataFrame):
-        return read_table(data, **arguments)
-    return table_from_frame(
-        data, **{name: v for name, v in arguments.items() if name not in (*_LAYOUT, "target")}
-    )
-
-
 def _source(data: Data, table: Table) -> Source:
     source = Source(table.frame, table.source_rows, table.notes)
     if isinstance(data, pd.DataFrame):
         return source
     return replace(source, name=Path(data).name, content=Path(data).read_bytes())
-
-
-def _without_commas(data: Data, options: StudyOptions) -> StudyOptions:
-    """Take "a,b" as two names, unless it is the name of a column."""
-    lists = {field: getattr(options, field) for field in _COLUMN_LISTS}
-    if not any(_COMMAS.search(name) for names in lists.values() for name in names):
-        return options
-    guesses = [*options.target, *(part for name in options.target for part in _COMMAS.split(name))]
-    columns = _read(data, options, target=guesses).frame.columns
-
-    def meant(name: str) -> list[str]:
-        return [name] if matching(columns, name) else _COMMAS.split(name)
-
-    return options.changed(
-        **{
-            field: [part.strip() for name in names for part in meant(name) if part.strip()]
-            for field, names in lists.items()
-        }
-    )
 
 
 def _per_target(table: Table, options: StudyOptions) -> Iterator[StudyOptions]:
@@ -179,6 +146,6 @@ def _read_like(table: Table, columns: Columns, path: Path, options: StudyOptions
     used = table.frame[[*columns.features, columns.target]]
     kinds = {name: kind_of(values) for name, values in used.items()}
     labels = {n: used[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
-    test_table = _read(path, options, sheet=None, kinds=kinds, labels=labels)
+    test_table = read_data(path, options, sheet=None, kinds=kinds, labels=labels)
     test_table.require(kinds)
     return test_table

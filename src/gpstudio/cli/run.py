@@ -1,5 +1,8 @@
 """`gpstudio run`: a table in, a result folder out."""
 
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from gpstudio.cli.arguments import Command
@@ -9,7 +12,7 @@ from gpstudio.options import StudyOptions
 
 
 def run(file: Path, options: StudyOptions, terminal: Terminal) -> None:
-    with terminal.progress() as progress:
+    with _stoppable(), terminal.progress() as progress:
         progress(message("study.progress.start"), 0, 1)
         from gpstudio.api.study import studies
         from gpstudio.report.headline import headline
@@ -24,6 +27,16 @@ def run(file: Path, options: StudyOptions, terminal: Terminal) -> None:
                     terminal.write(f"  {line}")
             terminal.say(message("cli.run.saved"), style="bold")
             terminal.write(f"  {folder}\n", style="green")
+
+
+@contextmanager
+def _stoppable() -> Iterator[None]:
+    """Treat a request to terminate as Ctrl-C, which ends the workers and removes drafts."""
+    previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGTERM, previous)
 
 
 COMMAND = Command("cli.run", ("file",), StudyOptions, run)

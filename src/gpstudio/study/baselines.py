@@ -11,7 +11,6 @@ from sklearn import dummy, ensemble, linear_model, svm
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import StratifiedKFold
-from threadpoolctl import threadpool_limits
 
 from gpstudio.estimators.preprocessing import fit_preprocessor
 from gpstudio.study import partition
@@ -79,11 +78,7 @@ def try_baselines(problem: Problem, parts: partition.Parts) -> dict[str, Floats]
     if train.weights is not None:  # the penalties assume weights near 1
         train = replace(train, weights=train.weights / train.weights.mean())
     data = _Encoded(train, Z)
-    # OpenMP threads cost boosting more than they save on tables of this size.
-    with (
-        threadpool_limits(1),
-        warnings.catch_warnings(action="ignore", category=ConvergenceWarning),
-    ):
+    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return {
             name: centre + scale * _points(_FITTERS[name](data), Z_held, train)
             for name in baseline_names(problem)

@@ -1,6 +1,7 @@
 """A whole study, step by step."""
 
 from dataclasses import dataclass, replace
+from time import perf_counter
 from typing import cast
 
 import pandas as pd
@@ -15,12 +16,13 @@ from gpstudio.study.explanations import explain
 from gpstudio.study.findings import Evidence, find
 from gpstudio.study.fitting import fit, pool, predict
 from gpstudio.study.metrics import evaluate
-from gpstudio.study.parallel import started
+from gpstudio.study.parallel import workers
 from gpstudio.study.problem import Problem
 from gpstudio.study.result import (
     ClassDiagnostics,
     ClassPredictions,
     Explanations,
+    Floats,
     Model,
     Predictions,
     RegressionDiagnostics,
@@ -30,10 +32,17 @@ from gpstudio.study.result import (
     StudyResult,
 )
 from gpstudio.study.splits import class_notes, split_rows
-from gpstudio.study.validation import Validation, cross_validation, learning_curve, plan_validation
+from gpstudio.study.validation import (
+    Trial,
+    Validation,
+    cross_validation,
+    learning_curve,
+    plan_validation,
+)
 from gpstudio.tables.names import some
 
 _LISTED_INPUTS = 60
+_BASELINE_SECONDS = 0.3  # for one fold of a small table
 
 
 @dataclass(frozen=True)
@@ -53,6 +62,8 @@ class _Fitted:
     train: Predictions
     test: Predictions
     explanations: Explanations | None
+    trials: list[Trial]
+    rivals: list[dict[str, Floats]]
 
 
 def plan_study(prepared: Prepared) -> Plan:
@@ -65,48 +76,10 @@ def plan_study(prepared: Prepared) -> Plan:
 def conduct(
     plan: Plan, source: Source, test_source: Source | None, report: Reporter
 ) -> StudyResult:
-    data, problem, split = plan.prepared.data, plan.prepared.problem, plan.split
-    options, validation = problem.options, plan.validation
     report.remark(*_opening(plan))
-    rival_jobs = [] if options.quick else baseline_jobs(problem, split, validation.folds)
-    with started([*rival_jobs, *validation.jobs], options) as results:
-        fitted = _fit_and_explain(problem, split, report)
-        rivals = report.gather("baselines", results, len(rival_jobs))
-        trials = report.gather("validate", results, len(validation.jobs))
+    fitted = _fit_everything(plan, report)
     with report.step("assess"):
-        folds = [trial.predictions for trial in trials[: len(validation.folds.parts)]]
-        out_of_fold = pool(folds[: validation.folds.repeats.count(1)])
-        held_out = pool([fitted.test, out_of_fold])
-        preprocessor = fitted.model.preprocessor_
-        result = StudyResult(
-            options=options,
-            source=source,
-            test_source=test_source,
-            data=data,
-            split=split,
-            processed=pd.DataFrame(
-                preprocessor.transform(problem.X), columns=preprocessor.output_names
-            ),
-            model=fitted.model,
-            summary=fitted.model.summary_,
-            final_model=fitted.final_model,
-            train=evaluate(problem, fitted.train),
-            test=evaluate(problem, fitted.test, bootstrap=True),
-            cv=cross_validation(problem, validation, trials),
-            learning_curve=learning_curve(problem, validation, trials),
-            diagnostics=_diagnose(problem, fitted, out_of_fold, held_out),
-            comparison=(
-                compare(problem, len(split.train), [fitted.test, *folds], rivals)
-                if rivals
-                else None
-            ),
-            explanations=fitted.explanations,
-            description=None if options.quick else describe(data),
-            findings=(),
-            notes=plan.notes,
-        )
-        findings = find(Evidence(result, problem, held_out, plan.prepared.columns))
-    return replace(result, findings=findings)
+        return _assess(plan, fitted, source, test_source)
 
 
 def _opening(plan: Plan) -> list[Message]:
@@ -121,19 +94,67 @@ def _opening(plan: Plan) -> list[Message]:
     return [inputs, *reasons, *plan.notes, plan.split.description]
 
 
-def _fit_and_explain(problem: Problem, split: Split, report: Reporter) -> _Fitted:
-    train, final_model, explanations = problem.take(split.train), None, None
-    with report.step("fit"):
-        model = _fit_to_keep(train)
-    with report.step("predict"):
-        on_train, on_test = predict(model, train), predict(model, problem.take(split.test))
-    if problem.options.refit_all:
-        with report.step("refit"):
-            final_model = _fit_to_keep(problem)
+def _fit_everything(plan: Plan, report: Reporter) -> _Fitted:
+    problem, split, validation = plan.prepared.problem, plan.split, plan.validation
+    options, train = problem.options, problem.take(split.train)
+    rival_jobs = [] if options.quick else baseline_jobs(problem, split, validation.folds)
+    final_model = explanations = None
+    with workers(options) as start:
+        with report.step("fit"):
+            began = perf_counter()
+            model = _fit_to_keep(train)
+            seconds = (perf_counter() - began) * validation.rows_fitted / len(train)
+        if options.refit_all:
+            with report.step("refit"):
+                final_model = _fit_to_keep(problem)
+        seconds += _BASELINE_SECONDS * len(rival_jobs)
+        results = start([*rival_jobs, *validation.jobs], seconds)
+        with report.step("predict"):
+            on_train, on_test = predict(model, train), predict(model, problem.take(split.test))
+        if not options.quick:
+            with report.step("explain"):
+                explanations = explain(problem, model, split)
+        rivals = report.gather("baselines", results, len(rival_jobs))
+        trials = report.gather("validate", results, len(validation.jobs))
+    return _Fitted(model, final_model, on_train, on_test, explanations, trials, rivals)
+
+
+def _assess(plan: Plan, fitted: _Fitted, source: Source, test_source: Source | None) -> StudyResult:
+    data, problem, validation = plan.prepared.data, plan.prepared.problem, plan.validation
+    folds = [trial.predictions for trial in fitted.trials[: len(validation.folds.parts)]]
+    out_of_fold = pool(folds[: validation.folds.repeats.count(1)])
+    held_out = pool([fitted.test, out_of_fold])
+    preprocessor = fitted.model.preprocessor_
+    comparison = description = None
     if not problem.options.quick:
-        with report.step("explain"):
-            explanations = explain(problem, model, split)
-    return _Fitted(model, final_model, on_train, on_test, explanations)
+        comparison = compare(problem, len(plan.split.train), [fitted.test, *folds], fitted.rivals)
+        description = describe(data)
+    result = StudyResult(
+        options=problem.options,
+        source=source,
+        test_source=test_source,
+        data=data,
+        split=plan.split,
+        processed=pd.DataFrame(
+            preprocessor.transform(problem.X), columns=preprocessor.output_names
+        ),
+        model=fitted.model,
+        summary=fitted.model.summary_,
+        final_model=fitted.final_model,
+        train=evaluate(problem, fitted.train),
+        test=evaluate(problem, fitted.test, bootstrap=True),
+        cv=cross_validation(problem, validation, fitted.trials),
+        learning_curve=learning_curve(problem, validation, fitted.trials),
+        diagnostics=_diagnose(problem, fitted, out_of_fold, held_out),
+        comparison=comparison,
+        explanations=fitted.explanations,
+        description=description,
+        findings=(),
+        notes=plan.notes,
+    )
+    return replace(
+        result, findings=find(Evidence(result, problem, held_out, plan.prepared.columns))
+    )
 
 
 def _fit_to_keep(problem: Problem) -> Model:

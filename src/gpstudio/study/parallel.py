@@ -1,50 +1,78 @@
-"""Running independent fits: in this process, on the machine's cores, or on a Dask cluster."""
+"""Running independent fits: in this process, on the machine's cores, or on a Dask cluster.
 
+Each job runs on one thread wherever it runs, so that the place never changes its numbers.
+"""
+
+import signal
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import AbstractContextManager, closing, contextmanager
-from operator import call
+from functools import cache
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
+from threadpoolctl import ThreadpoolController
 
 from gpstudio.errors import GPStudioError
 from gpstudio.options import StudyOptions
 
 Job = Callable[[], Any]
+# Starts jobs, given a guess at their seconds in all, and returns their results in order.
+Start = Callable[[Sequence[Job], float], Iterator[Any]]
 
 _MOST_DEFAULT_JOBS = 8  # each process costs its imports, and a study has few long fits
+_WORTH_PROCESSES = 4.0  # seconds of work; less is done before new processes would catch up
 _CONNECT_SECONDS = 10
 
 
-def started(jobs: Sequence[Job], options: StudyOptions) -> AbstractContextManager[Iterator[Any]]:
-    """Start the jobs, and give their results in order. Leaving early cancels the rest.
+def workers(options: StudyOptions) -> AbstractContextManager[Start]:
+    """The caller may work while the jobs run. Leaving early cancels those that remain."""
+    return _cluster(options.scheduler) if options.scheduler else _cores(options.jobs)
 
-    The caller may work meanwhile, which hides the time that the workers take to start.
-    """
-    if options.scheduler:
-        return _on_cluster(jobs, options.scheduler)
-    return _on_cores(jobs, options.jobs or min(cpu_count(), _MOST_DEFAULT_JOBS))
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    return ThreadpoolController()
+
+
+def _on_one_thread(job: Job) -> Any:
+    with _thread_pools().limit(limits=1):
+        return job()
 
 
 @contextmanager
-def _on_cores(jobs: Sequence[Job], workers: int) -> Iterator[Iterator[Any]]:
-    run = Parallel(
-        workers, return_as="generator", pre_dispatch="all", batch_size=1, max_nbytes=None
-    )
-    results = run(delayed(job)() for job in jobs)
+def _cores(asked: int | None) -> Iterator[Start]:
+    running = []
+
+    def start(jobs: Sequence[Job], seconds: float) -> Iterator[Any]:
+        useful = min(cpu_count(), _MOST_DEFAULT_JOBS) if seconds > _WORTH_PROCESSES else 1
+        count = min(asked or useful, len(jobs))
+        run = Parallel(
+            count,
+            return_as="generator",
+            batch_size=1,
+            max_nbytes=None,
+            # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
+            initializer=signal.signal,
+            initargs=(signal.SIGINT, signal.SIG_IGN),
+        )
+        results: Generator[Any, None, None] = run(delayed(_on_one_thread)(job) for job in jobs)
+        running.append(results)
+        return results
+
     try:
-        yield results
+        yield start
     except BrokenExecutor:
         raise GPStudioError("study.cluster.worker-died") from None
     finally:
         with warnings.catch_warnings(action="ignore"):  # joblib remarks on cancelled jobs
-            results.close()
+            for results in running:
+                results.close()
 
 
 @contextmanager
-def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Iterator[Any]]:
+def _cluster(address: str) -> Iterator[Start]:
     try:
         from distributed import Client, KilledWorker
     except ImportError:
@@ -53,13 +81,17 @@ def _on_cluster(jobs: Sequence[Job], address: str) -> Iterator[Iterator[Any]]:
         client = Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise GPStudioError("study.cluster.unreachable", address=address) from None
+
+    def start(jobs: Sequence[Job], seconds: float) -> Iterator[Any]:
+        # Each job carries its rows, so the scheduler can rerun it anywhere. Rows scattered to a
+        # worker, as by joblib's Dask backend, are lost with it.
+        futures = [client.submit(_on_one_thread, job, pure=False) for job in jobs]
+        return (future.result() for future in futures)
+
     with closing(client):
         if not client.nthreads():
             raise GPStudioError("study.cluster.no-workers", address=address)
-        # Each job carries its rows, so the scheduler can rerun it anywhere. joblib's Dask
-        # backend would scatter them to one worker, and lose them with it.
-        futures = [client.submit(call, job, pure=False) for job in jobs]
         try:
-            yield (future.result() for future in futures)
+            yield start
         except (KilledWorker, CancelledError, OSError):
             raise GPStudioError("study.cluster.lost", address=address) from None

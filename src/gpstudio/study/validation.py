@@ -55,6 +55,7 @@ class Validation:
     curve_sampling: Sampling
     jobs: tuple[Job, ...]  # one for each fold, then the rest of the curve's
     curve_jobs: tuple[tuple[int, ...], ...]  # (points, folds) positions in `jobs`
+    rows_fitted: int  # by all the jobs together
 
 
 def plan_validation(train: Problem) -> Validation:
@@ -67,6 +68,7 @@ def plan_validation(train: Problem) -> Validation:
         partial(_try, folds.problem, parts, on_curve=shared and repeat == 1)
         for parts, repeat in zip(folds.parts, folds.repeats, strict=True)
     ]
+    rows_fitted = sum(len(rows) for rows, _ in folds.parts)
     *points, last = _curve_points(curve)
     curve_jobs = [tuple(range(len(last)))] if shared else []
     # The longest fits go first, so that the workers finish together.
@@ -74,7 +76,8 @@ def plan_validation(train: Problem) -> Validation:
         curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
         attempt = partial(_try, on_curve=True) if point is last else _try_few
         jobs += [partial(attempt, curve, parts) for parts in point]
-    return Validation(folds, sampling, tuple(jobs), tuple(curve_jobs))
+        rows_fitted += sum(len(rows) for rows, _ in point)
+    return Validation(folds, sampling, tuple(jobs), tuple(curve_jobs), rows_fitted)
 
 
 def _capped(train: Problem, cap: int) -> tuple[Problem, Sampling]:
