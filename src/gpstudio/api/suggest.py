@@ -71,7 +71,8 @@ def suggest(
         `step={"temperature": 5}`, `fix={"catalyst": "A"}`, `constraint="a + b <= 80"`,
         `limit="purity >= 95"` or `candidates="list.xlsx"`; and `random_state` for the seed.
     """
-    return plan_experiments(table, target, goal, batch, **options).settings
+    plan = plan_experiments(table, target, goal, batch, **options)
+    return _spelt_as(table, plan) if isinstance(table, pd.DataFrame) else plan.settings
 
 
 def plan_experiments(
@@ -123,6 +124,19 @@ def destination(source: Path | None, options: SuggestOptions) -> Path:
     again = re.fullmatch(f"(.*{re.escape(ending)})(?:_(\\d{{1,6}}))?", source.stem)
     stem, first = (again[1], int(again[2] or 1) + 1) if again else (source.stem + ending, 1)
     return unused_path(source.parent, stem, [".xlsx", ".png"], first)
+
+
+def _spelt_as(frame: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """With the caller's own column names and labels, which reading has turned into tidy text."""
+    columns = {}
+    for name, values in plan.settings.items():
+        place = plan.table.columns.get_loc(name)
+        if kind_of(plan.table[name]) == "category":
+            own = dict(zip(plan.table[name][::-1], frame.iloc[::-1, place], strict=True))
+            columns[frame.columns[place]] = [own.get(label, label) for label in values]
+        else:
+            columns[frame.columns[place]] = values
+    return pd.DataFrame(columns)
 
 
 def _read_like(table: Table, brief: Brief, candidates: Data, options: SuggestOptions) -> Table:

@@ -67,6 +67,8 @@ class Limit:
         return (self.edges[0] <= values) & (values <= self.edges[1])
 
     def chance_of_measurement(self, predictive: Predictive) -> Vector:
+        if not predictive.target.spread:
+            return np.asarray((self.low <= predictive.mean) & (predictive.mean <= self.high), float)
         shape = predictive.shape
         residuals = ((edge - predictive.location) / predictive.scale for edge in self.edges)
         low, high = (np.interp(each, shape.residual, shape.normal) for each in residuals)
@@ -186,7 +188,7 @@ def log_chance_of_limits(limits: Sequence[Limit], points: Matrix) -> Vector:
 def information(
     response: Response, limits: Sequence[Limit], placed: Matrix, reference: Matrix
 ) -> Score:
-    """How much a point would cut the variance over `reference`, once `placed` are in (Cohn 1996)."""
+    """How much a point would cut the variance over `reference`, once `placed` are measured."""
     model = response.model
     if len(placed):  # what they will measure has no bearing on the variance
         X = placed[:, response.inputs]

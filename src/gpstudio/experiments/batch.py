@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
-from gpstudio.engine.arrays import Indices, Matrix
+from gpstudio.engine.arrays import Matrix
+from gpstudio.errors import GPStudioError
 from gpstudio.experiments import acquisition
 from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response, Score
-from gpstudio.experiments.search import Search, best_new, scored, too_few
+from gpstudio.experiments.search import Ranking, Search
 from gpstudio.experiments.space import DesignSpace
 
 _REFERENCE = 256
@@ -27,14 +29,21 @@ class Campaign:
     measured: Matrix
     pending: Matrix
 
-    def worth(self, reference: Matrix, size: int, rng: np.random.Generator) -> "Worth":
+    @cached_property
+    def rivals(self) -> Matrix:
+        assert self.aim is not None
+        return acquisition.rivals(self.aim, self.limits, self.measured)
+
+    def worth(
+        self, reference: Matrix, size: int, rng: np.random.Generator
+    ) -> Callable[[Matrix], Score]:
         """The score of a further point, given the points chosen so far."""
         aim, limits = self.aim, self.limits
         if aim is None:
             return lambda chosen: acquisition.information(
                 self.target, limits, np.vstack([self.pending, chosen]), reference[:_REFERENCE]
             )
-        anchors = np.vstack([acquisition.rivals(aim, limits, self.measured), self.pending])
+        anchors = np.vstack([self.rivals, self.pending])
         count = len(anchors) + size
         normals = acquisition.normal_draws(1 + len(limits), count, acquisition.DRAWS, rng)
         return lambda chosen: (
@@ -42,32 +51,21 @@ class Campaign:
         )
 
 
-Worth = Callable[[Matrix], Score]
-
-
-def search_batch(campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator) -> Matrix:
-    space, worth = campaign.space, campaign.worth(pool, size, rng)
-    search = Search(space, pool, rng)
-    if campaign.aim is not None:
-        leaders = acquisition.rivals(campaign.aim, campaign.limits, campaign.measured)
-        search.add_neighbours(leaders[:_LEADERS], _NEIGHBOURS)
+def choose_batch(
+    campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator, *, complete: bool
+) -> Matrix:
+    """A `complete` pool holds every setting that may be chosen; any other is only a start."""
+    space, worth = campaign.space, campaign.worth(rng.permutation(pool), size, rng)
+    finder = Ranking(space, pool) if complete else Search(space, pool, rng)
+    if isinstance(finder, Search) and campaign.aim is not None:
+        finder.add_neighbours(campaign.rivals[:_LEADERS], _NEIGHBOURS)
     chosen = pool[:0]
     for _ in range(size):
-        point = search.best(worth(chosen), np.vstack([campaign.measured, campaign.pending, chosen]))
+        point = finder.best(worth(chosen), np.vstack([campaign.measured, campaign.pending, chosen]))
         if point is None:
-            raise too_few(len(chosen), size, space)
+            key = "too-few-settings" if len(chosen) else "no-settings"
+            raise GPStudioError(
+                f"experiments.{key}", found=len(chosen), wanted=size, rules=space.rules
+            )
         chosen = np.vstack([chosen, point])
     return chosen
-
-
-def rank_batch(campaign: Campaign, listed: Matrix, size: int, rng: np.random.Generator) -> Indices:
-    """The places of the best batch among listed settings."""
-    worth = campaign.worth(rng.permutation(listed), size, rng)
-    places: list[int] = []
-    for _ in range(size):
-        taken = np.vstack([campaign.measured, campaign.pending, listed[places]])
-        place = best_new(campaign.space, listed, scored(worth(listed[places]), listed), taken)
-        if place is None:
-            raise too_few(len(places), size, campaign.space)
-        places.append(place)
-    return np.array(places)

@@ -11,13 +11,15 @@ from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.settings import FEWEST_ROWS
 from gpstudio.experiments.expressions import Linear, read_relations
+from gpstudio.experiments.followers import find_followers
 from gpstudio.experiments.layout import Wishes, mixtures_in
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Message, message
-from gpstudio.tables import Table, choose_inputs, find_column
+from gpstudio.tables import Inputs, Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
 
 MOST_ROWS, MOST_PENDING, MOST_INPUTS = 3000, 500, 100
+_MOST_BYSTANDERS = 30
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Brief:
     limits: dict[str, tuple[float, float]]  # other measured columns, and the range each must keep
     inputs: tuple[str, ...]  # what the models learn from
     settings: tuple[str, ...]  # what a suggestion sets: also constants, and a mixture's remainder
+    followers: dict[str, str]  # columns that a category decides, and that category
     counters: tuple[str, ...]  # columns that number the rows
     wishes: Wishes
     mixtures: tuple[Linear, ...]
@@ -40,57 +43,80 @@ class Brief:
 
 
 def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
+    """`listed` candidates are the user's own settings, so no rule is inferred for them."""
     frame, columns = table.frame, list(table.frame.columns)
     target = find_column(columns, options.target)
     limits = _limits(options.limit, columns, target)
     responses = [target, *limits]
     _check_responses(table, responses)
     wishes = Wishes.of(options, columns)
-    for name in set(wishes.columns) & set(responses):
-        raise GPStudioError("experiments.option.is-response", column=name)
+    chosen = _inputs(table, options, responses, wishes)
 
-    dates = [name for name in columns if kind_of(frame[name]) == "date"]
-    # A column that the user sets is an input, even if it looks like a row number.
-    insisted = [*options.categorical, *wishes.columns]
-    chosen = choose_inputs(
-        table,
-        responses,
-        features=options.features or None,
-        exclude=[*options.exclude, *dates],
-        categorical=insisted,
-    )
+    watched = options.mixtures and not listed
+    mixtures = _mixtures(table, chosen.names, responses, wishes) if watched else []
+    ruled = {*wishes.columns, *(name for mixture in mixtures for name in mixture.weights)}
+    followers = {} if listed else find_followers(frame[list(chosen.names)], ruled)
     reasons = {entry.name: entry.reason for entry in chosen.left_out}
-    constants = [name for name in reasons if reasons[name] == "constant" and frame[name].count()]
-    if len(chosen.names) > MOST_INPUTS:
-        raise GPStudioError(
-            "experiments.too-many-inputs", count=len(chosen.names), most=MOST_INPUTS
-        )
-
-    mixtures = []
-    if options.mixtures and not listed:
-        others = [name for name in columns if name not in responses and name not in table.problems]
-        found = mixtures_in(frame[others].dropna(how="all"), wishes)
-        mixtures = [each for each in found if set(each.weights) & set(chosen.names)]
-    components = [name for mixture in mixtures for name in mixture.weights]
-    _check_named(table, wishes, chosen.names, dates)
-    settings = {*chosen.names, *constants, *components, *wishes.columns} - set(table.problems)
+    # A lone remark never varies either, but it is no setting to repeat.
+    constants = [n for n in reasons if reasons[n] == "constant" and frame[n].notna().mean() > 0.5]
+    settings = {*chosen.names, *constants, *ruled}.difference(table.problems, followers)
     notes = [
-        *(e.message for e in chosen.left_out if e.name not in dates and e.reason != "excluded"),
-        *(message("experiments.note.date", column=name) for name in dates),
+        *(entry.message for entry in chosen.left_out if entry.reason != "excluded"),
+        *(message("experiments.note.date", column=name) for name in _dates(frame)),
         *chosen.warnings,
         *_measured_later(frame, target, chosen.names),
         *(message("experiments.note.mixture", text=mixture.text) for mixture in mixtures),
+        *(message("experiments.note.follows", column=n, leader=by) for n, by in followers.items()),
     ]
     return Brief(
         target,
         limits,
-        tuple(name for name in columns if name in chosen.names),
+        tuple(name for name in columns if name in chosen.names and name not in followers),
         tuple(name for name in columns if name in settings),
+        followers,
         tuple(name for name in reasons if reasons[name] == "row-number"),
         wishes,
         tuple(mixtures),
         tuple(notes),
     )
+
+
+def _dates(frame: pd.DataFrame) -> list[str]:
+    return [name for name, values in frame.items() if kind_of(values) == "date"]
+
+
+def _inputs(table: Table, options: SuggestOptions, responses: list[str], wishes: Wishes) -> Inputs:
+    dates = _dates(table.frame)
+    chosen = choose_inputs(
+        table,
+        responses,
+        features=options.features or None,
+        exclude=[*options.exclude, *dates],
+        # A column that the user sets is an input, even if it looks like a row number.
+        categorical=[*options.categorical, *wishes.columns],
+    )
+    if (count := len(chosen.names)) > MOST_INPUTS:
+        raise GPStudioError("experiments.too-many-inputs", count=count, most=MOST_INPUTS)
+    table.require(wishes.columns)
+    summed = {name for relation in wishes.relations for name in relation.weights}
+    for name in wishes.columns:
+        if name in responses:
+            raise GPStudioError("experiments.option.is-response", column=name)
+        # A column that the models do not use can be fixed or added up, but not chosen.
+        usable = name in chosen.names or name in summed or "fix" in wishes.given.get(name, ())
+        if name in dates or not table.frame[name].count() or not usable:
+            raise GPStudioError("experiments.option.not-an-input", column=name)
+    return chosen
+
+
+def _mixtures(
+    table: Table, inputs: Sequence[str], responses: list[str], wishes: Wishes
+) -> list[Linear]:
+    """A component that was left out of the inputs, as a solvent often is, counts all the same."""
+    unfit = {*inputs, *responses, *table.problems}
+    watched = {*inputs, *[name for name in table.frame if name not in unfit][:_MOST_BYSTANDERS]}
+    frame = table.frame[[name for name in table.frame if name in watched]].dropna(how="all")
+    return [each for each in mixtures_in(frame, wishes) if set(each.weights) & set(inputs)]
 
 
 def _limits(
@@ -124,16 +150,6 @@ def _check_responses(table: Table, responses: list[str]) -> None:
             raise GPStudioError("experiments.too-many-rows", column=name, rows=rows, most=MOST_ROWS)
     if (pending := int(table.frame[responses[0]].isna().sum())) > MOST_PENDING:
         raise GPStudioError("experiments.too-many-pending", rows=pending, most=MOST_PENDING)
-
-
-def _check_named(table: Table, wishes: Wishes, inputs: Sequence[str], dates: list[str]) -> None:
-    """A column that the models do not use can be fixed or added up, but not chosen."""
-    table.require(wishes.columns)
-    summed = {name for relation in wishes.relations for name in relation.weights}
-    for name in wishes.columns:
-        held = "fix" in wishes.given.get(name, ()) or name in summed
-        if name in dates or not table.frame[name].count() or not (name in inputs or held):
-            raise GPStudioError("experiments.option.not-an-input", column=name)
 
 
 def _measured_later(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Iterator[Message]:

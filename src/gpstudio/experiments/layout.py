@@ -12,7 +12,7 @@ import pandas as pd
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.experiments.expressions import Linear, read_assignment, read_number, read_relations
-from gpstudio.experiments.mixtures import find_mixtures
+from gpstudio.experiments.mixtures import adds_up, find_mixtures
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.experiments.space import Constraint, DesignSpace, Variable
 from gpstudio.locales import Message, message
@@ -66,11 +66,22 @@ def mixtures_in(frame: pd.DataFrame, wishes: Wishes) -> list[Linear]:
     return found
 
 
+def without_gaps(frame: pd.DataFrame, mixtures: Sequence[Linear]) -> pd.DataFrame:
+    """Where the other components make up the total, a blank one is zero and not unknown."""
+    for mixture in mixtures:
+        parts = frame[list(mixture.weights)]
+        whole = adds_up(parts.sum(axis=1).to_numpy(float), mixture.low)
+        frame = frame.copy()
+        frame[parts.columns] = parts.mask(parts.isna() & whole[:, None], 0.0)
+    return frame
+
+
 def _restates(relation: Linear, parts: list[str]) -> bool:
+    """Whether it sets their total: alone, or as an equation that has further components."""
     weights = {relation.weights.get(name, 0.0) for name in parts}
-    return len(weights) == 1 and 0 not in weights and (
-        relation.low == relation.high or len(relation.weights) == len(parts)
-    )  # fmt: skip
+    if len(weights) > 1 or 0 in weights:
+        return False
+    return relation.low == relation.high or len(relation.weights) == len(parts)
 
 
 def design_space(
@@ -104,6 +115,9 @@ def _variable(name: str, cells: pd.Series, given: dict[str, list[str]], listed: 
     for option in {"levels"} & set(given) if numeric else set(given) - {"fix", "levels"}:
         key = "needs-categories" if numeric else "needs-numbers"
         raise GPStudioError(f"experiments.option.{key}", option=flag(option), column=name)
+    if "fix" in given and len(given) > 1:
+        other = next(option for option in given if option != "fix")
+        raise GPStudioError("experiments.option.fixed-and-free", option=flag(other), column=name)
     if not numeric:
         return _category(name, tuple(cells.unique().tolist()), given)
     if "fix" in given:

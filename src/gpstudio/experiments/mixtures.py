@@ -10,7 +10,7 @@ from gpstudio.engine.arrays import Matrix, Vector
 _EVERY_SUBSET = 12  # columns; wider tables are searched by neighbours and by regression
 _ROUNDING = 0.011  # of the total, so that 0.33 + 0.33 + 0.33 is still a whole
 _AGREEING = 0.9  # of the rows: one mistyped row does not undo a mixture
-_FEWEST_ROWS = 3
+_FEWEST_ROWS, _MOST_ROWS = 3, 200
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Mixture:
 
 def find_mixtures(values: Matrix) -> list[Mixture]:
     """`values` is (rows, columns), and a blank counts as none of that component."""
-    values = np.unique(np.nan_to_num(values), axis=0)
+    values = np.unique(np.nan_to_num(values[:: 1 + len(values) // _MOST_ROWS]), axis=0)
     spans = np.ptp(values, axis=0)
     usable = np.flatnonzero((spans > 0) & (values.min(axis=0) >= 0))
     if len(values) < _FEWEST_ROWS or len(usable) < 2:
@@ -33,23 +33,32 @@ def find_mixtures(values: Matrix) -> list[Mixture]:
     misses = np.quantile(np.abs(sums - totals), _AGREEING, axis=0, method="higher")
     # The sum must be far steadier than its parts, or small columns would join any large one.
     steady = misses <= np.minimum(_ROUNDING * totals, 0.03 * (subsets * spans).max(axis=1))
-    # Few rows can agree by chance, so they must agree exactly.
-    steady &= (misses <= 1e-12 * totals) | (len(values) >= 2 * _FEWEST_ROWS)
-    closeness = np.round(misses / np.where(totals > 0, totals, 1.0), 12)
+    # Among many columns, few rows can agree by chance, so they must agree exactly.
+    steady &= (misses <= 1e-7 * totals) | (len(values) >= min(len(usable), 2 * _FEWEST_ROWS))
+    steady &= totals > 0
+    subsets, sums, totals, misses = subsets[steady], sums[:, steady], totals[steady], misses[steady]
+    # Take the smallest sets, unless one with a column in common adds up much better: a minor
+    # additive then belongs to the mixture, and a small bystander does not.
+    errors = np.abs(sums - totals).clip(1e-12 * totals, _ROUNDING * totals).mean(axis=0)
+    least = np.where(subsets, errors[:, None], np.inf).min(axis=0, initial=np.inf)
     found: list[Mixture] = []
     covered = np.zeros(len(usable), dtype=bool)
-    for k in sorted(np.flatnonzero(steady), key=lambda k: (closeness[k], subsets[k].sum())):
+    for k in np.argsort(subsets.sum(axis=1), kind="stable"):
         parts = subsets[k]
-        if not covered[parts].any() and _all_take_part(values[:, parts], sums[:, k]):
+        best = errors[k] <= 2 * least[parts].min() or errors[k] <= 2e-12 * totals[k]
+        if best and not covered[parts].any() and _all_take_part(values[:, parts], sums[:, k]):
             found.append(Mixture(tuple(usable[parts].tolist()), _whole(totals[k], misses[k])))
             covered |= parts
     return found
 
 
+def adds_up(sums: Vector, total: float) -> Vector:
+    return np.asarray(np.abs(sums - total) <= _ROUNDING * total)
+
+
 def _all_take_part(parts: Matrix, sums: Vector) -> bool:
     """A column that is nearly always zero would fit into any sum, by the rows where it is."""
-    off = np.abs(sums - np.median(sums)) > _ROUNDING * np.median(sums)
-    return bool(np.ptp(parts[~off], axis=0).all())
+    return bool(np.ptp(parts[adds_up(sums, np.median(sums))], axis=0).all())
 
 
 def _subsets(values: Matrix) -> Matrix:
@@ -68,8 +77,11 @@ def _offsetting(values: Matrix) -> Iterator[Vector]:
     """Each column, with those that fall by as much as it rises."""
     centred = values - values.mean(axis=0)
     for j in range(values.shape[1]):
-        slopes = np.linalg.lstsq(np.delete(centred, j, axis=1), centred[:, j])[0]
-        yield np.insert(np.abs(slopes + 1) < 0.2, j, True)
+        others = np.delete(centred, j, axis=1)
+        slopes = np.linalg.lstsq(others, centred[:, j])[0]
+        # The slope on a column that is lost in the rounding could be anything.
+        visible = others.std(axis=0) > 3 * np.std(others @ slopes - centred[:, j])
+        yield np.insert(visible & (np.abs(slopes + 1) < 0.2), j, True)
 
 
 def _whole(total: float, miss: float) -> float:

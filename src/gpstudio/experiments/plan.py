@@ -14,9 +14,10 @@ from gpstudio.estimators.regression.learning import learn_regression
 from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.experiments import acquisition
 from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response
-from gpstudio.experiments.batch import Campaign, rank_batch, search_batch
+from gpstudio.experiments.batch import Campaign, choose_batch
 from gpstudio.experiments.brief import Brief
-from gpstudio.experiments.layout import design_space
+from gpstudio.experiments.followers import with_followers
+from gpstudio.experiments.layout import design_space, without_gaps
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.experiments.search import scatter
 from gpstudio.experiments.space import DesignSpace
@@ -59,7 +60,7 @@ class Plan:
 def make_plan(
     table: Table, brief: Brief, options: SuggestOptions, listed: Table | None, report: Reporter
 ) -> Plan:
-    frame, rng = table.frame, np.random.default_rng(options.seed)
+    frame, rng = without_gaps(table.frame, brief.mixtures), np.random.default_rng(options.seed)
     known = frame[list(brief.settings)]
     offered = None if listed is None else _offered(listed.frame, known, brief)
     everything = known if offered is None else pd.concat([known, offered])
@@ -67,17 +68,15 @@ def make_plan(
     report.remark(message("experiments.note.space", rules=space.rules))
     # Before any fitting, so that constraints in conflict are refused at once.
     pool = scatter(space, rng) if offered is None else _admitted(space, offered, brief)
-    whole = offered is not None or space.size <= _LISTED
-    pool = space.every_setting() if whole and offered is None else pool
+    if offered is None and space.size <= _LISTED:
+        pool = space.every_setting()
+    complete = offered is not None or space.size <= _LISTED
 
     with one_blas_thread():
         with report.step("fit"):
             campaign = _campaign(frame, space, brief, options)
         with report.step("choose"):
-            if whole:
-                points = pool[rank_batch(campaign, pool, options.batch, rng)]
-            else:
-                points = search_batch(campaign, pool, options.batch, rng)
+            points = choose_batch(campaign, pool, options.batch, rng, complete=complete)
         forecasts = tuple(_forecasts(campaign, points))
         chances = _chance_of_beating(campaign, points, rng)
         notes = tuple(_notes(campaign, frame, forecasts))
@@ -85,9 +84,9 @@ def make_plan(
         notes += (message("experiments.note.candidates", count=len(pool), rows=len(offered)),)
     outside = campaign.target.model.preprocessor.extrapolates(points[:, campaign.target.inputs])
     best_row = _best_row(frame, brief, options.goal)
-    settings = space.decode(points)
+    settings = with_followers(space.decode(points), frame, brief.followers)
     return Plan(
-        options, frame, brief, space, settings, forecasts, chances, outside, best_row, notes
+        options, table.frame, brief, space, settings, forecasts, chances, outside, best_row, notes
     )
 
 
@@ -118,6 +117,10 @@ def _campaign(
     frame: pd.DataFrame, space: DesignSpace, brief: Brief, options: SuggestOptions
 ) -> Campaign:
     points = space.encode(frame)
+    held = [
+        variable.name not in brief.inputs and not variable.width for variable in space.variables
+    ]
+    points = np.where(np.isnan(points) & held, space.low, points)  # a blank makes no new setting
     inputs = np.flatnonzero([variable.name in brief.inputs for variable in space.variables])
     target = _response(frame[brief.target], points, inputs, space)
     limits = [
@@ -129,10 +132,9 @@ def _campaign(
     aim = aims[goal] if isinstance(goal, str) else Aim(target, value=goal)
     measured = frame[brief.target].notna().to_numpy()
     pending = ~measured & np.isfinite(points[:, inputs]).all(axis=1)
-    return Campaign(
-        space, target, aim if target.model.target.spread else None, limits,
-        points[measured], points[pending],
-    )  # fmt: skip
+    if not target.model.target.spread:  # all that can be done is to look for a change
+        aim = None
+    return Campaign(space, target, aim, limits, points[measured], points[pending])
 
 
 def _response(values: pd.Series, points: Matrix, inputs: Vector, space: DesignSpace) -> Response:
@@ -160,7 +162,7 @@ def _chance_of_beating(
 ) -> Vector | None:
     if campaign.aim is None:
         return None
-    rivals = acquisition.rivals(campaign.aim, campaign.limits, campaign.measured)
+    rivals = campaign.rivals
     normals = acquisition.normal_draws(1 + len(campaign.limits), len(rivals), _CHANCE_DRAWS, rng)
     return Improvement(campaign.aim, campaign.limits, rivals, normals).chance(points)
 

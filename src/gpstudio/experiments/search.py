@@ -6,7 +6,6 @@ import numpy as np
 from scipy.stats import qmc
 
 from gpstudio.engine.arrays import Indices, Matrix, Vector
-from gpstudio.errors import GPStudioError
 from gpstudio.experiments.acquisition import Score
 from gpstudio.experiments.feasibility import nearest_settings
 from gpstudio.experiments.space import DesignSpace
@@ -19,12 +18,7 @@ _CLIMBERS = (12, 12, 8, 8, 6, 4, 3, 2, 2, 1)  # in each stage; the rest have fal
 _FIRST_RADIUS = 0.08  # of each range
 
 
-def scored(score: Score, points: Matrix) -> Vector:
-    blocks = (score(points[first : first + _BLOCK]) for first in range(0, len(points), _BLOCK))
-    return np.concatenate([np.empty(0), *blocks])
-
-
-def best_new(space: DesignSpace, points: Matrix, values: Vector, taken: Matrix) -> int | None:
+def _best_new(space: DesignSpace, points: Matrix, values: Vector, taken: Matrix) -> int | None:
     """The place of the best point that repeats none of `taken`."""
     order = np.argsort(-values, kind="stable")
     for block in np.split(order, range(16, len(order), 256)):
@@ -51,6 +45,30 @@ def scatter(space: DesignSpace, rng: np.random.Generator) -> Matrix:
     return np.asarray(rng.permutation(np.unique(np.vstack([points, blends[valid]]), axis=0)))
 
 
+class Ranking:
+    """The best of a fixed list, for scores that only fall as the batch grows.
+
+    A value from an earlier round is then an upper bound, so most need no refreshing.
+    """
+
+    def __init__(self, space: DesignSpace, listed: Matrix) -> None:
+        self._space, self._listed = space, listed
+        self._values = np.full(len(listed), np.inf)
+
+    def best(self, score: Score, taken: Matrix) -> Vector | None:
+        values, point, value = self._values, None, -np.inf
+        order = np.argsort(-values, kind="stable")
+        for block in np.split(order, range(_BLOCK, len(order), _BLOCK)):
+            if values[block[0]] <= value:
+                break
+            points = self._listed[block]
+            values[block] = score(points)
+            place = _best_new(self._space, points, values[block], taken)
+            if place is not None and values[block[place]] > value:
+                point, value = points[place], values[block[place]]
+        return point
+
+
 @dataclass
 class Search:
     """Random local search from the best points of a pool, which grows with what it finds."""
@@ -66,7 +84,7 @@ class Search:
         self.pool = np.vstack([self.pool, moved[valid]])
 
     def best(self, score: Score, taken: Matrix) -> Vector | None:
-        pool_values = scored(score, self.pool)
+        pool_values = score(self.pool)
         points, values = self.pool, pool_values
         radii = np.full(len(points), _FIRST_RADIUS)
         trail = []
@@ -77,10 +95,10 @@ class Search:
             trail.append(points)
         found = np.vstack(trail)
         finalists = self.space.tidy(found)
-        place = best_new(self.space, finalists, score(finalists), taken)
+        place = _best_new(self.space, finalists, score(finalists), taken)
         if place is None:  # on a coarse grid, every climber can end on a setting that is taken
             finalists = self.space.tidy(self.pool)
-            place = best_new(self.space, finalists, pool_values, taken)
+            place = _best_new(self.space, finalists, pool_values, taken)
         self.pool = np.vstack([self.pool[: 3 * _POOL], found])
         return None if place is None else finalists[place]
 
@@ -120,10 +138,5 @@ class Search:
         moved = points + chosen * jumps
         for j in space.categories:
             swap = rng.random(count) < 0.25 / len(space.categories)
-            moved[swap, j] = rng.integers(int(space.high[j]) + 1, size=swap.sum())
+            moved[swap, j] = rng.integers(int(space.high[j]) + 1, size=np.count_nonzero(swap))
         return *space.repair(moved), sizes
-
-
-def too_few(found: int, wanted: int, space: DesignSpace) -> GPStudioError:
-    key = "experiments.too-few-settings" if found else "experiments.no-settings"
-    return GPStudioError(key, found=found, wanted=wanted, rules=space.rules)

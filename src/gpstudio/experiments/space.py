@@ -52,8 +52,13 @@ class Variable:
             return [self.levels[int(place)] for place in values]
         if not self.width:
             return [self.low] * len(values)
+        if self.step and not self.step % 1 and not self.low % 1:
+            return [round(value) for value in values.tolist()]
         digits = 12 - math.floor(math.log10(self.width))  # so that 3 · 0.1 is 0.3
-        return [min(max(round(v, digits) + 0.0, self.low), self.high) for v in values.tolist()]
+        # A candidate's own digits are not touched, unless they look like such a remnant.
+        short = [round(v, digits) + 0.0 for v in values.tolist()]
+        plain = [s if s == round(s, digits - 3) else v for s, v in zip(short, values, strict=True)]
+        return [float(min(max(value, self.low), self.high)) for value in plain]
 
 
 @dataclass(frozen=True)

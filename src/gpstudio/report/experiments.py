@@ -1,6 +1,7 @@
 """The next batch as a workbook to fill in, and a figure of where it lies."""
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -98,7 +99,7 @@ def _rounded(forecast: Forecast) -> dict[str, list[float]]:
     return {part: [round(v, places) for v in values.tolist()] for part, values in parts.items()}
 
 
-def _frame(columns: list[tuple[str, object]]) -> pd.DataFrame:
+def _frame(columns: Sequence[tuple[str, object]]) -> pd.DataFrame:
     return beside(*(pd.DataFrame({header: values}) for header, values in columns))
 
 
@@ -116,7 +117,7 @@ def _about(plan: Plan, say: Words) -> Table:
     if plan.best_row is not None:
         measured = shown(plan.table[target].iloc[plan.best_row])
         best.append(message("experiments.about.best-row", value=measured, row=plan.best_row + 2))
-    topics = {
+    topics: dict[str, Sequence[str | Message]] = {
         "goal": [message(f"experiments.goal.{key}", column=target, value=value)],
         "limits": [_limit(plan, column) for column in plan.brief.limits],
         "best": best,

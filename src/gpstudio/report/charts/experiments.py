@@ -1,5 +1,7 @@
 """Where the suggested experiments lie among those already run."""
 
+from typing import Any
+
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -15,7 +17,12 @@ from gpstudio.report.wording import Words
 
 _MOST_PANELS = 23
 _PANEL_HEIGHT = 1.75
-_TICK_ROOM = 26
+_TICK_ROOM = 34
+_LETTER_SHARE = 0.024  # of a panel's width
+_DOTS: dict[str, dict[str, Any]] = {
+    "measured": {"color": BLUE, "markeredgewidth": 0},
+    "beyond": {"color": GREY, "fillstyle": "none", "markeredgewidth": 0.5},
+}
 _NUMBERED = 12  # in a larger batch the numbers would hide the points
 
 
@@ -52,12 +59,11 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
     x, y = variable.encode(plan.table[variable.name]), plan.table[plan.brief.target].to_numpy(float)
     new = variable.encode(plan.settings[variable.name])
     within = plan.brief.within_limits(plan.table)
-    for rows, key, style in [
-        (within, "measured", {"color": BLUE, "markeredgewidth": 0}),
-        (~within, "beyond", {"color": GREY, "fillstyle": "none", "markeredgewidth": 0.5}),
-    ]:
+    for rows, key in [(within, "measured"), (~within, "beyond")]:
         if (rows := rows & np.isfinite(y)).any():
-            axes.plot(x[rows], y[rows], "o", markersize=3.2, alpha=0.7, label=label(key), **style)
+            axes.plot(
+                x[rows], y[rows], "o", markersize=3.2, alpha=0.7, label=label(key), **_DOTS[key]
+            )
     if (row := plan.best_row) is not None:
         axes.plot(x[row], y[row], "*", color=INK, markersize=6, lw=0, label=label("best"))
     if (waiting := x[np.isnan(y)]).size:
@@ -71,10 +77,31 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
         marks.few_ticks(axes.xaxis, np.append(x, new), _TICK_ROOM)
     _suggestions(axes, plan, new)
     if len(new) <= _NUMBERED:
-        for number, place in enumerate(zip(new, plan.forecasts[0].upper, strict=True), 1):
-            style = {"ha": "center", "size": 6, "color": ORANGE, "textcoords": "offset points"}
-            axes.annotate(str(number), place, (0, 1.5), **style)
+        _number(axes, new, plan.forecasts[0].upper)
     axes.set_xlabel(plain.wrap(variable.name, 32))
+
+
+def _number(axes: Axes, x: marks.Array, tops: marks.Array) -> None:
+    """Suggestions that stand too close for a label each share one."""
+    order = np.argsort(x, kind="stable")
+    letter = _LETTER_SHARE * np.ptp(axes.get_xlim())
+    groups: list[list[int]] = []
+    for place in order.tolist():
+        groups.append([place])
+        while len(groups) > 1 and np.mean(x[groups[-1]]) - np.mean(x[groups[-2]]) < letter * (
+            len(groups[-1]) + len(groups[-2])
+        ):
+            groups[-2:] = [groups[-2] + groups[-1]]
+    for group in groups:
+        axes.annotate(
+            ",".join(str(place + 1) for place in group),
+            (float(x[group].mean()), tops[group].max()),
+            xytext=(0, 1.5),
+            textcoords="offset points",
+            ha="center",
+            size=6,
+            color=ORANGE,
+        )
 
 
 def _in_order(axes: Axes, plan: Plan, say: Words) -> None:

@@ -1,0 +1,105 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from gpstudio import plan_experiments, suggest
+
+
+def wave(x):
+    return pd.DataFrame({"x": x, "y": np.sin(x) + 0.1 * np.asarray(x)})
+
+
+def test_the_first_suggestion_is_near_the_peak(runs):
+    first = suggest(runs, "strength", "max").iloc[0]
+    assert first["catalyst"] == "B"
+    assert first["temp"] == pytest.approx(140, abs=8)
+    assert first["time"] == pytest.approx(3, abs=0.4)
+
+
+def test_a_campaign_finds_the_minimum_among_mixed_inputs():
+    def measured(runs):
+        bowl = (runs["a"] - 0.3) ** 2 + (runs["b"] - 0.8) ** 2 + (runs["n"] - 6) ** 2 / 50
+        return runs.assign(y=bowl + 0.3 * (runs["tool"] != "v"))
+
+    rng = np.random.default_rng(0)
+    start = {"a": rng.random(9), "b": rng.random(9), "n": rng.permutation(9), "tool": [*"uvw"] * 3}
+    table = measured(pd.DataFrame(start))
+    for seed in range(5):
+        batch = suggest(table, "y", "min", bounds={"a": (0, 1), "b": (0, 1)}, random_state=seed)
+        table = pd.concat([table, measured(batch)])
+    assert table["y"].min() < 1e-3
+
+
+def test_a_value_is_hit():
+    batch = suggest(wave(np.linspace(0.1, 7.6, 12)), "y", 0.5, 3)
+    assert np.abs(wave(batch["x"])["y"] - 0.5).max() < 0.03
+
+
+def test_exploring_fills_the_gap_in_the_data():
+    batch = suggest(wave(np.r_[0.1:4:9j, 12:16:9j]), "y", "explore", 3)
+    assert batch["x"].between(4.5, 11.5).all()
+    assert np.diff(np.sort(batch["x"])).min() > 1
+
+
+@pytest.mark.parametrize("goal", ["max", "explore"])
+def test_rows_under_way_are_not_suggested_again(goal):
+    table = wave([0.2, 1.1, 2.5, 4.0, 5.2, 6.1, 9.5])
+    first = suggest(table, "y", goal, 1)
+    plan = plan_experiments(pd.concat([table, first]), "y", goal, 1)
+    assert abs(plan.settings["x"][0] - first["x"][0]) > 0.1
+    assert "counted as under way: 1" in str(plan.notes[0])
+
+
+def test_a_limit_on_another_response_steers_the_batch(runs):
+    runs["cost"] = runs["temp"] / 10 + np.random.default_rng(1).normal(0, 0.1, len(runs))
+    plan = plan_experiments(runs, "strength", "max", limit="cost <= 11")
+    assert "cost" not in plan.settings
+    assert plan.settings["temp"].between(100, 112).all()
+    assert runs["cost"][plan.best_row] <= 11
+    cost = plan.forecasts[1]
+    np.testing.assert_allclose(cost.mean, plan.settings["temp"] / 10, atol=0.15)
+    assert ((cost.chance_within > 0.5) == (cost.mean < 11)).all()
+
+
+def test_a_limit_that_no_row_meets_is_reported(runs):
+    runs["cost"] = runs["temp"] / 10 + np.random.default_rng(1).normal(0, 0.1, len(runs))
+    plan = plan_experiments(runs, "strength", "max", 2, limit="cost <= 3")
+    assert plan.best_row is None
+    assert plan.forecasts[1].chance_within.max() < 0.01
+    assert "out of reach" in str(plan.notes[-1])
+
+
+def test_a_result_taken_for_an_input_is_pointed_out(runs):
+    runs["hardness"] = np.random.default_rng(1).random(len(runs))
+    notes = plan_experiments(runs, "strength", "max", 1).notes
+    assert any("look like results: hardness" in str(note) for note in notes)
+
+
+def test_a_model_of_noise_is_called_weak(runs):
+    runs["strength"] = np.random.default_rng(2).normal(size=len(runs))
+    assert "rough" in str(plan_experiments(runs, "strength", "max", 1).notes[-1])
+
+
+def test_a_constant_target_is_explored(runs):
+    plan = plan_experiments(runs.assign(strength=0.0), "strength", "max", 3)
+    assert plan.chance_of_beating is None
+    assert not plan.settings.duplicated().any()
+
+
+def test_a_seed_repeats_the_batch_in_any_units(runs):
+    first = suggest(runs, "strength", "max", random_state=3)
+    pd.testing.assert_frame_equal(first, suggest(runs, "strength", "max", random_state=3))
+    scaled = runs.assign(temp=runs["temp"] * 1e-6, strength=runs["strength"] * -1e8)
+    second = suggest(scaled, "strength", "min", random_state=3)
+    assert second["temp"][0] * 1e6 == pytest.approx(first["temp"][0], abs=0.5)
+
+
+def test_a_frame_gets_its_own_names_and_labels_back(runs):
+    runs = runs.rename(columns={"temp": " temp  (C)", "time": 7})
+    runs["catalyst"] = runs["catalyst"].map({"A": 10, "B": 20, "C": 30})
+    runs["stirred"] = np.resize([True, False], len(runs))
+    runs["day"] = pd.date_range("2024-01-01", periods=len(runs))
+    batch = suggest(runs, "strength", "max", categorical="catalyst", fix={"stirred": True})
+    assert list(batch) == [" temp  (C)", 7, "catalyst", "stirred"]
+    assert batch["catalyst"][0] == 20
+    assert batch["stirred"].tolist() == [True] * 5
