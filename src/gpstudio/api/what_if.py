@@ -1,0 +1,60 @@
+"""One row of inputs, and what a saved model expects of it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.estimators.preprocessing import Column
+from gpstudio.model_file import load_model
+from gpstudio.report.records import MODEL_FILE
+from gpstudio.study.result import LEVEL, Estimate
+
+Setting = float | str | None  # a number, a category or an ISO date; None is a blank
+
+
+@dataclass(frozen=True)
+class Answer:
+    extrapolates: bool
+    prediction: Estimate | None  # of a number: the mean, and the interval for a new measurement
+    probabilities: dict[str, Estimate]  # of each class
+
+
+class WhatIf:
+    def __init__(self, folder: Path) -> None:
+        self._model = load_model(folder / MODEL_FILE)
+        preprocessor = self._model.preprocessor_
+        self.target: str = self._model.annotations_["target"]
+        self.inputs: list[Column] = [preprocessor.columns[place] for place in preprocessor.used]
+
+    def typical(self) -> dict[str, Setting]:
+        """A row to start from: what stands in for a blank, or the first category."""
+        return {
+            column.name: column.levels[0]
+            if column.kind == "category"
+            else setting(column, column.low + column.fill_above_low)
+            for column in self.inputs
+        }
+
+    def answer(self, row: Mapping[str, Setting]) -> Answer:
+        model, X = self._model, pd.DataFrame([dict(row)])
+        beyond = bool(model.preprocessor_.extrapolates(X)[0])
+        if not hasattr(model, "classes_"):
+            found = model.predict_distribution(X)
+            low, high = found.interval(LEVEL)
+            return Answer(beyond, Estimate(found.mean[0], low[0], high[0]), {})
+        low, high = model.predict_interval(X, LEVEL)
+        chances = map(Estimate, model.predict_proba(X)[0], low[0], high[0])
+        return Answer(beyond, None, dict(zip(map(str, model.classes_), chances, strict=True)))
+
+
+def setting(column: Column, value: float) -> float | str:
+    """The nearest setting within the training range that a person might type."""
+    span = column.high - column.low
+    if column.kind == "date":
+        days = min(max(round(value) if span > 10 else value, column.low), column.high)
+        return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
+    places = 2 - int(np.floor(np.log10(span)))
+    return float(min(max(round(value, places), column.low), column.high))

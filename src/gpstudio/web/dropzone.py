@@ -1,0 +1,49 @@
+"""A place to drop a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from nicegui import run, ui
+from nicegui.events import UploadEventArguments
+
+from gpstudio.errors import GPStudioError
+from gpstudio.web.guard import UPLOAD_BYTES, UPLOAD_MEGABYTES
+from gpstudio.web.visit import Visit
+from gpstudio.web.widgets import alert, box, label
+
+
+def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: bool = False) -> None:
+    """`use` is given the stored copy, and may refuse it with a GPStudioError."""
+
+    async def received(event: UploadEventArguments) -> None:
+        fault.text = ""
+        try:
+            use(await run.io_bound(visit.store.keep, event.file.name, await event.file.read()))
+        except GPStudioError as error:
+            fault.text = visit.tell(error.message)
+        upload.reset()
+
+    def refuse(key: str) -> None:
+        fault.text = visit.say(f"drop.{key}", limit=UPLOAD_MEGABYTES)
+        upload.reset()
+
+    with box("drop small" if small else "drop"):
+        with box("face"):
+            ui.icon("upload_file")
+            label(title, "title")
+            if not small:
+                label(visit.say("drop.formats", limit=UPLOAD_MEGABYTES), "note")
+        upload = ui.upload(
+            auto_upload=True,
+            max_file_size=UPLOAD_BYTES,
+            on_upload=received,
+            on_rejected=lambda: refuse("too-large"),
+        )
+        upload.on("failed", lambda: refuse("failed"), args=[])
+        # The whole area is the button that opens the file chooser.
+        with upload.add_slot("header"):
+            chooser = box("chooser", "button").props("type=button")
+            chooser.props["aria-label"] = title
+            chooser.on("click", js_handler=f"() => runMethod({upload.id}, 'pickFiles', [])")
+            box(tag="q-uploader-add-trigger")
+    fault = alert()

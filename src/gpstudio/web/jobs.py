@@ -1,0 +1,106 @@
+"""Work in a process of its own, which outlives any page and can be stopped at any moment.
+
+A worker writes only inside a scratch folder. The server moves the finished result out of it, and
+removes the rest however the job ends.
+"""
+
+import os
+import pickle
+import secrets
+import subprocess
+import sys
+import time
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from threading import Event, Thread
+from typing import IO, Literal, cast
+
+import psutil
+
+from gpstudio.locales import Message, message
+from gpstudio.web import processes
+from gpstudio.web.orders import Order, Step
+from gpstudio.web.store import Result, Store
+
+State = Literal["running", "done", "failed", "cancelled"]
+
+_LOOK_SECONDS = 0.25
+
+
+class Job:
+    def __init__(self, order: Order, store: Store, back: str) -> None:
+        self.key = secrets.token_hex(6)
+        self.order = order
+        self.back = back  # the page that it was started from
+        self.started = time.monotonic()
+        self.state: State = "running"
+        self.steps = [Step(message("study.progress.start"), 0, 1)]
+        self.remarks: list[Message] = []
+        self.result: Result | None = None
+        self.failure: Message | None = None
+        self.cancelled = False
+        self._store = store
+        self._folder: Path | None = None
+        self._over = Event()
+        self._thread = Thread(target=self._run)
+        self._thread.start()
+
+    def cancel(self) -> None:
+        self.cancelled = True
+        self._over.set()
+
+    def wait(self) -> None:
+        self._thread.join()
+
+    def _run(self) -> None:
+        root = self._store.root
+        try:
+            root.mkdir(parents=True, exist_ok=True)
+            with TemporaryDirectory(
+                prefix=".job_", dir=root, ignore_cleanup_errors=True
+            ) as scratch:
+                code = self._supervise(Path(scratch))
+                if self._folder is not None:  # finished work is kept, even if just cancelled
+                    self.result = self._store.publish(self._folder)
+            self.failure = self.failure or message("web.job.died", code=code)
+        except OSError as error:
+            self.failure = message("report.unwritable", path=root, reason=error.strerror)
+        self.state = "done" if self.result else "cancelled" if self.cancelled else "failed"
+
+    def _supervise(self, scratch: Path) -> int:
+        # -P: a user's own "random.py" in the current folder must not be imported.
+        command = [sys.executable, "-P", "-m", "gpstudio.web.worker"]
+        with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+            with suppress(OSError), worker.stdin:  # if it has died already, the listener says so
+                pickle.dump((self.order, scratch, os.getpid()), worker.stdin)
+            listener = Thread(target=self._listen, args=[worker.stdout])
+            listener.start()
+            # The children of a crashed worker can no longer be found through it.
+            family: set[psutil.Process] = set()
+            while not self._over.wait(_LOOK_SECONDS) and processes.is_alive(worker):
+                family.update(processes.descendants(worker))
+            processes.send(psutil.Process.suspend, [worker])  # so that it starts no more
+            family.update(processes.descendants(worker))
+            processes.send(psutil.Process.kill, [worker])
+            processes.end(family)
+            listener.join()
+            return cast(int, worker.wait())
+
+    def _listen(self, events: IO[bytes]) -> None:
+        with suppress(EOFError, pickle.UnpicklingError):
+            while isinstance(event := pickle.load(events), Step):
+                self._note(event)
+            if isinstance(event, Path):
+                self._folder = event
+            else:
+                self.failure = event
+        self._over.set()
+
+    def _note(self, step: Step) -> None:
+        if not step.total:
+            self.remarks.append(step.what)
+        elif step.what == self.steps[-1].what:
+            self.steps[-1] = step
+        else:
+            self.steps.append(step)

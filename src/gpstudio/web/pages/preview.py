@@ -1,0 +1,91 @@
+"""The first rows of a table, the reader's notes, and a menu on each column."""
+
+from collections.abc import Callable, Collection
+from functools import partial
+from typing import Any
+
+from nicegui import run, ui
+
+from gpstudio.locales import text
+from gpstudio.report.digests import first_rows
+from gpstudio.tables import Column, Table
+from gpstudio.web.visit import Visit
+from gpstudio.web.widgets import box, label, sentences, table_body
+
+_DIGITS = 10
+_MOST_SENTENCES = 20
+_ICONS = {"number": "tag", "date": "event", "category": "label"}
+
+
+class Preview:
+    def __init__(
+        self, visit: Visit, values: dict[str, Any], choose: Callable[[str, object], None]
+    ) -> None:
+        self._visit, self._values, self._choose = visit, values, choose
+        self._heads: dict[str, tuple[Column, ui.element, ui.element]] = {}
+        self._problems: Collection[str] = ()
+        with box("stack") as self._place:
+            ui.spinner(size="2em")
+
+    def wait(self) -> None:
+        self._place.classes("stale")
+
+    async def show(self, table: Table | None) -> None:
+        columns = await run.io_bound(lambda: table.columns if table else ())
+        self._heads = {}
+        self._place.clear().classes(remove="stale").set_visibility(table is not None)
+        if table is None:
+            return
+        self._problems = table.problems
+        visit, shown = self._visit, first_rows(table.frame, _DIGITS)
+        with self._place:
+            for problem in [*table.problems.values()][:_MOST_SENTENCES]:
+                label(visit.tell(problem), "notice beyond")
+            with box("card preview"):
+                with box("scroll").props("tabindex=0"), box(tag="table"):
+                    with box(tag="thead"), box(tag="tr"):
+                        for column, title, align in zip(
+                            columns, shown.headers, shown.aligns, strict=False
+                        ):
+                            self._head(column, title, align)
+                    table_body(shown, shown.aligns)
+                size = {"rows": len(shown.rows), "columns": len(shown.headers)}
+                part = "whole" if (*size.values(),) == table.frame.shape else "corner"
+                label(visit.say(f"table.{part}", **size), "note")
+            if table.notes:
+                with box("card notes"):
+                    label(visit.say("table.notes"), tag="h2")
+                    sentences(map(visit.tell, table.notes))
+
+    def mark(self, inputs: Collection[str] | None) -> None:
+        """Show each column's part. `inputs` is None while they are not settled."""
+        for name, (column, head, menu) in self._heads.items():
+            unused = inputs is not None and name not in inputs
+            part = "target" if name == self._values.get("target") else "unused" if unused else ""
+            head.classes(part, remove="target unused")
+            with menu.clear():
+                self._menu(column)
+
+    def _head(self, column: Column, title: str, align: str) -> None:
+        kind = text(self._visit.language, f"tables.kind.{column.kind}")
+        with box(align, "th") as head, box(tag="button").props("type=button"):
+            label(title, "title")
+            with box("note"):
+                ui.icon(_ICONS[column.kind])
+                label(kind, tag="span")
+                if column.blanks:
+                    label(self._visit.say("table.blanks", count=column.blanks), tag="span")
+                ui.icon("arrow_drop_down")
+            self._heads[column.name] = column, head, ui.menu().props("auto-close")
+
+    def _menu(self, column: Column) -> None:
+        name, say = column.name, self._visit.say
+        ui.menu_item(say("table.menu.target"), partial(self._choose, "target", name))
+        for field in ("exclude", "categorical"):
+            listed = [*(self._values.get(field) or ())]
+            if name in listed:
+                rest = [each for each in listed if each != name]
+                ui.menu_item(say(f"table.menu.not-{field}"), partial(self._choose, field, rest))
+            elif field == "exclude" or column.kind != "category" or name in self._problems:
+                more = [*listed, name]
+                ui.menu_item(say(f"table.menu.{field}"), partial(self._choose, field, more))

@@ -1,0 +1,179 @@
+"""A saved folder: its verdict, figures, tables and downloads, and the uses of its model."""
+
+from collections.abc import Awaitable, Callable
+from importlib import import_module
+from pathlib import Path
+from urllib.parse import quote
+
+from nicegui import run, ui
+
+from gpstudio.errors import GPStudioError
+from gpstudio.options import PredictOptions
+from gpstudio.report.digest import Digest
+from gpstudio.web.dropzone import dropzone
+from gpstudio.web.form import Form
+from gpstudio.web.orders import Order
+from gpstudio.web.store import Result
+from gpstudio.web.visit import Visit
+from gpstudio.web.widgets import alert, box, button, label, link, text_table
+
+_SINGLE_COLUMN_INCHES = 3.5
+_LEADING_FIGURES = (
+    *("prediction_interval.png", "pred_vs_true.png", "confusion_matrix.png"),
+    *("feature_relevance_topN.png", "roc_curve.png"),
+)
+
+
+async def show(visit: Visit, key: str) -> None:
+    result = await run.io_bound(visit.store.result, key)
+    if result is None or (digest := result.digest(visit.language)) is None:
+        visit.missing("result")
+        return
+    ui.page_title(f"{digest.title} · gpstudio")
+    page = _Page(visit, result, digest)
+    page.heading()
+    if digest.kind == "study":
+        await ui.context.client.connected(timeout=60)
+        await page.tabs()
+    else:
+        await page.tables()
+        page.verdicts()
+        await page.figures()
+
+
+class _Page:
+    def __init__(self, visit: Visit, result: Result, digest: Digest) -> None:
+        self.visit, self.result, self.digest = visit, result, digest
+
+    def address(self, name: str) -> str:
+        return f"/files/{self.result.key}/{quote(name, safe='')}"
+
+    def heading(self) -> None:
+        say, files = self.visit.say, self.result.files()
+        with box("heading"):
+            with box("name"):
+                label(self.digest.title, tag="h1")
+                label(f"{self.digest.source} · {self.result.made:%Y-%m-%d %H:%M}", "note")
+            with box("actions"):
+                main = "workbook" if self.digest.workbook.endswith(".xlsx") else "csv"
+                for words, name, look, icon in [
+                    (main, self.digest.workbook, "button main", "download"),
+                    ("word", "report.docx", "button", "download"),
+                ]:
+                    if name in files:
+                        link(say(f"result.{words}"), self.address(name), look, icon).props(
+                            "download"
+                        )
+                archive = f"/zip/{self.result.key}"
+                link(say("result.zip"), archive, "button", "folder_zip").props("download")
+                if "report.html" in files:
+                    report = self.address("report.html")
+                    link(say("result.report"), report, "button", "article").props("target=_blank")
+                if self.digest.kind == "suggestions":
+                    self.again("again", "suggestions", "tune")
+
+    def again(self, words: str, mode: str, icon: str) -> None:
+        """Open the table that the result was made from, with the same settings."""
+        table, options = self.result.origin()
+
+        async def reopen() -> None:
+            assert table is not None
+            kept = await run.io_bound(self.visit.store.keep, table.name, table.read_bytes())
+            self.visit.open_table(kept, **options, mode=mode)
+
+        if table is not None:
+            button(self.visit.say(f"result.{words}"), reopen, icon)
+
+    async def tabs(self) -> None:
+        """Each is built when first opened, as the what-if panel must load the model."""
+        builders: dict[str, Callable[[], Awaitable[None]]] = {
+            "summary": self.summary,
+            "figures": self.figures,
+            "tables": self.tables,
+            "what-if": self.what_if,
+            "predict": self.predict,
+        }
+        memory = self.visit.remembered(self.result.key)
+
+        async def switch() -> None:
+            memory["tab"] = name = str(tabs.value)
+            for each, panel in panels.items():
+                panel.visible = each == name
+            if build := builders.pop(name, None):
+                with panels[name]:
+                    await build()
+
+        with ui.tabs(value=memory.get("tab", "summary"), on_change=switch) as tabs:
+            tabs.props("no-caps align=left active-color=primary").classes("underlined")
+            for name in builders:
+                ui.tab(name, self.visit.say(f"result.tab.{name}"))
+        panels = {name: box("stack").props("role=tabpanel") for name in builders}
+        await switch()
+
+    async def summary(self) -> None:
+        with box("split"):
+            with box("stack"):
+                with box("scores"):
+                    for name, value in self.digest.scores:
+                        with box("card"):
+                            label(self.visit.say("result.score", metric=name), "note")
+                            label(value, "figure")
+                self.verdicts()
+                with box("actions"):
+                    self.again("again", "study", "tune")
+                    if self.digest.target_range is not None:
+                        self.again("suggest", "suggestions", "science")
+                label(self.visit.say("result.kept", path=self.result.folder), "note")
+            with box("stack"):
+                drawn = [picture.file for picture in self.digest.pictures]
+                for name in [name for name in _LEADING_FIGURES if name in drawn][:2]:
+                    self.figure(drawn.index(name))
+
+    def verdicts(self) -> None:
+        if self.digest.verdicts:
+            with box("card verdict", "dl"):
+                for verdict in self.digest.verdicts:
+                    label(verdict.topic, tag="dt")
+                    with box(tag="dd"):
+                        for line in verdict.lines:
+                            label(self.visit.tell(line), tag="p")
+
+    async def figures(self) -> None:
+        with box("gallery"):
+            for place in range(len(self.digest.pictures)):
+                self.figure(place)
+
+    def figure(self, place: int) -> None:
+        picture = self.digest.pictures[place]
+        with box("card wide" if picture.inches > _SINGLE_COLUMN_INCHES else "card", "figure"):
+            label(picture.caption, tag="figcaption")
+            with link("", self.address(picture.file)).props("target=_blank"):
+                box(tag="img").props.update(src=self.address(picture.file), alt=picture.caption)
+            label(picture.note, "note")
+
+    async def tables(self) -> None:
+        for table in self.digest.tables:
+            text_table(table)
+
+    async def what_if(self) -> None:
+        waiting = ui.spinner(size="2em")
+        panel = await run.io_bound(import_module, "gpstudio.web.pages.what_if")
+        try:
+            await panel.show(self.visit, self.result, self.digest)
+        except GPStudioError as error:
+            alert().text = self.visit.tell(error.message)
+        waiting.delete()
+
+    async def predict(self) -> None:
+        visit = self.visit
+        form = Form(visit, PredictOptions, "cli.predict", visit.remembered(self.result.key))
+
+        def start(file: Path) -> None:
+            visit.start(Order("predictions", file, form.options(), self.result.folder))
+
+        with box("split"):
+            with box("stack"):
+                dropzone(visit, visit.say("drop.new-rows"), start)
+                label(visit.say("result.predict"), "note")
+            with box("card folds"):
+                form.stages(without=())

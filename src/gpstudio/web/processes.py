@@ -1,0 +1,38 @@
+"""Ending a worker together with the processes that it started, alike on every system."""
+
+import time
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+
+import psutil
+
+_GRACE_SECONDS = 3
+
+
+def descendants(process: psutil.Process) -> list[psutil.Process]:
+    with suppress(psutil.Error):
+        return list(process.children(recursive=True))
+    return []
+
+
+def end(processes: Iterable[psutil.Process]) -> None:
+    """Ask first: joblib's tracker ignores that, and frees the others' semaphores as they go."""
+    left = list(processes)
+    for signal in (psutil.Process.terminate, psutil.Process.kill):
+        send(signal, left)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (left := list(filter(is_alive, left))) and time.monotonic() < deadline:
+            time.sleep(0.02)
+
+
+def send(signal: Callable[[psutil.Process], None], processes: Iterable[psutil.Process]) -> None:
+    """psutil checks that each number still belongs to the same process."""
+    for process in processes:
+        with suppress(psutil.Error):
+            signal(process)
+
+
+def is_alive(process: psutil.Process) -> bool:
+    with suppress(psutil.Error):
+        return bool(process.is_running() and process.status() != psutil.STATUS_ZOMBIE)
+    return False

@@ -1,0 +1,117 @@
+"""The results folder: the files that were dropped on the page, and what was made of them.
+
+An address holds only a key. Keys are looked up in a listing and never joined to a path, so no
+request can name a file elsewhere.
+"""
+
+import hashlib
+import json
+import os
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+from pathlib import Path, PureWindowsPath
+from typing import Any
+
+from pydantic import TypeAdapter
+
+from gpstudio.locales import Language
+from gpstudio.report.digest import DIGEST_FOLDER, Digest
+from gpstudio.staging import staged_file
+
+RECORD, INPUTS = "results.json", "repro_inputs"
+
+_DIGEST = TypeAdapter(Digest)
+_FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f\x7f\ud800-\udfff]')
+_DEVICE = re.compile(r"(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))", re.IGNORECASE)
+_LONGEST_STEM = 60
+
+
+def safe_name(name: str) -> str:
+    """The last part of a name from a browser, changed as little as lets Windows store it."""
+    last = PureWindowsPath(_FORBIDDEN.sub("_", name))
+    short = (last.stem[:_LONGEST_STEM] + last.suffix[:10]).strip(" .") or "_"
+    return "_" + short if _DEVICE.match(short) else short
+
+
+@dataclass(frozen=True)
+class Result:
+    key: str
+    folder: Path
+    made: datetime
+
+    def digest(self, language: Language) -> Digest | None:
+        """In this language, or else the one that the command line wrote. None if it is damaged."""
+        try:
+            files = sorted((self.folder / DIGEST_FOLDER).glob("*.json"))
+            best = max(files, key=lambda file: file.stem == language)
+            return _DIGEST.validate_json(best.read_bytes())
+        except (OSError, ValueError):
+            return None
+
+    def files(self) -> dict[str, Path]:
+        """By their names within the folder. A link could lead out of it."""
+        inside = self.folder.resolve()
+        return {
+            path.relative_to(self.folder).as_posix(): path
+            for path in sorted(self.folder.rglob("*"))
+            if path.is_file() and path.resolve().is_relative_to(inside)
+        }
+
+    def origin(self) -> tuple[Path | None, dict[str, Any]]:
+        """The copy of the table that this was made from, and the options used."""
+        files = self.files()
+        copies = {path.parent: path for path in files.values()}
+        if RECORD not in files:
+            return None, {}
+        options = json.loads(files[RECORD].read_bytes())["options"]
+        if "test_file" in options:
+            options["test_file"] = str(copies.get(self.folder / INPUTS / "test", ""))
+        return copies.get(self.folder / INPUTS), options
+
+
+@dataclass(frozen=True)
+class Store:
+    root: Path
+
+    def keep(self, name: str, content: bytes) -> Path:
+        """Store an upload in a folder named by its hash, so that none ever replaces another."""
+        name = safe_name(name)
+        for attempt in count():
+            path = self.root / "uploads" / _key(f"{attempt}/{name}/".encode(), content) / name
+            if not path.exists():
+                with staged_file(path) as draft:
+                    draft.write_bytes(content)
+            if path.read_bytes() == content:  # or the stored copy was edited since
+                break
+        return path
+
+    def upload(self, key: str) -> Path | None:
+        # Other programs add files, as Excel does beside an open workbook. The oldest is ours.
+        files = (path for path in self.root.glob("uploads/*/*") if path.parent.name == key)
+        return min(filter(Path.is_file, files), key=os.path.getmtime, default=None)
+
+    def results(self) -> list[Result]:
+        """Newest first. The command line files a study of several targets under y_<target>."""
+        marks = [*self.root.glob(f"*/{DIGEST_FOLDER}"), *self.root.glob(f"y_*/*/{DIGEST_FOLDER}")]
+        found = (self._result(m.parent) for m in marks if not m.parent.name.startswith("."))
+        return sorted(found, key=lambda result: result.made, reverse=True)
+
+    def result(self, key: str) -> Result | None:
+        return next((result for result in self.results() if result.key == key), None)
+
+    def publish(self, draft: Path) -> Result:
+        """Move a finished folder in, under a name that nothing has."""
+        names = (draft.name + (f"_{n}" if n > 1 else "") for n in count(1))
+        free = next(self.root / name for name in names if not (self.root / name).exists())
+        return self._result(draft.rename(free))
+
+    def _result(self, folder: Path) -> Result:
+        key = _key(bytes(folder.relative_to(self.root)))
+        made = datetime.fromtimestamp((folder / DIGEST_FOLDER).stat().st_mtime)
+        return Result(key, folder, made)
+
+
+def _key(*parts: bytes) -> str:
+    return hashlib.sha256(b"".join(parts)).hexdigest()[:12]

@@ -1,0 +1,124 @@
+"""The three jobs. Each writes one folder inside `scratch`, with a digest in both languages."""
+
+import shutil
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import Final, cast, get_args
+
+from gpstudio.experiments.options import SuggestOptions
+from gpstudio.locales import Language, Message, message
+from gpstudio.options import StudyOptions
+from gpstudio.progress import Progress, Reporter
+from gpstudio.report import plain
+from gpstudio.report.digest import Digest, Picture, TextTable, Verdict
+from gpstudio.report.digests import first_rows, study_digest
+from gpstudio.report.records import write_json
+from gpstudio.report.wording import Words
+from gpstudio.staging import staged
+from gpstudio.web.orders import Order
+from gpstudio.web.store import INPUTS, RECORD
+
+_VOICES = [Words(language) for language in get_args(Language)]
+_PREDICTED_DIGITS = 6
+_RIGHT: Final = "right"
+
+
+def perform(order: Order, scratch: Path, progress: Progress) -> Path:
+    if order.kind == "study":
+        return _study(order, scratch, progress)
+    say = Words(dict(order.options)["lang"])
+
+    def name(stamp: str) -> str:
+        return say(f"web.folder.{order.kind}", stamp=stamp)
+
+    with staged(scratch, name) as (folder, stamp):
+        work = _suggest if order.kind == "suggestions" else _predict
+        digest = work(order, folder, progress)
+        for voice in _VOICES:
+            digest(voice).write(folder, voice.language)
+    return scratch / name(stamp)
+
+
+def _study(order: Order, scratch: Path, progress: Progress) -> Path:
+    from gpstudio.api.study import studies
+    from gpstudio.report.contents import contents
+
+    [study] = studies(order.file, cast(StudyOptions, order.options), progress)
+    folder = study.save(scratch, progress=progress)
+    for language in {voice.language for voice in _VOICES} - {study.options.lang}:
+        document = contents(study, language).document
+        study_digest(study, document, folder / f"{folder.name}.xlsx").write(folder, language)
+    return folder
+
+
+def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+    from gpstudio.api.suggest import destination, plan_experiments
+    from gpstudio.report.charts.experiments import batch_chart
+    from gpstudio.report.experiments import as_text, predictions
+
+    options = cast(SuggestOptions, order.options)
+    plan = plan_experiments(order.file, progress=progress, **dict(options))
+    with Reporter(progress).step("write"):
+        workbook, figure = plan.save(folder / destination(order.file, options).name)
+    (folder / INPUTS).mkdir()
+    shutil.copy(order.file, folder / INPUTS)
+    write_json(folder / RECORD, {"options": options.model_dump(mode="json", exclude_none=True)})
+
+    def digest(say: Words) -> Digest:
+        table, chart = predictions(plan, say.language), batch_chart(plan, say)
+        headers, *rows = map(tuple, as_text(plan, say.language))
+        notes = say.sentences(*table.notes)
+        target = plain.printable(plan.brief.target)
+        following = message("web.result.next-round", column=target)
+        return Digest(
+            order.kind,
+            say("web.title.suggestions", target=target),
+            order.file.name,
+            workbook.name,
+            verdicts=(
+                _remarks(say, "experiments.about.notes", *plan.notes),
+                _remarks(say, "experiments.about.next", following),
+            ),
+            pictures=(Picture(figure.name, chart.title, chart.note, chart.size[0]),),
+            tables=(TextTable(table.title, headers, (_RIGHT,) * len(headers), (*rows,), notes),),
+        )
+
+    return digest
+
+
+def _predict(order: Order, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+    from gpstudio.api.predict import predict_file
+    from gpstudio.tables import read_table
+
+    remarks: list[Message] = []
+
+    def noting(step: Message, done: int, total: int) -> None:
+        progress(step, done, total)
+        if not total:
+            remarks.append(step)
+
+    # Predictions are written beside their input, in the format that suits it.
+    copy = Path(shutil.copy(order.file, folder))
+    out = predict_file(cast(Path, order.model), copy, progress=noting, **dict(order.options))
+    copy.unlink()
+    frame = read_table(out, header_row=1, missing="none", strict=False).frame
+    shown = first_rows(frame, _PREDICTED_DIGITS)
+
+    def digest(say: Words) -> Digest:
+        counts = {"shown": len(shown.rows), "rows": len(frame)}
+        caption = say(f"web.result.{'all' if len(shown.rows) == len(frame) else 'first'}", **counts)
+        return Digest(
+            order.kind,
+            say("web.title.predictions"),
+            order.file.name,
+            out.name,
+            verdicts=(_remarks(say, "experiments.about.notes", *remarks),) if remarks else (),
+            tables=(replace(shown, caption=caption),),
+        )
+
+    return digest
+
+
+def _remarks(say: Words, topic: str, *sentences: Message) -> Verdict:
+    return Verdict(say(topic), tuple(plain.printable(say.sentences(s)) for s in sentences))

@@ -1,0 +1,69 @@
+"""The pieces that the screens share.
+
+Users' text enters a page only as an element's text or as a value in `props[...]`. The one table
+that is written as HTML escapes every cell.
+"""
+
+from collections.abc import Callable, Iterable
+from html import escape
+
+from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
+
+from gpstudio.report.digest import TextTable
+
+FIELD = "outlined dense"
+
+
+def box(classes: str = "", tag: str = "div") -> ui.element:
+    return ui.element(tag).classes(classes)
+
+
+def label(text: str = "", classes: str = "", tag: str = "div") -> TextElement:
+    return TextElement(tag=tag, text=text).classes(classes)
+
+
+def link(text: str, href: str, classes: str = "", icon: str | None = None) -> ui.element:
+    with box(classes, "a") as anchor:
+        anchor.props["href"] = href
+        if icon:
+            ui.icon(icon)
+        if text:
+            label(text, tag="span")
+    return anchor
+
+
+def button(
+    text: str, on_click: Callable[[], object], icon: str | None = None, main: bool = False
+) -> ui.button:
+    look = "unelevated" if main else "outline"
+    return ui.button(text, on_click=on_click, icon=icon).props(f"{look} no-caps")
+
+
+def alert() -> TextElement:
+    """A place for a fault, which takes no room while it is empty."""
+    return label(classes="notice fault").props("role=alert")
+
+
+def sentences(lines: Iterable[str], classes: str = "") -> None:
+    with box(f"sentences {classes}", "ul"):
+        for line in lines:
+            label(line, tag="li")
+
+
+def table_body(table: TextTable, classes: Iterable[str]) -> None:
+    """Thousands of cells as elements would take seconds to build."""
+    openings = [f'<td class="{each}">' for each in classes]
+    rows = ("".join(map(str.__add__, openings, map(escape, row))) for row in table.rows)
+    ui.html("".join(f"<tr>{row}</tr>" for row in rows), sanitize=False, tag="tbody")
+
+
+def text_table(table: TextTable) -> None:
+    with box("card", "figure"):
+        label(table.caption, tag="figcaption")
+        with box("scroll").props("tabindex=0"), box(tag="table"):
+            with box(tag="thead"), box(tag="tr"):
+                for header, align in zip(table.headers, table.aligns, strict=False):
+                    label(header, align, "th")
+            table_body(table, table.aligns)
+        label(table.note, "note")
