@@ -57,9 +57,8 @@ def evaluation():
     for _ in range(4):
         ours.append(timed(lambda: model.log_marginal_likelihood(model.kernel_.theta, True))[0])
         bare.append(time_potrf_and_potri(K.copy(order="F")))
-    print(
-        f"evaluation {min(ours):.3f} s, potrf + potri {min(bare):.3f} s: {min(ours) / min(bare):.2f}x"
-    )
+    ratio = min(ours) / min(bare)
+    print(f"evaluation {min(ours):.3f} s, potrf + potri {min(bare):.3f} s: {ratio:.2f}x")
 
 
 def time_potrf_and_potri(K):
@@ -75,9 +74,7 @@ def predict():
     for rows, std, repeats in ((1, False, 300), (1, True, 300), (100_000, True, 1)):
         new, _ = simulate(rows, 8, seed=1)
         slow, fast = (timed(lambda m=m, X=new, s=std: m.predict(X, s), repeats)[0] for m in models)
-        print(
-            f"{rows} rows, std={std}: {1e3 * slow:.3f} ms against {1e3 * fast:.3f} ms ({slow / fast:.1f}x)"
-        )
+        print(f"{rows} rows, std={std}: {1e3 * slow:.3f} ms, ours {slow / fast:.1f}x faster")
 
 
 def memory(columns):
@@ -93,9 +90,8 @@ def memory(columns):
     model = GaussianProcessRegressor(ard_kernel(X.shape[1]), normalize_y=True, method="exact")
     seconds, _ = timed(lambda: model.fit(X, y).predict(X[:1000], return_std=True))
     done.set()
-    print(
-        f"{X.shape}: {seconds:.0f} s, {(max(sizes) - sizes[0]) / (8 * len(X) ** 2):.2f} n×n matrices"
-    )
+    matrices = (max(sizes) - sizes[0]) / (8 * len(X) ** 2)
+    print(f"{X.shape}: {seconds:.0f} s, {matrices:.2f} n×n matrices")
 
 
 if __name__ == "__main__":

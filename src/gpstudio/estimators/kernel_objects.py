@@ -38,7 +38,9 @@ def optimize_kernel(
     best = best_of(lambda start: learn(start, climb), starts)
     if isinstance(estimator.optimizer, str) and len(X) <= _SECOND_LOOK_ROWS:
         for start in _without_stand_ins(model, best.theta, X):
-            best = max(best, learn(start, climb), key=lambda optimum: optimum.value)
+            glance = learn(start, climb.loosened(0.1))
+            if glance.value > best.value - 0.5:
+                best = max(best, learn(glance.theta, climb), key=lambda optimum: optimum.value)
     if not best.converged:
         warnings.warn(str(message("model.not-converged")), ConvergenceWarning, stacklevel=4)
     return best

@@ -11,7 +11,6 @@ _MOST_COLUMNS = 12
 _FIT_ROWS = 10_000
 _TAIL_FREEDOM = 8.0  # Student's t, so that one wild residual does not bend a curve
 _ROUNDS = 12
-_SHRINK = 0.8  # a row wrongly thought quiet does more harm than one wrongly thought noisy
 _REACH = 9.0  # the noise variance stays within e to this power of its level
 
 
@@ -61,7 +60,7 @@ def fit_noise_curve(
         determined = np.bincount(owner, 1 - prior * covariance.diagonal(), len(variances))
         variances = (np.bincount(owner, steps**2, len(variances)) + 1e-9) / (determined + 0.5)
 
-    heights = [np.append(0.0, np.cumsum(_SHRINK * steps[owner == k])) for k in range(len(knots))]
+    heights = [np.append(0.0, np.cumsum(steps[owner == k])) for k in range(len(knots))]
     heights[0] += steps[-1] - np.mean(sum(map(np.interp, features, knots, heights)))
     curve = NoiseCurve(columns, knots, tuple(heights), float(determined[:-1].sum()))
     score, information = _fisher_terms(squares, latent, noise, basis @ steps)

@@ -46,13 +46,13 @@ def score(fitted: Fit) -> Score:
     )
 
 
-def earns_its_place(challenger: Score, holder: Score) -> bool:
+def earns_its_place(challenger: Score, holder: Score, richer: bool) -> bool:
     """The evidence must favour it, and leave-one-out not object beyond its own error.
 
     Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters beyond
     the data. The evidence is the reverse. Both are counted in units of log likelihood.
     """
-    support = challenger.evidence - holder.evidence - _EVIDENCE_MARGIN
+    support = challenger.evidence - holder.evidence - richer * _EVIDENCE_MARGIN
     if support < 0:
         return False
     gain, shifts = 0.0, 0.0
