@@ -99,10 +99,12 @@ def test_what_only_resembles_another_output():
     assert choose_inputs(both, ["y1", "y2"]).targets == ("Y1", "Y2")
 
 
-def test_shares_of_a_whole_are_pointed_out():
-    (warning,) = choose({"a": Z / 10, "b": 100 - Y - Z / 10}).warnings
+def test_shares_of_a_whole_stop_unless_they_are_asked_for(stop):
+    shares = {"a": Z / 10, "b": 100 - Y - Z / 10}
+    assert "a, b" in stop("inputs.shares", choose, shares)
+    assert choose(shares, exclude=["a", "b"]).warnings == ()
+    (warning,) = choose(shares, features=["a", "b"]).warnings
     assert warning.values["columns"] == ["a", "b"]
-    assert choose({"z": Z}).warnings == ()
 
 
 def test_find_column(stop):

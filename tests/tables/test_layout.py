@@ -127,6 +127,10 @@ def test_a_row_with_a_stray_cell_is_neither_header_nor_note(read_text, stop, tex
     assert "“ND”" in stop("problem.stray", read_text, text, target="y")
 
 
+def test_a_stray_cell_under_a_header_with_a_gap(read_text, stop):
+    assert "C2" in stop("problem.stray", read_text, ",name,y|0,a,ND|1,b,2|2,c,3.5|3,d,4")
+
+
 def test_empty_rows_keep_the_numbering(read_text):
     table = read_text('a,y|"two|lines",1||,|b,2|')
     assert table.source_rows.tolist() == [2, 5]
@@ -165,7 +169,7 @@ def test_a_legend_is_dropped_but_columns_after_a_spacer_are_not(read_sheets):
     rows = [[None, x, None, 2 * x, None] for x in range(9)]
     rows[0] += [1, "north"]
     rows[1] += [2, "south"]
-    table = read_sheets([["Title"], [], [None, "x", None, "y", None, "zone"], *rows])
+    table = read_sheets([["Title"], [], [None, "x", None, "y", None, "y"], *rows], target="y")
     assert (list(table.frame), len(table.frame), table.header_row) == (["x", "y"], 9, 3)
     assert "beside" in noted(table)
 

@@ -101,7 +101,7 @@ def _replaces(head: _Head, row: int, earlier: int, keys: Collection[str]) -> boo
     named = head.holds(row, keys) > head.holds(earlier, keys)
     after_gap = not head.counts[row - 1]
     if head.counts[row] > head.counts[:row].max():
-        return bool(numeric.any() or after_gap or named)
+        return head.words_over_numbers(row) or after_gap or named
     above, below = sum(r < row for r in head.wide), sum(r > row for r in head.wide)
     settled = head.holds(earlier, keys) and head.words_over_numbers(earlier) and not named
     if settled or not head.words_over_numbers(row) or row == earlier + 1:

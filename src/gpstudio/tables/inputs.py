@@ -46,7 +46,7 @@ class Inputs:
     names: tuple[str, ...]
     left_out: tuple[LeftOut, ...]
     targets: tuple[str, ...]  # as the table spells them
-    warnings: tuple[Message, ...] = ()  # about inputs that were kept
+    warnings: tuple[Message, ...] = ()  # about inputs named in `features`
 
 
 def choose_inputs(
@@ -89,10 +89,12 @@ def choose_inputs(
     if not names:
         key = "none-left" if dropped else "none"
         raise GPStudioError(f"tables.inputs.{key}", columns=some(c.name for c in left_out))
+    shares = tuple(filter(None, (shares_of_a_whole(frame, target, names) for target in outputs)))
     if not chosen:
         refuse_other_outputs(frame, outputs, names)
-    warnings = (shares_of_a_whole(frame, target, names) for target in outputs)
-    return Inputs(tuple(names), left_out, tuple(outputs), tuple(filter(None, warnings)))
+        if shares:
+            raise GPStudioError(shares[0].key, **shares[0].values)
+    return Inputs(tuple(names), left_out, tuple(outputs), warnings=shares)
 
 
 def _reason(column: pd.Series, insisted: bool, alone: bool) -> Reason | None:

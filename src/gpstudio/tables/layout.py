@@ -103,6 +103,9 @@ def _table_columns(
     main = max(blocks, key=lambda block: sum(counts[position] for position in block))
     height = max((counts[position] for position in main), default=0)
 
+    # A legend is often headed by the very column that it explains.
+    needed = {p for p in needed if names[p] not in (names[inside] for inside in main)}
+
     def is_legend(block: list[int]) -> bool:
         return not needed.intersection(block) and all(3 * counts[p] <= 2 * height for p in block)
 

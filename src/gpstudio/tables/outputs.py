@@ -35,7 +35,7 @@ def refuse_other_outputs(
 
 
 def shares_of_a_whole(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Message | None:
-    """A warning where the target and some inputs add up to a constant, as percentages do."""
+    """The message for where the target and some inputs add up to a constant, as percentages do."""
     names = _numeric(frame, inputs)
     if kind_of(frame[target]) != "number" or not 2 <= len(names) <= _MOST_SHARES:
         return None
