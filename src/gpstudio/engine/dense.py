@@ -28,7 +28,7 @@ class KernelMatrix:
         for_gradient: bool = False,
         reused: bool = False,
     ) -> None:
-        self.term, self.rows = term, rows
+        self.term, self.rows, self.noise_scale = term, rows, noise_scale
         self._tiles: list[tuple[tiles.Tile, Evaluation]] = []
         self._values: list[tuple[tiles.Tile, Evaluation]] = []
         if for_gradient and len(rows) <= _REMEMBERED_ROWS:

@@ -36,7 +36,7 @@ class ExpectationPropagation:
                 break
             history.append((match.sites, match.change_with_copies()))
             sites = _accelerated(history, match)
-        fit = conditioned.shift @ conditioned.mean - conditioned.log_shrinkage
+        fit = float(conditioned.shift @ conditioned.mean) - conditioned.log_shrinkage
         return Approximation(match.log_scale() + 0.5 * fit, sites, conditioned, converged)
 
 
@@ -51,12 +51,10 @@ class _Match:
     """Each site's cavity, and the change that would match the moments there (eq. 3.59)."""
 
     def __init__(self, labels: Labels, sites: Sites, left_out: Gaussian) -> None:
-        self._labels, self._left_out, at = labels, left_out, labels.at
-        self._copies = np.maximum(labels.weight, 1.0)
+        self._labels, self._left_out, self._copies = labels, left_out, labels.copies
         self.sites = np.array(sites)  # (2, N)
-        self._one = one = Sites(*self.sites / self._copies)
-        others = Sites(*np.array([labels.total(part)[at] for part in sites]) - one)
-        self._cavity = cavity = _times(Gaussian(left_out.mean[at], left_out.variance[at]), others)
+        self._one = Sites(*self.sites / self._copies)
+        self._cavity = cavity = sites.cavities(labels, left_out)
         self._tilted = _, slope, curvature = _tilted(cavity, labels)
         matched = np.array([curvature, labels.sign * slope + cavity.mean * curvature])
         self.change: Matrix = matched * (self._copies / (1 - cavity.variance * curvature)) - sites
@@ -76,7 +74,7 @@ class _Match:
     def moves(self, changes: Matrix) -> Matrix:
         """What changes of shape (..., 2, N) in the sites do to each marginal, in its own sds."""
         tighter, pushed = changes[..., 0, :], changes[..., 1, :]
-        marginal = _times(self._cavity, self._one)
+        marginal = self._one.times(self._cavity)
         shifted = (pushed - tighter * marginal.mean) * np.sqrt(marginal.variance)
         return np.concatenate([shifted, tighter * marginal.variance / np.sqrt(2)], axis=-1)
 
@@ -98,12 +96,6 @@ def _accelerated(history: Iterable[tuple[Matrix, Matrix]], latest: _Match) -> Si
     shares = np.linalg.lstsq((moves[-1] - moves[:-1]).T, moves[-1], rcond=1e-6)[0]
     blend = damped[-1] + np.tensordot(shares, damped[:-1] - damped[-1], 1)
     return Sites(*np.where(blend[0] > 0, blend, damped[-1]))
-
-
-def _times(latent: Gaussian, sites: Sites) -> Gaussian:
-    shrink = 1 / (1 + latent.variance * sites.precision)
-    mean = latent.mean + latent.variance * sites.shift
-    return Gaussian(shrink * mean, shrink * latent.variance)
 
 
 def _tilted(cavity: Gaussian, labels: Labels) -> links.Expansion:

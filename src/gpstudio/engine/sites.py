@@ -32,6 +32,11 @@ class Labels:
     sign: Vector  # (N,) +1 or −1
     weight: Vector  # (N,) how many times it was given; above zero
 
+    @cached_property
+    def copies(self) -> Vector:
+        """An answer of less than unit weight is still one answer."""
+        return np.maximum(self.weight, 1.0)
+
     def total(self, values: Vector) -> Vector:
         """Sums per input."""
         return np.bincount(self.at, values)
@@ -43,6 +48,17 @@ class Sites(NamedTuple):
     precision: Vector
     shift: Vector
 
+    def times(self, latent: Gaussian) -> Gaussian:
+        shrink = 1 / (1 + latent.variance * self.precision)
+        mean = latent.mean + latent.variance * self.shift
+        return Gaussian(shrink * mean, shrink * latent.variance)
+
+    def cavities(self, labels: Labels, left_out: Gaussian) -> Gaussian:
+        """The latent value behind each answer, given everything but one copy of that answer."""
+        at, copies = labels.at, labels.copies
+        others = Sites(*(labels.total(part)[at] - part / copies for part in self))
+        return others.times(Gaussian(left_out.mean[at], left_out.variance[at]))
+
 
 class Conditioned:
     """The prior times some sites. It owns `buffer` until the next one is made from that."""
@@ -52,7 +68,8 @@ class Conditioned:
         floor = _LEAST_PRECISION / np.maximum(self._prior, 1.0)
         self.precision = np.maximum(labels.total(sites.precision), floor)
         self.shift = labels.total(sites.shift)
-        data = Observations(rows.X, self.shift / self.precision, 1 / self.precision)
+        variance = 1 / self.precision
+        data = Observations(rows.X, self.shift * variance, variance, kernel.noise_scale)
         self._covariance = K = DenseCovariance(kernel.term, rows.theta, data, buffer, kernel=kernel)
         self.weights = K.solve(data.y)
         self.mean = data.y - self.weights / self.precision
@@ -141,7 +158,9 @@ class LabelEvidence:
         self, theta: Vector, keep: Callable[[Approximation], Result], for_gradient: bool
     ) -> list[Result]:
         linalg.square_buffer(len(self._X))  # refuse a table that is too long before any work
-        kernel = KernelMatrix(self._term, Rows(self._X, theta), 1.0, for_gradient, reused=True)
+        # Each copy of a row has its own White noise, and the latent value holds their mean.
+        scale = 1 / self._labels[0].total(self._labels[0].weight)
+        kernel = KernelMatrix(self._term, Rows(self._X, theta), scale, for_gradient, reused=True)
         return _each(
             lambda k: keep(self._inference(kernel, self._labels[k], self._starts[k])),
             len(self._labels),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from sklearn.utils import check_random_state
 
-from gpstudio.engine.arrays import Vector
+from gpstudio.engine.arrays import Gaussian, Matrix, Vector
 from gpstudio.engine.sites import Latent
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.estimators.classification.calibration import Calibration, calibrate, side_by_side
@@ -22,6 +22,7 @@ from gpstudio.estimators.settings import first_structure, is_automatic
 from gpstudio.locales import Message, message
 
 _TOLERANCE = 0.01
+_RIDGE_TOLERANCE = 1e-4  # without priors the likelihood has long, nearly level ridges
 _REFIT_TOLERANCE = 1.0  # on all the rows, from the optimum on a sample
 _FEW_ROWS = 5
 
@@ -31,17 +32,21 @@ def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classifica
     preprocessor, inputs, Z = prepare(X, targets.codes, targets.weights, steps, classification=True)
     tally = Tally.of(Z, targets.codes[used], targets.weights[used])
     method = choose_latent_method(estimator, tally.Z, tally.counts.shape[1], as_written=False)
+    trials = tally.are_trials
     learnt_from, tally = tally.as_evidence() if estimator.priors else (tally, tally)
     problem = Problem(inputs, learnt_from, method, estimator.priors, estimator.optimizer)
     with one_blas_thread():
         choices = _choose(estimator, problem)
         fits = [choice.fit for choice in choices]
         latents = _condition(fits, tally)
-        calibration = Calibration(link_of(method.inference))
-        if estimator.priors:
+        link = link_of(method.inference)
+        calibration = Calibration(link)
+        if trials and estimator.priors and all(latent.sites for latent in latents):
+            calibration = calibrate(link, *_each_trial_left_out(latents, tally))
+        elif estimator.priors:
             left_out = side_by_side([latent.left_out for latent in latents])
             counts = tally.counts * (learnt_from.counts.sum() / tally.counts.sum())
-            calibration = calibrate(calibration.link, left_out, counts)
+            calibration = calibrate(link, left_out, counts)
     return Classification(
         preprocessor,
         inputs,
@@ -65,10 +70,10 @@ def _choose(estimator: Any, problem: Problem) -> list[Choice]:
     structure = replace(first_structure(estimator), noise="none")
     restarts = estimator.n_restarts_optimizer
     rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
-    latents = len(problem.tally.one_against_rest())
+    latents = len(problem.tally.favoured)
     if not estimator.priors:
         return [
-            Choice(fit(problem, Recipe(structure), _TOLERANCE, None, restarts, rng, only=k))
+            Choice(fit(problem, Recipe(structure), _RIDGE_TOLERANCE, None, restarts, rng, only=k))
             for k in range(latents)
         ]
     search_rows, refit_rows = problem.method.learning_rows(latents)
@@ -98,6 +103,22 @@ def _condition(fits: Sequence[Fit], tally: Tally) -> list[Latent]:
             each.blueprint.term, each.theta, tally.Z, own, sites
         )
     return latents
+
+
+def _each_trial_left_out(latents: Sequence[Latent], tally: Tally) -> tuple[Gaussian, Matrix]:
+    """One row per input and class, with its counts.
+
+    The next trial is likely to repeat an input, and a few inputs left out whole would calibrate
+    for guesses that the model never has to make.
+    """
+    at, own = np.nonzero(tally.counts)
+    cavities, classes = [], np.eye(tally.counts.shape[1])
+    for k, latent, labels in zip(tally.favoured, latents, tally.one_against_rest(), strict=True):
+        assert latent.sites is not None
+        answer = np.searchsorted(2 * labels.at + (labels.sign > 0), 2 * at + (own == k))
+        cavity = latent.sites.cavities(labels, latent.left_out)
+        cavities.append(Gaussian(cavity.mean[answer], cavity.variance[answer]))
+    return side_by_side(cavities), classes[own] * tally.counts[at]
 
 
 def _stretch(choices: Sequence[Choice]) -> Vector | None:

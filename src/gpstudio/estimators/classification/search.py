@@ -14,7 +14,8 @@ from gpstudio.estimators.classification.fitting import Fit, Problem, Recipe, fit
 from gpstudio.estimators.summary import Candidate, Structure
 
 _TOLERANCE = 0.2  # candidates need only be close enough to compare
-_CHARGE = 1.5  # in log likelihood, per fitted hyperparameter
+_CROWDING = 8.0
+_ROUGH_NU = 0.5  # for sharp boundaries and stray labels
 _TIGHT_SCALES = 0.5  # the prior sd of each log length scale about their mean
 _LOOSE_SCALES = 1.2
 _ROWS_FOR_EXTRAS = 40
@@ -36,14 +37,17 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
             latest = search.attempt(Recipe(replace(first, ard=True), _TIGHT_SCALES), latest)
         search.attempt(replace(latest.recipe, scale_sd=_LOOSE_SCALES), latest)
     if nu is None:
-        search.change(nu=0.5)
+        search.change(nu=_ROUGH_NU)
     if len(problem.inputs.warpable) and len(problem.tally.Z) >= _ROWS_FOR_EXTRAS:
         search.change(warped=True)
     return search.choice()
 
 
 def _charged_loss(candidate: Fit) -> float:
-    return candidate.loss + _CHARGE * candidate.fitted_parameters
+    """As in the corrected Akaike criterion, the charge grows where the rows are few."""
+    fitted, rows = candidate.fitted_parameters, float(candidate.problem.tally.counts.sum())
+    fitted += candidate.structure.nu == _ROUGH_NU  # choosing it is fitting one more
+    return candidate.loss + fitted * (1 + _CROWDING * fitted / rows)
 
 
 @dataclass

@@ -132,24 +132,34 @@ class Tally:
         kept = turn <= np.sort(turn)[size - 1]
         return Tally(self.Z[kept], self.counts[kept])
 
+    @property
+    def are_trials(self) -> bool:
+        """Whether repeated inputs disagree often enough to be real trials, rather than copies."""
+        several = self.counts[self.counts.sum(axis=1) > self.counts[self.counts > 0].min()]
+        contested = np.count_nonzero(np.count_nonzero(several, axis=1) > 1)
+        return bool(contested > _CONTESTED_SHARE * len(several) and self.counts.max() >= 1)
+
     def as_evidence(self) -> tuple["Tally", "Tally"]:
         """The counts to learn hyperparameters from, and those to condition on.
 
-        Where repeated inputs often disagree they are real trials, and count in full. Otherwise
-        they are copies or weights, whose agreement would pass for proof that labels hold no noise.
-        Then a typical row counts once, and for the hyperparameters none counts more.
+        Trials count in full. Copies and weights always agree with themselves, which would pass for
+        proof that labels hold no noise. So a typical row then counts once, and for the
+        hyperparameters none counts more.
         """
-        several = self.counts[self.counts.sum(axis=1) > self.counts[self.counts > 0].min()]
-        contested = np.count_nonzero(several, axis=1) > 1
-        if contested.sum() > _CONTESTED_SHARE * len(several) and self.counts.max() >= 1:
+        if self.are_trials:
             return self, self
         relative = self.counts / np.quantile(self.counts[self.counts > 0], 0.5, method="lower")
         return Tally(self.Z, np.minimum(relative, 1.0)), Tally(self.Z, relative)
 
-    def one_against_rest(self) -> list[Labels]:
-        """The answers for each latent function. Two classes need only one, for the second."""
+    @property
+    def favoured(self) -> range:
+        """Each latent function's class. Two classes need only one function, for the second."""
         classes = self.counts.shape[1]
-        return [self._against_rest(k) for k in ([1] if classes == 2 else range(classes))]
+        return range(1 if classes == 2 else 0, classes)
+
+    def one_against_rest(self) -> list[Labels]:
+        """The answers for each latent function, by input and then with no before yes."""
+        return [self._against_rest(k) for k in self.favoured]
 
     def _against_rest(self, k: int) -> Labels:
         rest = np.delete(self.counts, k, axis=1).sum(axis=1)

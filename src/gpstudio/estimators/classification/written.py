@@ -30,6 +30,7 @@ from gpstudio.estimators.kernel_objects import (
     warn_of_jitter,
 )
 from gpstudio.estimators.methods import MethodName
+from gpstudio.estimators.optimizer import Climb
 from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
 from gpstudio.kernels.translation import translate
 from gpstudio.locales import message
@@ -48,7 +49,7 @@ class LabelledRows:
     def of(self, contest: Contest) -> tuple[Any, Labels]:
         X, codes, weights = self.X, self.codes, self.weights
         if contest[1] is not None:
-            kept = np.isin(codes, contest)
+            kept = (codes == contest[0]) | (codes == contest[1])
             X, codes, weights = X[kept], codes[kept], weights[kept]
         return X, Labels(np.arange(len(X)), np.where(codes == contest[0], 1.0, -1.0), weights)
 
@@ -148,7 +149,10 @@ def learn_as_written(estimator: Any, X: Any, targets: Targets) -> WrittenClassif
         own = type(estimator)(**estimator.get_params(deep=False))
         own.random_state = deepcopy(estimator.random_state)
         best = optimize_kernel(
-            own, model, X, lambda start, climb: method.learn(model.term, X, [labels], start, climb)
+            own,
+            model,
+            X,
+            lambda start, climb: method.learn(model.term, X, [labels], start, _patient(climb)),
         )
         theta, sites = best.theta, [best.trial.latents()[0].sites]
         del best  # and with it an n×n matrix
@@ -171,6 +175,11 @@ def learn_as_written(estimator: Any, X: Any, targets: Targets) -> WrittenClassif
         method.name,
         float(np.mean([latent.log_likelihood for latent in latents])),
     )
+
+
+def _patient(climb: Climb) -> Climb:
+    """Without priors, labels leave long ridges that rise by very little at each step."""
+    return replace(climb, tolerance=max(0.01 * climb.tolerance, 1e-8))
 
 
 def _contests(classes: int, multi_class: str) -> tuple[Contest, ...]:
