@@ -104,7 +104,8 @@ def _table_columns(
     height = max((counts[position] for position in main), default=0)
 
     # A legend is often headed by the very column that it explains.
-    needed = {p for p in needed if names[p] not in (names[inside] for inside in main)}
+    in_main = {names[position] for position in main}
+    needed = {p for p in needed if names[p] not in in_main and names.index(names[p]) == p}
 
     def is_legend(block: list[int]) -> bool:
         return not needed.intersection(block) and all(3 * counts[p] <= 2 * height for p in block)
