@@ -163,7 +163,7 @@ class StudyOptions(ReadOptions):
     cv_repeats: Annotated[int, VALIDATION, Field(ge=1, le=100)] = 1
     leave_one_out: Annotated[bool, VALIDATION] = False
     cv_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 5000
-    curve_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 2000
+    curve_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 1500
     curve_points: Annotated[int, VALIDATION, Field(ge=2, le=50)] = 5
 
     out: Annotated[Path, OUTPUT] = Path("results")

@@ -60,12 +60,13 @@ def _columns(table: "Table", terminal: Terminal) -> rich.table.Table:
         shown.add_column(heading, justify="right" if counts else "left", overflow="fold")
     for column in table.columns:
         first = table.frame[column.name].dropna().head(1000).drop_duplicates().head(_EXAMPLES)
+        cells = first.map("{:.10g}".format) if column.kind == "number" else first.astype(str)
         shown.add_row(
             harmless(column.name),
             terminal.text(f"tables.kind.{column.kind}"),
             str(column.blanks),
             str(column.distinct),
-            harmless(", ".join(cell[:_EXAMPLE_LENGTH] for cell in first.astype(str))),
+            harmless(", ".join(cell[:_EXAMPLE_LENGTH] for cell in cells)),
         )
     return shown
 

@@ -8,9 +8,10 @@ from typing import Any
 
 import numpy as np
 from sklearn import dummy, ensemble, linear_model, svm
+from sklearn.base import clone
 from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import StratifiedKFold
+from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
 from gpstudio.estimators.preprocessing import fit_preprocessor
 from gpstudio.study import partition
@@ -92,25 +93,25 @@ def _points(model: Any, Z: Floats, train: Problem) -> Floats:
     return without_certainty(probabilities, len(train))
 
 
-def _best_penalty(data: _Encoded, make: Callable[..., Any], choices: tuple[float, ...]) -> float:
-    """The value of C that does best on rows held out from the training rows."""
+def _tuned(data: _Encoded, model: Any, **grid: list[float]) -> Any:
+    """The model, unfitted, with the settings that do best on a part of the training rows."""
     if (parts := data.sample(_TUNING_ROWS).for_tuning()) is None:
-        return choices[0]
+        return model
     train, held = parts
 
-    def held_out_loss(C: float) -> float:
-        model = train.fit(make(C=C))
-        if isinstance(model, svm.SVC):
-            return float(np.mean(model.predict(held.Z) != held.problem.y))
-        points = _points(model, held.Z, train.problem)
+    def held_out_loss(settings: dict[str, float]) -> float:
+        fitted = train.fit(clone(model).set_params(**settings))
+        if isinstance(fitted, svm.SVC):
+            return float(np.mean(fitted.predict(held.Z) != held.problem.y))
+        points = _points(fitted, held.Z, train.problem)
         return float(loss(held.problem.y, points, np.ones((1, len(points))))[0])
 
-    return min(choices, key=held_out_loss)
+    return model.set_params(**min(ParameterGrid(grid), key=held_out_loss))
 
 
 def _logistic(data: _Encoded) -> Any:
-    make = partial(linear_model.LogisticRegression, max_iter=300)
-    return data.fit(make(C=_best_penalty(data, make, (1.0, 0.1, 10.0, 0.01, 100.0))))
+    model = linear_model.LogisticRegression(max_iter=300)
+    return data.fit(_tuned(data, model, C=[1.0, 0.1, 10.0, 0.01, 100.0]))
 
 
 def _forest(data: _Encoded) -> Any:
@@ -150,9 +151,11 @@ def _boosting(data: _Encoded) -> Any:
 
 def _svm(data: _Encoded) -> Any:
     data = data.sample(SVM_ROWS)
+    usual = 1 / (data.Z.var(axis=0).sum() or 1.0)
+    grid = {"C": [1.0, 5.0, 25.0], "gamma": [usual, usual / 3, usual * 3]}
     if not data.problem.classifies:
-        return data.fit(svm.SVR(C=_best_penalty(data, svm.SVR, (1.0, 5.0, 25.0))))
-    machine = svm.SVC(C=_best_penalty(data, svm.SVC, (1.0, 5.0, 25.0)))
+        return data.fit(_tuned(data, svm.SVR(), **grid))
+    machine = _tuned(data, svm.SVC(), **grid)
     folds = StratifiedKFold(
         _CALIBRATION_FOLDS, shuffle=True, random_state=data.problem.options.seed
     )

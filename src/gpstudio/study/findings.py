@@ -15,6 +15,7 @@ from gpstudio.study.diagnostics import Z_AT_LEVEL
 from gpstudio.study.problem import Problem
 from gpstudio.study.result import (
     ClassDiagnostics,
+    Estimate,
     Finding,
     Integers,
     Predictions,
@@ -33,6 +34,7 @@ CORRELATED = 0.9
 IMBALANCE = 4  # the largest class over the smallest
 OUTLIER_SDS = 4.5
 SMALL_TEST = 20
+_SHOWS_SIGNAL = 8  # held-out rows; fewer may all come out right by luck
 _LEAK_ROWS = 5000
 _LISTED = 8
 
@@ -73,7 +75,11 @@ def _no_signal(evidence: Evidence) -> Iterator[Finding]:
     metric, chance, trace, weak = (
         ("auc", 0.5, 0.55, 0.7) if evidence.problem.classifies else ("r2", 0.0, 0.02, 0.2)
     )
-    scores = [e.intervals[metric] for e in (result.cv.pooled, result.test) if metric in e.intervals]
+    scores = [
+        each.intervals.get(metric) or Estimate(*[each.metrics[metric]] * 3)
+        for each in (result.cv.pooled, result.test)
+        if metric in each.metrics and len(each.predictions.rows) >= _SHOWS_SIGNAL
+    ]
     if not scores or any(s.low > chance and s.value > trace for s in scores):
         return
     if (score := scores[0]).value < weak:

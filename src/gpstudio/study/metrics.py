@@ -41,7 +41,9 @@ def evaluate(problem: Problem, predictions: Predictions, *, bootstrap: bool = Fa
     if not bootstrap:
         return Evaluation(predictions, plain(scorer, len(predictions.rows)), {})
     metrics, intervals = with_intervals(scorer, problem, predictions.rows)
-    return Evaluation(predictions, metrics, intervals)
+    # With every row right, so is every resample. That is no reason to claim certainty.
+    informative = {name: found for name, found in intervals.items() if found.low < found.high}
+    return Evaluation(predictions, metrics, informative)
 
 
 def point_metrics(truth: NDArray[Any], points: Floats, positive: int | None) -> Metrics:

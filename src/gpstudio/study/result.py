@@ -127,7 +127,7 @@ Predictions = RegressionPredictions | ClassPredictions
 class Evaluation:
     predictions: Predictions
     metrics: Metrics
-    intervals: dict[str, Estimate]  # bootstrap; empty for training rows and for single folds
+    intervals: dict[str, Estimate]  # bootstrap, where it varies; not for training rows or folds
 
 
 @dataclass(frozen=True)
