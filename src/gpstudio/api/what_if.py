@@ -32,7 +32,7 @@ class WhatIf:
     def typical(self) -> dict[str, Setting]:
         """A row to start from: what stands in for a blank, or the first category."""
         return {
-            column.name: column.levels[0]
+            column.name: min(column.categories, default="")
             if column.kind == "category"
             else setting(column, column.low + column.fill_above_low)
             for column in self.inputs

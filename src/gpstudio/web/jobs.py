@@ -26,6 +26,13 @@ from gpstudio.web.store import Result, Store
 State = Literal["running", "done", "failed", "cancelled"]
 
 _LOOK_SECONDS = 0.25
+_WORKER = (
+    sys.executable,
+    "-P",  # a user's own "random.py" in the current folder must not be imported
+    "-Wignore:resource_tracker",  # joblib remarks on what it tidies up after a stopped worker
+    "-m",
+    "gpstudio.web.worker",
+)
 
 
 class Job:
@@ -69,21 +76,16 @@ class Job:
         self.state = "done" if self.result else "cancelled" if self.cancelled else "failed"
 
     def _supervise(self, scratch: Path) -> int:
-        # -P: a user's own "random.py" in the current folder must not be imported.
-        command = [sys.executable, "-P", "-m", "gpstudio.web.worker"]
-        with psutil.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
+        with psutil.Popen(_WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
             with suppress(OSError), worker.stdin:  # if it has died already, the listener says so
                 pickle.dump((self.order, scratch, os.getpid()), worker.stdin)
             listener = Thread(target=self._listen, args=[worker.stdout])
             listener.start()
-            # The children of a crashed worker can no longer be found through it.
+            # Noted as they appear, as a crashed worker's children cannot be found through it.
             family: set[psutil.Process] = set()
             while not self._over.wait(_LOOK_SECONDS) and processes.is_alive(worker):
                 family.update(processes.descendants(worker))
-            processes.send(psutil.Process.suspend, [worker])  # so that it starts no more
-            family.update(processes.descendants(worker))
-            processes.send(psutil.Process.kill, [worker])
-            processes.end(family)
+            processes.end(family | processes.frozen(worker))
             listener.join()
             return cast(int, worker.wait())
 

@@ -15,17 +15,27 @@ def descendants(process: psutil.Process) -> list[psutil.Process]:
     return []
 
 
+def frozen(process: psutil.Process) -> set[psutil.Process]:
+    """A process and its descendants, suspended so that none can start another unseen."""
+    family: set[psutil.Process] = set()
+    while found := {process, *descendants(process)} - family:
+        _send(psutil.Process.suspend, found)
+        family |= found
+    return family
+
+
 def end(processes: Iterable[psutil.Process]) -> None:
     """Ask first: joblib's tracker ignores that, and frees the others' semaphores as they go."""
     left = list(processes)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
-        send(signal, left)
+        _send(signal, left)
+        _send(psutil.Process.resume, left)  # a suspended process takes no notice until then
         deadline = time.monotonic() + _GRACE_SECONDS
         while (left := list(filter(is_alive, left))) and time.monotonic() < deadline:
             time.sleep(0.02)
 
 
-def send(signal: Callable[[psutil.Process], None], processes: Iterable[psutil.Process]) -> None:
+def _send(signal: Callable[[psutil.Process], None], processes: Iterable[psutil.Process]) -> None:
     """psutil checks that each number still belongs to the same process."""
     for process in processes:
         with suppress(psutil.Error):

@@ -3,6 +3,7 @@
 import os
 import pickle
 import shutil
+import signal
 import sys
 import traceback
 from contextlib import suppress
@@ -18,6 +19,7 @@ from gpstudio.web.orders import Event, Step
 
 
 def main() -> None:
+    signal.signal(signal.SIGINT, signal.SIG_IGN)  # Ctrl+C is the server's to answer
     order, scratch, server = pickle.load(sys.stdin.buffer)
     # Whatever a library or a child process prints goes to the log, not among the events.
     events = os.fdopen(os.dup(1), "wb")

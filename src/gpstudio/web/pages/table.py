@@ -141,11 +141,12 @@ class _Page:
             toggle.props("spread no-caps unelevated")
             label(self.visit.say(f"table.about.{self.mode}"), "note")
             form.fields(first)
-            self.inputs = box("inputs")
-            self.fault = alert()
             self.go = button(
                 self.visit.say(f"table.go.{self.mode}"), self.start, "play_arrow", True
             )
+            # Below the button, so that it never moves under the pointer.
+            self.fault = alert()
+            self.inputs = box("inputs")
             with box("folds"):
                 label(self.visit.say("table.more"), tag="h2")
                 form.stages(without=[*first, *_READING])

@@ -58,7 +58,7 @@ def _input(
     title = printable(column.name)
     label(title, "title")
     if column.kind == "category":
-        levels = {level: level or visit.say("what-if.blank") for level in column.levels}
+        levels = {level: level or visit.say("what-if.blank") for level in sorted(column.levels)}
         select = ui.select(levels, value=value, on_change=lambda e: change(column.name, e.value))
         select.props(FIELD).classes("whole").props["aria-label"] = title
         return

@@ -1,0 +1,295 @@
+"""The page as a user meets it, in Chromium."""
+
+import json
+import re
+import zipfile
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import docx
+import pandas as pd
+import pytest
+from playwright.sync_api import expect
+
+from gpstudio import load_model
+from gpstudio.report.workbook import write_frames
+from gpstudio.web.guard import UPLOAD_BYTES
+from gpstudio.web.processes import is_alive
+
+read_sheet = partial(pd.read_excel, engine="openpyxl")
+
+MARKUP = "<img src=x onerror=alert(1)> {{7*7}} `${a}`"
+SMALL = {"cv_folds": 2, "curve_points": 2, "dpi": 50, "jobs": 1}
+FOLDED = {*SMALL, "cv_repeats", "quick", "kernel", "n_restarts_optimizer", "bounds"}
+
+
+def drop(page, path):
+    page.wait_for_function("window.did_handshake")
+    with page.expect_file_chooser() as chooser:
+        page.locator(".drop:visible .chooser").click()
+    chooser.value.set_files(path)
+
+
+def field(page, name):
+    control = page.locator(f"[data-field={name}]")
+    if name in FOLDED:
+        fold = page.locator(".fold", has=control).get_by_role("button").first
+        if fold.get_attribute("aria-expanded") == "false":
+            fold.click()
+    return control
+
+
+def pick(page, select, option):
+    select.locator(".q-select").click()
+    page.get_by_role("option", name=option, exact=True).click()
+    expect(page.get_by_role("listbox")).to_have_count(0)
+
+
+def fill(page, **values):
+    for name, value in values.items():
+        field(page, name).locator("input, textarea").fill(str(value))
+
+
+def from_menu(page, column, action):
+    page.locator("th", has=page.get_by_text(column, exact=True)).click()
+    page.get_by_text(action, exact=True).click()
+    expect(page.locator(".q-menu")).to_have_count(0)
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def download(page, name, folder):
+    with page.expect_download() as started:
+        page.get_by_role("link", name=name, exact=True).click()
+    started.value.save_as(folder / started.value.suggested_filename)
+    return folder / started.value.suggested_filename
+
+
+def numbers(locator):
+    return [float(each) for each in re.findall(r"\d+\.\d+", locator.inner_text())]
+
+
+def listing(server):
+    return {path.name for path in server.out.iterdir()}
+
+
+@dataclass
+class Study:
+    source: Path
+    frame: pd.DataFrame
+    url: str = ""
+    folder: Path = None
+
+    @property
+    def record(self):
+        return json.loads((self.folder / "results.json").read_bytes())
+
+    @property
+    def model(self):
+        return load_model(self.folder / "gaussian_process_model.pkl")
+
+
+@pytest.fixture(scope="module")
+def studies(new_tab, server, clean_table, tmp_path_factory):
+    """A regression and a classification, run at once in two tabs, from files of one name."""
+    amounts = clean_table(40).drop(columns="c").assign(**{MARKUP: ["plain", MARKUP] * 20})
+    classes = clean_table(60, classes=2).drop(columns="c").replace({"y": {"mid": MARKUP}})
+    both = [Study(tmp_path_factory.mktemp("in") / "数据 #1.xlsx", f) for f in (amounts, classes)]
+    with new_tab(server.url) as first, new_tab(server.url) as second:
+        tabs = list(zip((first, second), both, strict=True))
+        for page, study in tabs:
+            write_frames(study.source, {"data": study.frame})
+            drop(page, study.source)
+        for page, _ in tabs:
+            pick(page, field(page, "target"), "y")
+            pick(page, field(page, "kernel"), "Matérn")
+            fill(page, **SMALL)
+        field(second, "quick").get_by_role("switch").click()
+        for page, _ in tabs:
+            press(page, "Run the study")
+        first.wait_for_url("**/job/*")
+        first.reload()
+        for page, study in tabs:
+            kept = page.get_by_text("Kept in ").inner_text()
+            study.url, study.folder = page.url, Path(kept.removeprefix("Kept in "))
+    return dict(zip(("regression", "classification"), both, strict=True))
+
+
+@pytest.mark.parametrize("task", ["regression", "classification"])
+def test_each_tab_shows_and_downloads_its_own_study(page, studies, task, tmp_path):
+    study = studies[task]
+    assert study.record["task"] == task
+    assert study.record["options"].items() >= {"kernel": "matern", "dpi": 50}.items()
+    page.goto(study.url)
+    leading = study.record["metrics"]["test"]["r2" if task == "regression" else "accuracy"]
+    assert numbers(page.locator(".scores .figure").first) == [pytest.approx(leading, abs=1e-3)]
+    expect(page.locator(".verdict dt")).to_have_count(5)
+
+    workbook = download(page, "Workbook", tmp_path)
+    pd.testing.assert_frame_equal(read_sheet(workbook, header=1), study.frame)
+    with zipfile.ZipFile(download(page, "All files (zip)", tmp_path)) as archive:
+        copy = f"{study.folder.name}/repro_inputs/{study.source.name}"
+        assert archive.read(copy) == study.source.read_bytes()
+    if task == "regression":
+        report = docx.Document(download(page, "Word report", tmp_path))
+        assert "regression of “y”" in report.paragraphs[0].text
+    else:  # a quick study has none
+        expect(page.get_by_role("link", name="Word report")).to_have_count(0)
+
+    page.get_by_role("tab", name="Figures").click()
+    expect(page.locator(".gallery img")).to_have_count(len([*study.folder.glob("*.png")]))
+    page.wait_for_function("[...document.images].every(image => image.naturalWidth > 0)")
+    page.get_by_role("tab", name="Tables").click()
+    expect(page.locator("td", has_text=MARKUP).first).to_be_visible()
+
+
+def test_what_if_follows_the_inputs(page, studies):
+    study, answer = studies["regression"], page.locator(".answer")
+    page.goto(study.url)
+    page.get_by_role("tab", name="What if").click()
+    expect(answer).to_contain_text("within the training range")
+    pick(page, page.locator(".setting", has_text=MARKUP), "plain")
+    page.get_by_role("textbox", name="b", exact=True).fill("0.25")
+    page.get_by_role("textbox", name="a", exact=True).fill("1.5")
+    expect(answer).to_contain_text("Extrapolation")
+    row = pd.DataFrame({"a": [1.5], "b": [0.25], MARKUP: ["plain"]})
+    expected = [study.model.predict(row)[0], *(end[0] for end in study.model.predict_interval(row))]
+    assert numbers(answer)[:3] == pytest.approx(expected, abs=0.006)
+
+    page.get_by_role("textbox", name="a", exact=True).fill("warm")
+    expect(answer.get_by_role("alert")).to_contain_text("warm")
+    page.locator(".q-slider").first.click()
+    expect(answer).to_contain_text("within the training range")
+    assert 0.3 < float(page.get_by_role("textbox", name="a", exact=True).input_value()) < 0.7
+
+
+def test_what_if_gives_each_class_its_probability(page, studies):
+    study = studies["classification"]
+    page.goto(study.url)
+    page.get_by_role("tab", name="What if").click()
+    page.get_by_role("textbox", name="b", exact=True).fill("0.25")
+    page.get_by_role("textbox", name="a", exact=True).fill("1.1")
+    expect(page.locator(".answer")).to_contain_text("Extrapolation")
+    expect(page.locator(".answer .figure")).to_have_text(MARKUP)
+    chances = study.model.predict_proba(pd.DataFrame({"a": [1.1], "b": [0.25]}))[0]
+    assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * chances, abs=0.06)
+
+
+def test_a_new_file_is_predicted(page, studies, tmp_path):
+    study = studies["regression"]
+    rows = study.frame.drop(columns="y").head(3).assign(a=[0.5, 0.6, 9.0])
+    write_frames(tmp_path / "new.xlsx", {"new": rows})
+    page.goto(study.url)
+    page.get_by_role("tab", name="Predict a file").click()
+    drop(page, tmp_path / "new.xlsx")
+    expect(page.locator("tbody tr")).to_have_count(3)
+    predicted = read_sheet(download(page, "Workbook", tmp_path))
+    assert predicted["Predicted y"].to_numpy() == pytest.approx(study.model.predict(rows))
+    assert predicted["Extrapolation"].tolist() == ["no", "no", "yes"]
+
+
+def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
+    page.goto(studies["regression"].url)
+    press(page, "Suggest the next experiments")
+    pick(page, field(page, "goal"), "As high as possible")
+    fill(page, batch=2, bounds="a=0.2:0.4")
+    press(page, "Suggest the next batch")
+    expect(page.get_by_role("heading", name="Next experiments for “y”")).to_be_visible()
+    expect(page.locator("tbody tr")).to_have_count(2)
+    added = read_sheet(download(page, "Workbook", tmp_path)).iloc[40:]
+    assert added["y"].isna().tolist() == [True, True]
+    assert added["a"].between(0.2, 0.4).all()
+
+
+def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
+    coded = clean_table(30).assign(batch=[1, 2, 3] * 10).astype({"c": object})
+    coded.loc[4, "c"] = "<0.01"
+    write_frames(tmp_path / "book.xlsx", {"first": clean_table(50), MARKUP[:27]: coded})
+    drop(page, tmp_path / "book.xlsx")
+    expect(page.get_by_text("50 rows, 4 columns")).to_be_visible()
+    pick(page, page.locator(".bench > .stack > div").first, MARKUP[:27])
+    expect(page.get_by_text("30 rows, 5 columns")).to_be_visible()
+    from_menu(page, "y", "Make this the target")
+    expect(page.locator(".side").get_by_role("alert")).to_contain_text("[Missing-value codes]")
+    fill(page, missing="<0.01")
+    expect(page.locator(".inputs")).to_contain_text("Inputs (4): a, b, c, batch")
+    from_menu(page, "batch", "Read as categories")
+    expect(page.locator("th", has_text="batch")).to_contain_text("category")
+    from_menu(page, "a", "Leave out of the inputs")
+    expect(page.locator(".inputs")).to_contain_text("Inputs (3): b, c, batch")
+
+    page.get_by_role("link", name="中文").click()
+    expect(page.locator(".inputs")).to_contain_text("输入变量（3 个）：b、c、batch")
+    expect(page.locator("th", has_text="batch")).to_contain_text("类别")
+
+
+def test_bad_files_and_settings_are_explained(page, server, tmp_path):
+    with (tmp_path / "huge.csv").open("wb") as huge:
+        huge.truncate(UPLOAD_BYTES + 1)
+    drop(page, tmp_path / "huge.csv")
+    expect(page.get_by_role("alert").first).to_contain_text("limit of 200 MB")
+    (tmp_path / "broken.xlsx").write_bytes(b"no workbook")
+    drop(page, tmp_path / "broken.xlsx")
+    expect(page.get_by_role("alert").first).to_contain_text("broken.xlsx is damaged")
+    page.get_by_role("link", name="Another file").click()
+    press(page, "Wine cultivars")
+    fill(page, cv_folds="many")
+    press(page, "Run the study")
+    refusal = "[Cross-validation folds] cannot be “many”"
+    expect(page.locator(".side").get_by_role("alert")).to_contain_text(refusal)
+    assert not server.workers()
+
+
+def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, server, until):
+    def run_until_parallel():
+        press(page, "Run the study")
+        expect(page.locator(".current")).to_contain_text("Cross-validation")
+        family = until(lambda: len(found := server.workers()) >= 3 and found)
+        page.reload()
+        expect(page.locator(".current")).to_contain_text(re.compile(r"\d+ / \d+"))
+        return family
+
+    press(page, "Reaction yield (simulated)")
+    pick(page, field(page, "kernel"), "Matérn")
+    field(page, "quick").get_by_role("switch").click()
+    fill(page, cv_folds=20, cv_repeats=100, jobs=2)
+    before = listing(server)
+
+    family = run_until_parallel()
+    press(page, "Cancel")
+    expect(page.get_by_role("status")).to_contain_text("Cancelled")
+    assert not any(map(is_alive, family))
+    assert listing(server) == before
+
+    page.get_by_role("link", name="Back to the settings").click()
+    family = run_until_parallel()
+    family[0].kill()
+    expect(page.get_by_role("alert")).to_contain_text("stopped without warning")
+    assert not any(map(is_alive, family))
+    assert listing(server) == before
+    page.get_by_role("link", name="Back to the settings").click()
+    expect(page.locator(".inputs")).to_contain_text("Inputs (5)")
+
+
+def test_a_restart_keeps_results_and_a_closed_server_takes_its_jobs_along(
+    new_tab, serving, server, studies, until
+):
+    before = listing(server)
+    with serving(server.out) as later, new_tab(f"{later.url}/zh") as page:
+        page.get_by_role("link", name=re.compile("高斯过程回归")).click()
+        expect(page.locator(".verdict")).to_contain_text("交叉验证")
+        assert page.url.endswith(studies["regression"].url.rpartition("/")[2])
+        page.get_by_role("link", name="English").click()
+        press(page, "Change the settings")
+        expect(field(page, "kernel")).to_contain_text("Matérn")
+        fill(page, n_restarts_optimizer=100_000)
+        press(page, "Run the study")
+        family = until(later.workers)
+        expect(page.locator(".current")).to_contain_text("Fitting the model")
+        later.process.kill()
+        later.process.wait()
+        until(lambda: not any(map(is_alive, family)))
+    assert listing(server) == before

@@ -1,0 +1,73 @@
+import pytest
+
+from gpstudio.options import ReadOptions
+from gpstudio.report.digest import Digest
+from gpstudio.web.jobs import Job
+from gpstudio.web.orders import Order
+from gpstudio.web.store import Store
+
+
+@pytest.mark.parametrize(
+    ("name", "stored"),
+    [
+        ("数据 (1).xlsx", "数据 (1).xlsx"),
+        (".hidden.csv", "hidden.csv"),
+        ("../../up.csv", "up.csv"),
+        ("..\\..\\up.csv", "up.csv"),
+        ("/root.csv", "root.csv"),
+        ("C:drive.csv", "C_drive.csv"),
+        ("..", "_"),
+        ("", "_"),
+        ("nul.csv", "_nul.csv"),
+        ("a<b>\x00.csv. ", "a_b__.csv"),
+        ("长" * 300 + ".csv", "长" * 60 + ".csv"),
+    ],
+)
+def test_an_upload_stays_in_its_folder_under_a_name_that_windows_takes(tmp_path, name, stored):
+    store = Store(tmp_path / "results")
+    path = store.keep(name, b"x")
+    assert (path.parent.parent, path.name) == (store.root / "uploads", stored)
+    assert [each for each in tmp_path.rglob("*") if each.is_file()] == [path]
+    assert store.upload(path.parent.name) == path
+    assert store.upload("..") is None
+
+
+def test_no_upload_replaces_another(tmp_path):
+    store = Store(tmp_path)
+    first, second = store.keep("a.csv", b"1"), store.keep("a.csv", b"2")
+    assert store.keep("a.csv", b"1") == first
+    first.write_bytes(b"edited")
+    third = store.keep("a.csv", b"1")
+    assert [path.read_bytes() for path in (first, second, third)] == [b"edited", b"2", b"1"]
+
+
+def test_two_results_of_one_name_are_both_kept(tmp_path):
+    store = Store(tmp_path)
+    for title in ("first", "second"):
+        draft = tmp_path / ".job" / "result"
+        draft.mkdir(parents=True)
+        Digest("study", title, "", "").write(draft, "en")
+        store.publish(draft)
+    assert {result.digest("zh").title for result in store.results()} == {"first", "second"}
+
+
+def test_a_result_from_python_is_listed_and_a_damaged_one_is_not_shown(
+    tmp_path, small_study, clean_table
+):
+    study = small_study(clean_table(20)[["a", "y"]], dpi=50)
+    folder = study.save(tmp_path, lang="en")
+    [result] = Store(tmp_path).results()
+    digest = result.digest("en")
+    assert float(dict(digest.scores)["RMSE"]) == pytest.approx(study.metrics["test"]["rmse"], 1e-3)
+    assert {picture.file for picture in digest.pictures} == {p.name for p in folder.glob("*.png")}
+    assert digest.workbook in result.files()
+    (folder / "page_data" / "en.json").write_text('{"kind": "study"')
+    assert result.digest("en") is None
+
+
+def test_an_unexpected_error_in_a_job_becomes_its_message(tmp_path):
+    job = Job(Order("study", tmp_path / "a.csv", ReadOptions()), Store(tmp_path), back="")
+    job.wait()
+    assert job.state == "failed"
+    assert "unexpected error: AttributeError" in job.failure.render("en")
+    assert not [*tmp_path.iterdir()]
