@@ -24,6 +24,14 @@ class Gaussian:
     mean: Array
     variance: Vector
 
+    def at(self, rows: Indices) -> "Gaussian":
+        return Gaussian(self.mean[rows], self.variance[rows])
+
+    @classmethod
+    def joined(cls, parts: "list[Gaussian]") -> "Gaussian":
+        means, variances = [part.mean for part in parts], [part.variance for part in parts]
+        return cls(np.concatenate(means), np.concatenate(variances))
+
 
 @dataclass(frozen=True)
 class Observations:

@@ -13,7 +13,7 @@ import numpy as np
 from gpstudio.engine import linalg, links
 from gpstudio.engine.arrays import Gaussian, Matrix
 from gpstudio.engine.dense import KernelMatrix
-from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites
+from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites, Sweep
 
 _DAMPING = 0.8
 _MEMORY = 5  # sweeps that the acceleration draws on
@@ -38,6 +38,12 @@ class ExpectationPropagation:
             sites = _accelerated(history, match)
         fit = float(conditioned.shift @ conditioned.mean) - conditioned.log_shrinkage
         return Approximation(match.log_scale() + 0.5 * fit, sites, conditioned, converged)
+
+
+def sweep(labels: Labels, sites: Sites, left_out: Gaussian) -> Sweep:
+    match = _Match(labels, sites, left_out)
+    distance = float(np.sqrt(np.sum(match.moves(match.change) ** 2) / len(labels.at)))
+    return Sweep(Sites(*match.sites + match.change_with_copies()), distance, match.log_scale())
 
 
 def _first_sites(kernel: KernelMatrix, labels: Labels) -> Sites:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpstudio.engine import linalg, links
-from gpstudio.engine.arrays import Vector
+from gpstudio.engine.arrays import Gaussian, Vector
 from gpstudio.engine.dense import KernelMatrix
-from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites
+from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites, Sweep
 
 _SHORTEST_STEP = 1e-6
 _ROUNDING = 1e-9  # of the log posterior
@@ -41,6 +41,16 @@ class Laplace:
         return Approximation(
             value, point.sites(), conditioned, converged, lambda variance: 0.5 * variance * bend
         )
+
+
+def sweep(labels: Labels, sites: Sites, left_out: Gaussian) -> Sweep:
+    """Expand each likelihood about the mode that its input's sites give."""
+    marginal = Sites(*map(labels.total, sites)).times(left_out)
+    point = _Point(labels, marginal.mean, 0 * marginal.mean)
+    moved = Sites(*map(labels.total, point.sites())).times(left_out)
+    distance = float(np.sqrt(np.mean((moved.mean - marginal.mean) ** 2 / marginal.variance)))
+    f = marginal.mean[labels.at]
+    return Sweep(point.sites(), distance, point.value - f @ (sites.shift - sites.precision * f / 2))
 
 
 class _Point:

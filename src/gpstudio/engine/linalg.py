@@ -62,6 +62,13 @@ def solve(factor: Matrix, b: Array) -> Array:
     return x
 
 
+def solve_transposed(factor: Matrix, b: Array) -> Array:
+    """L⁻ᵀb, for b of shape (n,) or (n, k)."""
+    n, x = len(factor), np.array(b, dtype=float, order="F")
+    _call("dtrsm", b"L", b"L", b"T", b"N", n, x.size // n, 1.0, _start(factor), n, _start(x), n)
+    return x
+
+
 def whiten(factor: Matrix, rows: Matrix) -> Matrix:
     """Overwrite each row k of a C-ordered (m, n) matrix with L⁻¹k."""
     m, n = rows.shape

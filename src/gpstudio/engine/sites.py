@@ -60,6 +60,14 @@ class Sites(NamedTuple):
         return others.times(Gaussian(left_out.mean[at], left_out.variance[at]))
 
 
+class Sweep(NamedTuple):
+    """One update of all the sites, from the latent value at each input without its own."""
+
+    sites: Sites  # where they would go
+    distance: float  # how far that moves a typical marginal, in its standard deviations
+    log_scale: float  # the constant factors of the sites as they were
+
+
 class Conditioned:
     """The prior times some sites. It owns `buffer` until the next one is made from that."""
 
@@ -92,6 +100,7 @@ class Conditioned:
         likelihood's slope along that mean (eqs. 5.23 and 5.24).
         """
         K, apart = self._covariance, self.left_out.variance
+        del self._covariance  # the optimiser keeps this trial while it makes the next
         linalg.complete_inverse(K.matrix)
         gradient, pushes = K.sensitivity(self.weights[:, None], self.weights)
         if pull is not None:

@@ -98,6 +98,7 @@ class Priors:
     scale_sd: float = 1.5  # of each about that mean: it keeps ARD from overfitting
     noise: float = 0.05
     noise_sd: float = 3.5
+    least_noise: float = _NOISE_FLOOR
     bias: float = 0.0  # the variance of a constant term, for a target that cannot be centred
 
 
@@ -121,7 +122,7 @@ def draw_up(
     if priors.bias and structure.family not in ("dot", "poly"):  # those have their own offset
         parts.append(terms.Constant(int(plan.add("bias", priors.bias, 2.0, (1e-6, 1e6))[0])))
     if noise is None:
-        at = plan.add("noise", priors.noise, priors.noise_sd, (_NOISE_FLOOR, 1e3))
+        at = plan.add("noise", priors.noise, priors.noise_sd, (priors.least_noise, 1e3))
         parts.append(terms.White(int(at[0])))
     elif noise > 0:
         parts.append(terms.White(int(plan.add("noise", noise, 1.0, (noise, noise))[0])))

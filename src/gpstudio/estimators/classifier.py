@@ -135,7 +135,7 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
 
     def latent_mean_and_variance(self, X: Any) -> tuple[Vector, Vector]:
         """Of the function that favours the second of two classes, before any calibration."""
-        if len(self._fitted_models.posteriors) > 1:
+        if len(self._fitted_models.classes.modelled) > 2:
             raise GPStudioError("classification.latent-needs-two", count=self.n_classes_)
         latent = self._latent(X)
         return latent.mean[:, 0], latent.variance[:, 0]

@@ -1,12 +1,10 @@
 """How a large table is learned and predicted. Importing this loads Numba."""
 
-from dataclasses import replace
-from functools import partial
-
 import numpy as np
 
-from gpstudio.engine.arrays import Gaussian, Indices, Observations, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
 from gpstudio.engine.exact import ExactEvidence
+from gpstudio.engine.low_rank import Features, LowRankPosterior
 from gpstudio.engine.optimize import Objective, Optimum
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior, condition
@@ -32,7 +30,10 @@ _WORTH_DOUBLING = 0.01  # the fall in squared error that pays for twice the neig
 _ALWAYS_DENSE_ROWS = 5000
 _MOST_DENSE_ROWS = 10_000
 _CHECKED_ROWS = (2000, 20_000)
-_CHECKED_PAIRS = 2**25
+_INDUCING_ROWS = (250, 1000)
+_LONG_ROWS = 100_000  # from here on, half as many
+_NEGLIGIBLE = 1e-5
+_NEAR_TIE = 0.005
 _GAP_ROWS = 2000
 
 
@@ -66,41 +67,67 @@ class Vecchia:
     def settle(self, learned: Posterior) -> Posterior:
         """Condition on as many rows as leave-one-out shows to be worth their time."""
         assert isinstance(learned, VecchiaPosterior)
-        n = len(learned.data)
-        if n > _ALWAYS_DENSE_ROWS:
-            local = with_enough_neighbours(learned)
-            if local.neighbours < _PREDICTING_NEIGHBOURS[-1] or n > _MOST_DENSE_ROWS:
+        term, theta, data = learned.term, learned.theta, learned.data
+        if len(data) > _ALWAYS_DENSE_ROWS:
+            rows = sample_rows(len(data), _TUNING_ROWS)
+            local, left_out = _with_enough_neighbours(learned, rows)
+            if smooth := _low_rank_if_better(local, rows, left_out):
+                return smooth
+            if local.neighbours < _PREDICTING_NEIGHBOURS[-1] or len(data) > _MOST_DENSE_ROWS:
                 return local
-        return condition(learned.term, learned.theta, learned.data, keep_factor=True)
+        return condition(term, theta, data, keep_factor=True)
 
     def checked_rows(self, posterior: Posterior) -> Indices:
-        pairs = getattr(posterior, "neighbours", len(posterior.data)) ** 2 // 2
-        return sample_rows(
-            len(posterior.data), int(np.clip(_CHECKED_PAIRS // pairs, *_CHECKED_ROWS))
-        )
+        n, (fewest, most) = len(posterior.data), _CHECKED_ROWS
+        if isinstance(posterior, VecchiaPosterior):
+            return sample_rows(n, min(most, fewest * (256 // posterior.neighbours) ** 2))
+        return sample_rows(n, most if isinstance(posterior, LowRankPosterior) else fewest)
 
     def notes(self, posterior: Posterior) -> tuple[Message, ...]:
         with one_blas_thread():
             return _describe(posterior)
 
 
-def with_enough_neighbours(posterior: VecchiaPosterior) -> VecchiaPosterior:
+def _log_error(left_out: Gaussian, y: Array) -> float:
     """The errors seen are noisy and the errors expected trust the model, so both have a say."""
-    rows = sample_rows(len(posterior.data), _TUNING_ROWS)
-    left_out = partial(posterior.finder.left_out, rows)
+    seen, expected = np.mean((left_out.mean - y) ** 2), left_out.variance.mean()
+    return 0.5 * float(np.log(seen + 1e-300) + np.log(expected + 1e-300))
 
-    def log_error(each: Gaussian) -> float:
-        seen = np.mean((each.mean - posterior.data.y[rows]) ** 2)
-        return 0.5 * float(np.log(seen + 1e-300) + np.log(each.variance.mean() + 1e-300))
 
-    count, *more = _PREDICTING_NEIGHBOURS
-    error = log_error(left_out(count))
+def _with_enough_neighbours(
+    learned: VecchiaPosterior, rows: Indices
+) -> tuple[VecchiaPosterior, Gaussian]:
+    y, (first, *more) = learned.data.y[rows], map(learned.with_neighbours, _PREDICTING_NEIGHBOURS)
+    best, left_out = first, first.left_out(rows)
     for doubled in more:
-        previous, error = error, log_error(left_out(doubled))
-        if previous - error < _WORTH_DOUBLING:
+        closer = doubled.left_out(rows)
+        if _log_error(left_out, y) - _log_error(closer, y) < _WORTH_DOUBLING:
             break
-        count = doubled
-    return posterior.with_neighbours(count)
+        best, left_out = doubled, closer
+    return best, left_out
+
+
+def _low_rank_if_better(local: Posterior, rows: Indices, left_out: Gaussian) -> Posterior | None:
+    """It wins a near tie, since its predictions are smooth and quick."""
+    sample = local.data.subset(rows)
+    with one_blas_thread():
+        features = inducing_features(local.term, local.theta, local.data.X)
+        if features.observed(sample)[1].mean() > left_out.variance.mean():
+            return None  # it would be less sure even with endless data
+    smooth = features.given(local.data)
+    excess = _log_error(smooth.left_out(rows), sample.y) - _log_error(left_out, sample.y)
+    return smooth if excess < _NEAR_TIE else None
+
+
+def inducing_features(term: Term, theta: Vector, X: Matrix) -> Features:
+    """A few inducing rows if those explain nearly all the variance, or else many."""
+    few, many = _INDUCING_ROWS
+    shuffled = X[np.random.default_rng(1).choice(len(X), min(len(X), many), replace=False)]
+    features = Features.at(term, theta, shuffled[:few])
+    explained, rest = features.of(shuffled)
+    if rest.sum() < _NEGLIGIBLE * explained.var(axis=0).sum() * len(rest):
+        return features
+    return Features.at(term, theta, shuffled[: many if len(X) < _LONG_ROWS else many // 2])
 
 
 def _describe(posterior: Posterior) -> tuple[Message, ...]:
@@ -116,16 +143,22 @@ def _describe(posterior: Posterior) -> tuple[Message, ...]:
         sample=len(sample),
         gap=abs(exact.value - approximate.value) / sample.y.size,
     )
-    if not isinstance(posterior, VecchiaPosterior):
+    if isinstance(posterior, VecchiaPosterior):
+        key, count = "large.local-prediction", posterior.neighbours
+    elif isinstance(posterior, LowRankPosterior):
+        key, count = "large.low-rank-prediction", len(posterior.features.inducing)
+    else:
         return learning, message("large.exact-prediction")
     rows = sample_rows(len(sample), _TUNING_ROWS)
-    right, near = exact.posterior.left_out(rows), replace(posterior, data=sample).left_out(rows)
-    errors = [np.mean((each.mean - sample.y[rows]) ** 2) + 1e-300 for each in (near, right)]
-    prediction = message(
-        "large.local-prediction",
-        neighbours=posterior.neighbours,
+    right, near = exact.posterior.left_out(rows), posterior.given(sample).left_out(rows)
+    # Each row counts by its precision, since a label's stand-in may have almost none.
+    errors = [
+        np.sum((each.mean - sample.y[rows]).T ** 2 / right.variance) for each in (near, right)
+    ]
+    gap = message(
+        "large.gap",
         sample=len(sample),
-        ratio=float(np.sqrt(errors[0] / errors[1])),
-        shift=float(np.sqrt(np.mean((near.mean - right.mean).T ** 2 / right.variance))),
+        ratio=float(np.sqrt((errors[0] + 1e-300) / (errors[1] + 1e-300))),
+        shift=float(np.sqrt(np.mean((near.mean - right.mean) ** 2) / (right.mean.var() or 1.0))),
     )
-    return learning, prediction
+    return learning, message(key, count=count, gap=gap)

@@ -20,6 +20,7 @@ STORED_CLASSES = {
     **_within(f"{_ENGINE}.families", "engine", "Matern", "RationalQuadratic", "SineSquared"),
     **_within(f"{_ENGINE}.posterior", "engine", "DensePosterior"),
     **_within(f"{_ENGINE}.vecchia.posterior", "engine", "VecchiaPosterior"),
+    **_within(f"{_ENGINE}.low_rank", "engine", "Features", "LowRankPosterior"),
     **_within(f"{_ENGINE}.terms", "engine", "Constant", "Linear", "Stationary", "White"),
     **_within(f"{_ENGINE}.terms", "engine", "Power", "Product", "Sum"),
     **_within("gpstudio.kernels.added", "kernel", "OnColumns", "Periodic", "Polynomial"),

@@ -1,6 +1,7 @@
 """Predictions from each new row's nearest observations."""
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any
@@ -37,10 +38,13 @@ class VecchiaPosterior:
     def finder(self) -> "Finder":
         return Finder(self.term, self.theta, self.data)
 
+    def using(self, finder: "Finder") -> "VecchiaPosterior":
+        """Take a finder that is at hand, for the same model and observations."""
+        vars(self)["finder"] = finder
+        return self
+
     def with_neighbours(self, count: int) -> "VecchiaPosterior":
-        other = replace(self, neighbours=count)
-        vars(other)["finder"] = self.finder
-        return other
+        return replace(self, neighbours=count).using(self.finder)
 
     def given(self, data: Observations) -> "VecchiaPosterior":
         return replace(self, data=data)
@@ -72,11 +76,12 @@ class VecchiaPosterior:
         return each.mean, covariance
 
     def leave_one_out(self) -> Gaussian:
-        return self.left_out(np.arange(len(self.data)))
+        order = self.finder.tree.order  # consecutive rows then share their neighbours in the cache
+        return self.left_out(order).at(order.argsort())
 
     def left_out(self, rows: Indices) -> Gaussian:
         def block(part: slice) -> Gaussian:
-            return self.finder.left_out(rows[part], self.neighbours)
+            return self.finder.left_out(rows[part], self.finder.others(rows[part], self.neighbours))
 
         return _in_blocks(block, len(rows))
 
@@ -85,11 +90,21 @@ class Finder:
     """Finds the observations that are nearest at one theta, and predicts from them."""
 
     def __init__(self, term: Term, theta: Vector, data: Observations) -> None:
-        self.term, self.data, self.rows = term, data, Rows(data.X, theta)
+        self.term, self.rows = term, Rows(data.X, theta)
         with one_blas_thread():
             self.space = Space(term, self.rows)
             self.tree = Tree(self.space.of(self.rows), np.zeros(len(data)))
-        self.variances = tiles.diagonal(term, self.rows, data.noise_scale) + data.known_noise
+        self._observe(data)
+
+    def given(self, data: Observations) -> "Finder":
+        """For other observations at the same inputs."""
+        other = copy(self)
+        other._observe(data)
+        return other
+
+    def _observe(self, data: Observations) -> None:
+        self.data = data
+        self.variances = tiles.diagonal(self.term, self.rows, data.noise_scale) + data.known_noise
 
     def nearest(self, X: Matrix, count: int) -> Indices:
         with one_blas_thread():
@@ -120,17 +135,15 @@ class Finder:
         in_batches(batch, *found.shape)
         return Gaussian(mean.reshape(len(X), *self.data.y.shape[1:]), np.maximum(variance, 0.0))
 
-    def left_out(self, rows: Indices, count: int) -> Gaussian:
+    def left_out(self, rows: Indices, found: Indices) -> Gaussian:
         """Each of these observations, its noise included, as predicted from others."""
         X = self.data.X[rows]
-        latent = self.predict(X, self.others(rows, count))
+        latent = self.predict(X, found)
         noise = self.variances[rows] - tiles.diagonal(self.term, self.rows.beside(X), 0.0)
         return Gaussian(latent.mean, latent.variance + noise)
 
 
 def _in_blocks(predict: Callable[[slice], Gaussian], rows: int) -> Gaussian:
-    parts = [predict(slice(i, i + _BLOCK_ROWS)) for i in range(0, max(rows, 1), _BLOCK_ROWS)]
-    return Gaussian(
-        np.concatenate([part.mean for part in parts]),
-        np.concatenate([part.variance for part in parts]),
+    return Gaussian.joined(
+        [predict(slice(i, i + _BLOCK_ROWS)) for i in range(0, rows, _BLOCK_ROWS)]
     )

@@ -19,7 +19,8 @@ _PROBIT_TO_LOGIT = 1.8  # Φ(z) ≈ expit(1.8 z) over the range where most rows 
 def side_by_side(latents: Sequence[Gaussian]) -> Gaussian:
     """One column per latent function."""
     means = np.column_stack([latent.mean for latent in latents])
-    return Gaussian(means, np.column_stack([latent.variance for latent in latents]))
+    variances = np.column_stack([latent.variance for latent in latents])
+    return Gaussian(means, np.broadcast_to(variances, means.shape))  # classes may share one
 
 
 @dataclass(frozen=True)

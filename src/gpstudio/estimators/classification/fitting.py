@@ -20,7 +20,10 @@ from gpstudio.estimators.summary import Structure
 
 # A latent value of ±3 is a sure answer, and sharp boundaries need several times that.
 _PRIORS = Priors(amplitude=10.0, bias=4.0)
+# Codes agree exactly wherever classes do, which would pass for proof that they hold no noise.
+_CODE_PRIORS = Priors(least_noise=0.02)
 _SCAN_COLUMNS = 6  # among more, no table is dense enough to show fine detail
+_SCAN_TOLERANCE = 4.0
 _SCAN_SHRINKS = (0.0, 1.3, 2.6)  # how far below the prior's centre log length scales start
 
 
@@ -86,7 +89,11 @@ def fit(
 ) -> Fit:
     """It starts from where `related` ended. `only` picks one latent function to fit alone."""
     priors = replace(_PRIORS, scale_sd=recipe.scale_sd, bias=_PRIORS.bias * problem.priors)
-    blueprint = draw_up(recipe.structure, problem.inputs, priors, noise=0.0)
+    if problem.method.inference == "label-regression":
+        priors = replace(_CODE_PRIORS, scale_sd=recipe.scale_sd)
+        blueprint = draw_up(recipe.structure, problem.inputs, priors)
+    else:
+        blueprint = draw_up(recipe.structure, problem.inputs, priors, noise=0.0)
     if not problem.priors:
         blueprint = replace(blueprint, precision=0 * blueprint.precision)
     labels = problem.tally.one_against_rest()
@@ -98,9 +105,8 @@ def fit(
 
     starts = [blueprint.start(related.learned if related else {})]
     if not related and problem.optimizer is not None and len(problem.inputs.names) <= _SCAN_COLUMNS:
-        starts = [
-            _scan(blueprint, partial(learn, climb=replace(climb.loosened(4), optimizer=None)))
-        ]
+        glance = replace(climb, tolerance=_SCAN_TOLERANCE, optimizer=None)
+        starts = [_scan(blueprint, partial(learn, climb=glance))]
     if rng is not None:
         starts += climb.random_starts(starts[0], restarts, rng)
     best = best_of(partial(learn, climb=climb), starts)

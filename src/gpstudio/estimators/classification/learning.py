@@ -85,9 +85,8 @@ def _choose(estimator: Any, problem: Problem) -> list[Choice]:
         if restarts:
             best = fit(sample, choice.fit.recipe, _TOLERANCE, choice.fit, restarts, rng)
             choice = replace(choice, fit=best)
-    if estimator.optimizer is not None and len(sample.tally.Z) < min(
-        refit_rows, len(problem.tally.Z)
-    ):
+    more_rows = min(refit_rows, len(problem.tally.Z)) > len(sample.tally.Z)
+    if more_rows and estimator.optimizer is not None:
         larger = replace(problem, tally=problem.tally.sample(refit_rows))
         choice = replace(choice, fit=fit(larger, choice.fit.recipe, _REFIT_TOLERANCE, choice.fit))
     return [choice]
@@ -97,7 +96,7 @@ def _condition(fits: Sequence[Fit], tally: Tally) -> list[Latent]:
     """On every row at its full weight, with the sites fully settled."""
     labels, latents = tally.one_against_rest(), list[Latent]()
     for each in fits:
-        own = labels[len(latents) :][: len(each.latents)]
+        own = labels if len(fits) == 1 else [labels[len(latents)]]
         sites = each.sites_for(tally)
         latents += each.problem.method.condition(
             each.blueprint.term, each.theta, tally.Z, own, sites
@@ -146,6 +145,8 @@ def _notes(targets: Targets, fits: Sequence[Fit], latents: Sequence[Latent]) -> 
     if rare.any():
         names = list(map(str, classes.modelled[rare]))
         yield message("classification.rare-classes", classes=names, rows=_FEW_ROWS)
+    if (sampled := len(fits[0].problem.tally.Z)) < (rows := len(latents[0].posterior.data)):
+        yield message("classification.sampled", sampled=sampled, rows=rows)
     if not all(each.converged for each in fits):
         yield message("model.not-converged")
     if not all(latent.converged for latent in latents):

@@ -20,6 +20,7 @@ Starts = Sequence[Sites | None] | None
 _SEARCH_ROWS = 900
 _REFIT_ROWS = 1800
 _ROWS_PER_CLASS = 12
+_FEW_CLASSES = 4
 _FINAL_TOLERANCE = 0.004
 
 
@@ -68,7 +69,7 @@ class ExactLatents:
     def learning_rows(self, latents: int) -> tuple[int, int]:
         """The work grows as latents · rows³."""
         search, refit = (round(rows / latents ** (1 / 3)) for rows in (_SEARCH_ROWS, _REFIT_ROWS))
-        return max(search, _ROWS_PER_CLASS * latents), refit
+        return max(search, min(_ROWS_PER_CLASS * latents, _SEARCH_ROWS // 2)), refit
 
     def evidence(
         self,
@@ -104,11 +105,25 @@ class ExactLatents:
         return self.evidence(term, X, labels, sites, self.final_tolerance).latents(theta)
 
 
-def choose_latent_method(estimator: Any, X: Matrix, classes: int, as_written: bool) -> LatentMethod:
-    inference = estimator.inference
+def choose_latent_method(
+    estimator: Any, X: Matrix, classes: int, as_written: bool, term: Term | None = None
+) -> LatentMethod:
+    inference, steps = estimator.inference, estimator.max_iter_predict
     if inference == "auto":
         inference = "laplace" if as_written else "ep"
+    # The exact method's work grows as classes · rows³.
+    rows = round(len(X) * max(1, classes / _FEW_CLASSES) ** (1 / 3))
     columns = X.shape[1] if X.ndim == 2 else 0
-    method = choose_method(estimator.method, len(X), columns, as_written=as_written)
-    tolerance = 0.0 if as_written or not estimator.priors else _FINAL_TOLERANCE
-    return ExactLatents(inference, estimator.max_iter_predict, method.name, tolerance)
+    size = len(X) if as_written else rows
+    if (
+        choose_method(estimator.method, size, columns, as_written=as_written, term=term).name
+        == "exact"
+    ):
+        tolerance = 0.0 if as_written or not estimator.priors else _FINAL_TOLERANCE
+        return ExactLatents(inference, steps, "exact", tolerance)
+    from gpstudio.estimators.classification import large  # it loads Numba
+
+    free = estimator.inference == "auto" and estimator.priors and not as_written
+    if free and classes > _FEW_CLASSES:
+        return large.LabelRegression()
+    return large.LocalLatents(inference, steps)

@@ -13,7 +13,7 @@ from gpstudio.estimators.blueprint import Inputs, kernel_inputs
 from gpstudio.estimators.classification.calibration import Calibration, side_by_side
 from gpstudio.estimators.classification.methods import InferenceName
 from gpstudio.estimators.classification.targets import Classes
-from gpstudio.estimators.methods import MethodName
+from gpstudio.estimators.methods import MethodName, method_named
 from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Candidate, Hyperparameter, ModelSummary, Structure
 from gpstudio.locales import Message
@@ -56,6 +56,7 @@ class Classification:
     def summary(self) -> ModelSummary:
         priors = self.calibration.offsets is not None
         borrowed = not self.structure.plain_ard and len(self.inputs.names) > 1
+        gap = method_named(self.method).notes(self.posteriors[0])
         return ModelSummary(
             self.structure,
             formula(self.kernel),
@@ -69,7 +70,7 @@ class Classification:
             hyperparameters=tuple(self._hyperparameters()),
             relevance=description.relevance(self.stretch, self.preprocessor, borrowed),
             candidates=self.candidates,
-            notes=(*self.preprocessor.notes, *self.notes),
+            notes=(*self.preprocessor.notes, *self.notes, *gap),
         )
 
     def _hyperparameters(self) -> Iterator[Hyperparameter]:

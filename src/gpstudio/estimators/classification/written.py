@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -29,7 +29,7 @@ from gpstudio.estimators.kernel_objects import (
     optimize_kernel,
     warn_of_jitter,
 )
-from gpstudio.estimators.methods import MethodName
+from gpstudio.estimators.methods import MethodName, method_named
 from gpstudio.estimators.optimizer import Climb
 from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
 from gpstudio.kernels.translation import translate
@@ -125,6 +125,7 @@ class WrittenClassification:
             jitter=self.jitter,
             hyperparameters=tuple(self._hyperparameters()),
             relevance=message("model.no-relevance"),
+            notes=method_named(self.method).notes(self.posteriors[0]),
         )
 
     def _hyperparameters(self) -> Iterator[Hyperparameter]:
@@ -140,13 +141,13 @@ def learn_as_written(estimator: Any, X: Any, targets: Targets) -> WrittenClassif
     training = LabelledRows(
         X if used.all() else X[used], targets.codes[used], targets.weights[used]
     )
-    method = choose_latent_method(estimator, training.X, count, as_written=True)
     model = translate(estimator.kernel, training.X, getattr(estimator, "feature_names_in_", None))
+    method = choose_latent_method(estimator, training.X, count, as_written=True, term=model.term)
 
     def learn(contest: Contest) -> tuple[Vector, Latent]:
         X, labels = training.of(contest)
         # Every contest draws the same restarts, whichever thread it runs on.
-        own = type(estimator)(**estimator.get_params(deep=False))
+        own = copy(estimator)
         own.random_state = deepcopy(estimator.random_state)
         best = optimize_kernel(
             own,
