@@ -7,35 +7,30 @@ The data is simulated. The two reports together should take at most 2 s.
 
 import argparse
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
+from common import simulate, timed
 from matplotlib.figure import Figure
 
 from gpstudio import run_study
 from gpstudio.report.contents import Contents, contents
-from gpstudio.report.drawing import journal_style, save_chart
+from gpstudio.report.drawing import fonts, journal_style, save_chart
 from gpstudio.report.folder import write_folder
 from gpstudio.report.overflow import spill
 from gpstudio.report.wording import Words
 from gpstudio.report.workbook import write_workbook
 
 
-def simulate(rows: int, columns: int, classes: int) -> pd.DataFrame:
-    rng = np.random.default_rng(0)
-    X = rng.uniform(size=(rows, columns))
-    y = 3 * X[:, 0] + np.sin(5 * X[:, -1]) + rng.normal(0, 0.2, rows)
+def table_of(rows: int, columns: int, classes: int) -> pd.DataFrame:
+    X, y = simulate(rows, columns)
     target = pd.qcut(y, classes, [f"class {k}" for k in range(classes)]) if classes else y
     return pd.DataFrame(X).add_prefix("x").assign(y=target)
 
 
 def seconds(work: Callable[..., object], *arguments: object) -> float:
-    start = time.perf_counter()
-    work(*arguments)
-    return time.perf_counter() - start
+    return timed(lambda: work(*arguments))[0]
 
 
 def our_figures(listed: Contents, folder: Path) -> None:
@@ -74,9 +69,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name, default in (("rows", 1000), ("columns", 8), ("classes", 0)):
         parser.add_argument(f"--{name}", type=int, default=default)
-    table = simulate(**vars(parser.parse_args()))
-    result = run_study(table, target="y", kernel="matern")
+    table = table_of(**vars(parser.parse_args()))
+    result = run_study(table, target="y", kernel="matern", curve_points=2)
     listed = contents(result, "zh")
+    fonts()  # loaded once, for both sides
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for part, ours, usual in (

@@ -12,7 +12,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from gpstudio.estimators.summary import Structure
+from gpstudio.estimators.summary import Hyperparameter, Structure
 from gpstudio.locales import message
 from gpstudio.report.blocks import Citation, Equation, Math, Paragraph, Pointer
 from gpstudio.report.contents import contents
@@ -193,3 +193,31 @@ def test_the_typeset_equations_are_those_of_the_source():
     typeset = json.loads((ASSETS / "equations.json").read_text(encoding="utf-8"))
     for key, tex in (source["inline"] | source["display"]).items():
         assert typeset[key]["tex"].strip("$") == tex
+
+
+def test_coverage_that_is_measurably_off_is_not_called_consistent(study):
+    def verdict(observed):
+        result = study("regression")
+        coverage = replace(result.diagnostics.coverage, at_level=observed, verdict="hold")
+        changed = replace(result, diagnostics=replace(result.diagnostics, coverage=coverage))
+        return headline(changed, "en")[1].lines[0]
+
+    assert "consistent" in verdict(Estimate(0.93, 0.90, 0.96))
+    assert "consistent" not in verdict(Estimate(0.93, 0.92, 0.94))
+
+
+def test_a_constant_term_is_in_the_kernel_only_if_the_model_has_one(study):
+    def has_constant(name):
+        result = with_model(study("binary"), hyperparameters=(Hyperparameter(name, 1.0),))
+        return "eq_kernel_bias" in prose(result)[2]
+
+    assert has_constant("bias_sd")
+    assert not has_constant("signal_sd")
+
+
+def test_a_long_list_of_columns_is_cut_short_in_prose_and_whole_in_the_summary(study):
+    note = message("model.idle-columns", columns=[f"c{k}" for k in range(40)])
+    result = with_model(study("regression"), notes=(note,))
+    assert "c0, c1, c2, c3 and 36 more" in prose(result)[0]
+    [summary] = (sheet for sheet in contents(result, "en").sheets if sheet.opens)
+    assert str(note) in summary.tables[0].frame["Conclusion"].tolist()

@@ -82,7 +82,9 @@ def _judged(verdict: str, observed: Estimate, promised: float) -> str:
 def against_baselines(result: StudyResult, say: Words) -> str:
     if (comparison := result.comparison) is None:
         return say("headline.baselines.skipped")
-    best = comparison.best
+    # A clear loss is told even where the baseline with the lowest loss only ties.
+    rivals = (comparison.best, *comparison.baselines)
+    best = next((rival for rival in rivals if rival.verdict == "gp-worse"), comparison.best)
     gap = best.difference
     if best.verdict == "gp-worse":
         gap = Estimate(-gap.value, -gap.high, -gap.low)
@@ -91,7 +93,7 @@ def against_baselines(result: StudyResult, say: Words) -> str:
         count=len(comparison.baselines),
         rival=say.lower(say(f"study.baseline.{best.name}")),
         metric=say.within(say.metric(comparison.metric)),
-        difference=number(gap.value),
+        difference=number(gap.value, max(abs(gap.low), abs(gap.high))),
         range=_range(gap, say),
     )
 

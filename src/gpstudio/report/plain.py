@@ -9,6 +9,7 @@ from itertools import zip_longest
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from gpstudio.report.blocks import Table
 
@@ -96,12 +97,14 @@ def decimals(size: float) -> int | None:
     return min(max(SIGNIFICANT - 1 - math.floor(math.log10(size)), 0), SIGNIFICANT)
 
 
-def typical_size(values: pd.Series) -> float:
+def typical_size(values: ArrayLike) -> float:
     """The size that sets the decimals of a row or column of a table."""
-    finite = values[np.isfinite(values)].to_numpy()
+    numbers = np.asarray(values, dtype=float)
+    finite = numbers[np.isfinite(numbers)]
     if not finite.any():
         return 0.0
-    size = float(max(np.median(np.abs(finite)), np.abs(finite).max() / 30))
+    largest = float(np.abs(finite).max())
+    size = max(float(np.median(np.abs(finite))), largest / 30, min(largest, 0.01))
     return min(size, 10 * float(np.ptp(finite))) or size  # so that 1000.01 and 1000.02 differ
 
 
@@ -110,7 +113,7 @@ def sizes(table: Table, values: pd.Series) -> list[float | None]:
     if table.rounding == "row":
         rows = table.frame.itertuples(index=False)
         floats = ([cell for cell in row if isinstance(cell, float)] for row in rows)
-        return [typical_size(pd.Series(row, dtype=float)) for row in floats]
+        return [typical_size(row) for row in floats]
     alike = table.rounding == "column" and values.dtype.kind == "f"
     return [typical_size(values) if alike else None] * len(values)
 

@@ -36,7 +36,7 @@ _ROLE_STYLES = {
     "reference": "Reference",
 }
 _TALLEST_PICTURE = 8.6  # inches; with its caption, it fills a page
-_UNBROKEN_ROWS = 10  # a table this short stays on one page
+_UNBROKEN_ROWS = 12  # a table this short stays on one page
 _LETTERS_ACROSS = 92  # of table text, in the width of the page
 
 

@@ -28,12 +28,13 @@ from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import Effect, Permutation, Shap, Sobol, StudyResult, Surface
 
 _PANELS = 9
+_RANKED = 12  # inputs in a figure of importance; the tables list the others
 _BANDED_CLASSES = 4
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("rank", [BLUE, "#D9CFC4", ORANGE])
 
 
 def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
-    found, top = result.explanations, result.options.top_n
+    found, top = result.explanations, _RANKED
     if found is None:
         return []
     outcome = tables.outcome(result, say)
@@ -120,7 +121,7 @@ def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
     across = 2 if len(shown) == 4 else min(len(shown), 3)
     down = -(-len(shown) // across)
     names = plain.shorten_all(labels, 20)
-    abreast = max(28 * across // (max(map(plain.width, names)) + 5), 1)
+    abreast = max(28 * across // (max(map(plain.width, names)) + 6), 1)
     legend_rows = -(-len(labels) // abreast) if 1 < len(labels) <= DISTINCT_LINES else 0
 
     def draw(figure: Figure) -> None:

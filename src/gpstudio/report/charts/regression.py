@@ -96,7 +96,7 @@ def _residual_histogram(checks: RegressionDiagnostics, say: Words) -> Chart:
         marks.label_axes(axes, say.header("residual"), say.header("rows"))
 
     data = say.frame(bin_start=edges[:-1], bin_end=edges[1:], rows=counts)
-    return chart(say, "residuals_hist", draw, data, (COLUMN, 2.4))
+    return chart(say, "residuals_hist", draw, data)
 
 
 def _residual_quantiles(checks: RegressionDiagnostics, say: Words) -> Chart:
@@ -173,4 +173,4 @@ def _coverage(checks: RegressionDiagnostics, say: Words) -> Chart:
         marks.label_axes(axes, say.header("level"), say.header("observed_coverage"))
         axes.legend(loc="upper left")
 
-    return chart(say, "interval_coverage", draw, coverage_frame(checks, say), (COLUMN, 3.0))
+    return chart(say, "interval_coverage", draw, coverage_frame(checks, say))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
-from gpstudio.locales import Message
+from gpstudio.locales import Message, message
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Span, Table
 from gpstudio.report.wording import Words
 from gpstudio.study.result import StudyResult
@@ -12,6 +12,8 @@ from gpstudio.study.result import StudyResult
 Sentence = tuple[Span, ...] | Message | str | None
 
 _PRINTED_ROWS = 45  # about a page
+_RANKED_ROWS = 20  # the tail of a ranking says little
+_LISTED_NAMES = 8
 
 
 @dataclass
@@ -34,6 +36,8 @@ class Draft:
         for sentence in filter(None, sentences):
             if spans:
                 spans.append(self.say("report.between-sentences"))
+            if isinstance(sentence, Message):
+                sentence = _with_short_lists(sentence)
             spans += sentence if isinstance(sentence, tuple) else [self.say.sentences(sentence)]
         if spans:
             self.blocks.append(Paragraph(tuple(spans), role=role))
@@ -52,9 +56,20 @@ class Draft:
             self.blocks.append(self._cut(exhibit) if isinstance(exhibit, Table) else exhibit)
 
     def _cut(self, table: Table) -> Table:
-        # The ranking stops where its figures do.
-        shown = self.result.options.top_n if table.name == "importance" else _PRINTED_ROWS
+        shown = _RANKED_ROWS if table.name == "importance" else _PRINTED_ROWS
         if len(table.frame) <= shown:
             return table
         note = self.say("paper.cut", shown=shown, rows=len(table.frame))
         return replace(table, frame=table.frame.head(shown), notes=(note, *table.notes))
+
+
+def _with_short_lists(note: Message) -> Message:
+    """Forty column names in a row are no prose. The summary sheet has them all."""
+
+    def shortened(value: object) -> object:
+        if not isinstance(value, list | tuple) or len(value) <= _LISTED_NAMES:
+            return value
+        first = value[: _LISTED_NAMES // 2]
+        return message("paper.and-more", first=first, more=len(value) - len(first))
+
+    return Message(note.key, {slot: shortened(value) for slot, value in note.values.items()})

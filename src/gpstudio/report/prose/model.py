@@ -33,7 +33,8 @@ def _kernel(draft: Draft, structure: Structure) -> None:
         draft.write(draft("kernel.plain", family=name))
         draft.equation(f"eq_{structure.family}", draft(f"kernel.{structure.family}"))
         return
-    parts = {"detail": structure.detail, "trend": structure.trend}
+    bias = any(each.name == "bias_sd" for each in draft.result.summary.hyperparameters)
+    parts = {"bias": bias, "detail": structure.detail, "trend": structure.trend}
     terms = [term for term, used in {**parts, "periodic": structure.periodic}.items() if used]
     draft.write(draft("kernel.stationary"))
     draft.equation("_".join(["eq_kernel", *terms]), draft("kernel.where", family=name))

@@ -37,9 +37,9 @@ def _verdict(draft: Draft) -> None:
 def _data(draft: Draft) -> None:
     result, say = draft.result, draft.say
     draft.heading("data", 1)
-    draft.write(subject(result, say), *handling(result, say))
     exhibits = ("numbers", "categories", "class_distribution", "correlation_matrix")
-    draft.write(*map(draft.pointing, exhibits))
+    draft.write(subject(result, say), *map(draft.pointing, exhibits))
+    draft.write(*handling(result, say))
     draft.show(*exhibits)
 
 

@@ -119,7 +119,8 @@ def _statistic(column: ColumnSummary, key: str) -> object:
 
 
 def categories_described(description: Description, say: Words) -> Table:
-    columns = [column for column in description.columns if column.kind == "category"]
+    inputs = description.columns[:-1]  # a target's classes have a figure of their own
+    columns = [column for column in inputs if column.kind == "category"]
     frame = say.frame(
         column=[column.name for column in columns],
         blanks=[column.blanks for column in columns],
