@@ -4,7 +4,6 @@ from types import SimpleNamespace
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.stats import qmc
 
 from gpstudio.study import attribution, effects
 from gpstudio.study.probe import Probe
@@ -66,7 +65,7 @@ def test_sampled_shap_values_sum_to_the_prediction_and_share_interactions(planne
 
 
 def test_sobol_indices_of_a_model_of_the_ishigami_function(planned, small_study):
-    design = qmc.LatinHypercube(3, rng=0).random(320)
+    design = np.random.default_rng(0).random((320, 3))
     X = pd.DataFrame(np.pi * (2 * design - 1), columns=["a", "b", "c"])
     frame = X.assign(y=np.sin(X["a"]) * (1 + 0.1 * X["c"] ** 4) + 7 * np.sin(X["b"]) ** 2)
     study = small_study(frame, test_size=0.05, cv_max_rows=20, curve_max_rows=20)
@@ -93,3 +92,12 @@ def test_the_surface_is_laid_out_for_contourf(planned):
     probe = probe_of(planned, X, lambda X: (X["a"] + 10 * X["b"] + X["c"]).to_numpy())
     found = effects.surface(probe, X, ("a", "b"), np.arange(8))
     assert found.mean == pytest.approx(found.x + 10 * found.y[:, None] + X["c"][:8].mean())
+
+
+def test_sobol_indices_follow_an_input_that_is_not_uniform(planned):
+    X = uniform(1000, "ab").assign(b=lambda X: X["b"] ** 5, kind=["p", "q", "q", "q"] * 250)
+    probe = probe_of(planned, X, lambda X: (X["a"] + 2 * X["b"] + (X["kind"] == "p")).to_numpy())
+    found = attribution.sobol(probe, np.arange(1000), ("a", "b", "kind"))
+    variances = pd.Series({"a": 1 / 3, "b": 4 * X["b"].var(), "kind": 3 / 16})
+    expected = (variances / variances.sum()).to_dict()
+    assert dict(zip(found.columns, found.first, strict=True)) == pytest.approx(expected, abs=0.01)

@@ -3,6 +3,7 @@
 from math import comb
 
 import numpy as np
+import pandas as pd
 from scipy import stats
 
 from gpstudio.study import partition
@@ -13,6 +14,7 @@ from gpstudio.tables.table import kind_of
 
 EXACT_SHAP_COLUMNS = 5  # 2⁵ coalitions cost little more than two orders do
 SOBOL_COLUMNS = 30
+_SHOWS_UNIFORM = 200  # rows; fewer cannot tell a uniform column from a bell-shaped one
 
 
 def permutation(probe: Probe, test: Integers) -> Permutation:
@@ -108,7 +110,7 @@ def sobol(probe: Probe, train: Integers, ranked: tuple[str, ...]) -> Sobol:
     # SciPy needs two factors, so the rest are always one, even when there are none.
     factors = len(columns) + 1
     samples = 1 << (probe.affordable(factors + 2, 256, 4096).bit_length() - 1)
-    ordered = [train[X[name].reset_index(drop=True).sort_values().index] for name in columns]
+    ordered = [train[_equally_likely(X[name].reset_index(drop=True))] for name in columns]
 
     def predicted(shares: Floats) -> Floats:
         picks = np.minimum((shares * len(train)).astype(np.intp), len(train) - 1)
@@ -128,3 +130,21 @@ def sobol(probe: Probe, train: Integers, ranked: tuple[str, ...]) -> Sobol:
     # Sampling error can put a first-order share above the total, which contains it.
     first = np.minimum(first, total)
     return Sobol(tuple(columns[j] for j in order), first[order], total[order], samples)
+
+
+def _equally_likely(values: pd.Series) -> Integers:
+    """One row position for each quantile of the column, in rising order.
+
+    A column that was sampled uniformly is spread evenly over its range again, since the chance
+    clumps of a few hundred draws would move the indices by several points.
+    """
+    order = np.asarray(values.sort_values().index, dtype=np.intp)
+    varied = kind_of(values) == "number" and values.nunique() >= 50 and not values.hasnans
+    if not varied or len(values) < _SHOWS_UNIFORM:
+        return order
+    rising = values.to_numpy(float)[order]
+    shares = (rising - rising[0]) / (rising[-1] - rising[0])
+    if stats.kstest(shares, "uniform").pvalue < 0.001:
+        return order
+    even = (np.arange(len(order)) + 0.5) / len(order)
+    return order[np.searchsorted((shares[:-1] + shares[1:]) / 2, even)]
