@@ -1,5 +1,7 @@
 """How a large table is learned and predicted. Importing this loads Numba."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
@@ -9,7 +11,7 @@ from gpstudio.engine.optimize import Objective, Optimum
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior, condition
 from gpstudio.engine.threads import one_blas_thread
-from gpstudio.engine.vecchia.evidence import VecchiaEvidence
+from gpstudio.engine.vecchia.evidence import SquaredError, VecchiaEvidence
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.estimators.methods import GaussianTrial, MethodName
 from gpstudio.estimators.optimizer import Climb
@@ -37,13 +39,18 @@ _NEAR_TIE = 0.005
 _GAP_ROWS = 2000
 
 
+@dataclass(frozen=True)
 class Vecchia:
+    by_error: bool = False  # learn by squared error rather than by likelihood
     name: MethodName = "vecchia"
     search_rows = 4000
 
-    def evidence(self, term: Term, data: Observations, near: Vector) -> Objective[GaussianTrial]:
+    def evidence(
+        self, term: Term, data: Observations, near: Vector, sample: int | None = None
+    ) -> Objective[GaussianTrial]:
         with one_blas_thread():
-            return VecchiaEvidence(term, data, near, LEARNING_NEIGHBOURS)
+            evidence = VecchiaEvidence(term, data, near, LEARNING_NEIGHBOURS, sample)
+        return SquaredError(evidence) if self.by_error else evidence
 
     def learn(
         self, term: Term, data: Observations, start: Vector, climb: Climb
@@ -56,9 +63,7 @@ class Vecchia:
         tolerance = n * float(np.clip(climb.tolerance / _TOLERANCE_ROWS, *_TOLERANCE_PER_ROW))
         rough = climb.loosened(max(tolerance, sampling_noise), _STEPS_PER_ROUND)
         for _ in range(0 if climb.optimizer is None else _MOST_ROUNDS):
-            with one_blas_thread():
-                evidence = VecchiaEvidence(term, data, theta, LEARNING_NEIGHBOURS, sample)
-            optimum = rough(evidence, theta)
+            optimum = rough(self.evidence(term, data, theta, sample), theta)
             theta, step = optimum.theta, (optimum.theta - theta)[free]
             if optimum.converged and 0.5 * step @ optimum.curvature @ step < _SETTLED * n:
                 break

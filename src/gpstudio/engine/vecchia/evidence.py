@@ -4,6 +4,9 @@ Vecchia (1988), in a random order (Guinness 2018) and with neighbours found in t
 scaled space (Katzfuss, Guinness & Lawrence 2022).
 """
 
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +20,7 @@ from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.space import Space, keenness
 from gpstudio.engine.vecchia.tree import Tree
 
+_LIKELIHOOD_SHARE = 0.05
 _LEADING_SHARE = 8  # one in so many of a sample's rows come from the head of the order
 
 
@@ -66,24 +70,46 @@ def _sample_weights(n: int, size: int) -> Vector:
     return weights
 
 
-class _Sums(NamedTuple):
+@dataclass(frozen=True)
+class SquaredError:
+    """The same predictions of each row, judged mainly by their squared error.
+
+    That suits targets that are far from Gaussian, whose likelihood is won by being sure of the easy
+    rows. A little of the likelihood is kept, since the error says nothing about the variances.
+    """
+
+    evidence: VecchiaEvidence
+
+    def __call__(self, theta: Vector) -> "VecchiaTrial":
+        return VecchiaTrial(self.evidence, theta, by_error=True)
+
+
+class _Sum(NamedTuple):
     value: float
     gradient: Vector
     curvature: Matrix
-    jitter: float
+
+
+def _total(parts: Iterable[_Sum]) -> _Sum:
+    return _Sum(*(np.sum(terms, axis=0) for terms in zip(*parts, strict=True)))
 
 
 class VecchiaTrial:
     """The slope is summed along with the value, since no factor is kept."""
 
-    def __init__(self, evidence: VecchiaEvidence, theta: Vector) -> None:
-        self._evidence, self._theta = evidence, theta
-        densities = _Densities(evidence, theta)
-        values, gradients, curvatures, jitters = zip(
-            *in_batches(densities.sums, *evidence.neighbours.shape), strict=True
+    def __init__(self, evidence: VecchiaEvidence, theta: Vector, by_error: bool = False) -> None:
+        self._evidence, self._theta, n = evidence, theta, len(evidence.data)
+        sums = partial(_Densities(evidence, theta).sums, by_error)
+        likelihoods, errors, jitters = zip(
+            *in_batches(sums, *evidence.neighbours.shape), strict=True
         )
-        self.value = float(np.sum(values))
-        self._slope = Slope(np.sum(gradients, axis=0), np.sum(curvatures, axis=0))
+        total = _total(likelihoods)
+        if by_error:
+            squares, gradient, curvature = _total(errors)
+            precision, share = n / (squares + 1e-300), _LIKELIHOOD_SHARE / evidence.data.y[0].size
+            error = _Sum(0.5 * n * np.log(precision), precision * gradient, precision * curvature)
+            total = _total([error, _Sum(*(share * term for term in total))])
+        self.value, self._slope = float(total.value), Slope(total.gradient, total.curvature)
         count = max(1, evidence.neighbours.shape[1])
         self.posterior = VecchiaPosterior(evidence.term, theta, evidence.data, count, max(jitters))
 
@@ -107,6 +133,12 @@ class VecchiaTrial:
             for total, factor in zip(sums, (entries, *z.T), strict=True):
                 total += np.bincount(rows, entries * factor, len(y))
         return Gaussian(y - (sums[1:] / sums[0]).T.reshape(y.shape), 1 / sums[0])
+
+
+def _least_squares(changes: Array, residuals: Matrix, weights: Vector) -> Slope:
+    """Jᵀr and JᵀJ, for changes of shape (p, targets, rows) and a weight per row."""
+    weighted = (changes * weights).reshape(len(changes), -1)
+    return Slope(weighted @ residuals.ravel(), weighted @ changes.reshape(weighted.shape).T)
 
 
 class _Densities:
@@ -143,25 +175,28 @@ class _Densities:
         blocks, _, vectors, z = self._solve(part)
         return blocks.per_row(vectors[:, 0]), z.copy()
 
-    def sums(self, part: slice) -> _Sums:
+    def sums(self, by_error: bool, part: slice) -> tuple[_Sum, _Sum | None, float]:
+        """The log likelihood; the squared error, with the slope of minus half of it; the jitter."""
         blocks, factors, vectors, z = self._solve(part)
         weights, targets, p = self.evidence.weights[part], z.shape[1], len(self.rows.theta)
-        squares = np.vecdot(z, z)
-        log_scales = np.log(factors.scales[:, -1].ravel()[: blocks.count])
-        value = weights @ (targets * (log_scales - 0.5 * np.log(2 * np.pi)) - 0.5 * squares)
+        squares, precision = np.vecdot(z, z), factors.scales[:, -1].ravel()[: blocks.count] ** 2
 
         # uᵀ∂K u is the change in a row's log variance; each other product is the change in a
-        # target's mean, in standard deviations. The gradient and the average information (the
-        # mean of the observed and the expected, less second derivatives) follow from them.
+        # target's mean, in standard deviations.
         changes = lanes.empty(p, 1 + targets, blocks.groups)
         algebra.dot_each(self._pushes(blocks, factors, vectors[:, 0].copy()), vectors, changes)
         changes = changes.reshape(p, 1 + targets, -1)[:, :, : blocks.count]
-        changes[:, 1:] += 0.5 * changes[:, :1] * z.T
-        pulls = np.vstack([np.full(len(z), -0.5 * targets), z.T]) * weights
-        information = np.outer(np.append(0.25 * targets, np.ones(targets)), weights)
-        flat = changes.reshape(p, -1)
-        curvature = (flat * information.ravel()) @ flat.T
-        return _Sums(float(value), flat @ pulls.ravel(), curvature, factors.jitter)
+        by_variance, by_mean = changes[:, :1], changes[:, 1:]
+        error = None
+        if by_error:
+            scaled = weights / precision
+            error = _Sum(scaled @ squares, *_least_squares(by_mean, z.T, scaled))
+
+        # The average of the observed and the expected information, less second derivatives.
+        along = _least_squares(by_mean + 0.5 * by_variance * z.T, z.T, weights)
+        spread = _least_squares(by_variance, np.full((1, len(z)), -2.0), 0.25 * targets * weights)
+        value = 0.5 * weights @ (targets * np.log(precision / (2 * np.pi)) - squares)
+        return _Sum(value, *map(np.add, along, spread)), error, factors.jitter
 
     def _pushes(self, blocks: Blocks, factors: Factors, u: Array) -> Array:
         """∂K u, for every hyperparameter."""

@@ -171,7 +171,7 @@ class LabelRegression:
         climb: Climb,
         sites: Starts = None,
     ) -> Optimum[LatentTrial]:
-        best = Vecchia().learn(term, _codes(X, labels), start, climb)
+        best = Vecchia(by_error=True).learn(term, _codes(X, labels), start, climb)
         trial = best.trial
 
         def latents() -> list[Latent]:

@@ -57,6 +57,8 @@ class Classification:
         priors = self.calibration.offsets is not None
         borrowed = not self.structure.plain_ard and len(self.inputs.names) > 1
         gap = method_named(self.method).notes(self.posteriors[0])
+        if self.inference == "label-regression":
+            gap += (Message("large.by-error"),)
         return ModelSummary(
             self.structure,
             formula(self.kernel),
