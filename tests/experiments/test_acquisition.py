@@ -6,7 +6,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor as Reference
 from gpstudio import GaussianProcessRegressor
 from gpstudio.estimators.regression.learning import learn_regression
 from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response
+from gpstudio.experiments.acquisition import Aim, Improvement, Limit
+from gpstudio.experiments.response import Response
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(size=(14, 2))

@@ -80,6 +80,24 @@ def test_a_model_of_noise_is_called_weak(runs):
     assert "rough" in str(plan_experiments(runs, "strength", "max", 1).notes[-1])
 
 
+def test_a_skewed_positive_target_gets_positive_intervals(runs):
+    runs["size"] = np.exp((66 - runs.pop("strength")) / 5)
+    plan = plan_experiments(runs, "size", "min")
+    assert (plan.forecasts[0].lower >= 0).all()
+    assert plan.settings["temp"][0] == pytest.approx(140, abs=8)
+    assert len(suggest(runs, "size", -1, 2)) == 2
+
+
+def test_a_failed_run_is_discounted_but_a_find_is_not(runs):
+    runs.loc[0, "strength"] = 0.0  # near the best temperature
+    highest = plan_experiments(runs, "strength", "max", 1)
+    assert "little weight: 1." in str(highest.notes[0])
+    assert highest.forecasts[0].mean[0] == pytest.approx(65, abs=1)
+    assert "input: 1. They may be a real find" in str(
+        plan_experiments(runs, "strength", "min", 1).notes[0]
+    )
+
+
 def test_a_constant_target_is_explored(runs):
     plan = plan_experiments(runs.assign(strength=0.0), "strength", "max", 3)
     assert plan.chance_of_beating is None

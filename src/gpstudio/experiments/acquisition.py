@@ -14,11 +14,9 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri
 from scipy.stats import qmc
 
-from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
-from gpstudio.engine.posterior import DensePosterior
-from gpstudio.estimators.blueprint import kernel_inputs
-from gpstudio.estimators.regression.model import Regression
+from gpstudio.engine.arrays import Array, Matrix, Vector
 from gpstudio.estimators.regression.predictive import Predictive
+from gpstudio.experiments.response import Response
 
 Score = Callable[[Matrix], Vector]  # points to the logarithm of their worth
 
@@ -27,30 +25,6 @@ _MOST_RIVALS = 48
 _RIVAL_SDS = 2.5
 _TINY = 1e-12  # a variance, of the target's
 _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
-
-
-@dataclass(frozen=True)
-class Response:
-    """A measured column's model, over the points of a design space."""
-
-    name: str
-    model: Regression
-    inputs: Indices  # the variables that it depends on
-
-    @property
-    def posterior(self) -> DensePosterior:
-        assert isinstance(self.model.posterior, DensePosterior)
-        return self.model.posterior
-
-    def place(self, points: Matrix) -> Matrix:
-        return kernel_inputs(self.model.preprocessor, points[:, self.inputs])
-
-    def scaled(self, value: float) -> float:
-        """A value on the model's scale. One that a transform rules out lies below all others."""
-        target = self.model.target
-        if not np.isfinite(value):
-            return value
-        return float(target.forward(np.array(value))) if target.admits(np.array(value)) else -np.inf
 
 
 @dataclass(frozen=True)

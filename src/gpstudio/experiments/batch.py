@@ -9,7 +9,8 @@ import numpy as np
 from gpstudio.engine.arrays import Matrix
 from gpstudio.errors import GPStudioError
 from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response, Score
+from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Score
+from gpstudio.experiments.response import Response
 from gpstudio.experiments.search import Ranking, Search
 from gpstudio.experiments.space import DesignSpace
 

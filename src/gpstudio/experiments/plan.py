@@ -9,21 +9,20 @@ import pandas as pd
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing import Preprocessing
-from gpstudio.estimators.regression.learning import learn_regression
-from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Response
+from gpstudio.experiments.acquisition import Aim, Improvement, Limit
 from gpstudio.experiments.batch import Campaign, choose_batch
 from gpstudio.experiments.brief import Brief
 from gpstudio.experiments.followers import with_followers
 from gpstudio.experiments.layout import design_space, without_gaps
 from gpstudio.experiments.options import SuggestOptions
+from gpstudio.experiments.response import Response, fit_response
 from gpstudio.experiments.search import scatter
 from gpstudio.experiments.space import DesignSpace
 from gpstudio.locales import Message, message
 from gpstudio.progress import Reporter
 from gpstudio.tables import Table
+from gpstudio.tables.names import some
 
 LEVEL = 0.95
 MOST_CANDIDATES = 100_000
@@ -79,7 +78,7 @@ def make_plan(
             points = choose_batch(campaign, pool, options.batch, rng, complete=complete)
         forecasts = tuple(_forecasts(campaign, points))
         chances = _chance_of_beating(campaign, points, rng)
-        notes = tuple(_notes(campaign, frame, forecasts))
+        notes = tuple(_notes(campaign, table, forecasts))
     if offered is not None:
         notes += (message("experiments.note.candidates", count=len(pool), rows=len(offered)),)
     outside = campaign.target.model.preprocessor.extrapolates(points[:, campaign.target.inputs])
@@ -122,39 +121,29 @@ def _campaign(
     ]
     points = np.where(np.isnan(points) & held, space.low, points)  # a blank makes no new setting
     inputs = np.flatnonzero([variable.name in brief.inputs for variable in space.variables])
-    target = _response(frame[brief.target], points, inputs, space)
+    goal = options.goal
+    sign = {"max": 1.0, "min": -1.0}.get(str(goal), 0.0)
+    target = fit_response(frame[brief.target], points, inputs, space.categories, sign)
     limits = [
-        Limit(_response(frame[name], points, inputs, space), *edges)
+        Limit(fit_response(frame[name], points, inputs, space.categories), *edges)
         for name, edges in brief.limits.items()
     ]
-    goal = options.goal
-    aims = {"max": Aim(target), "min": Aim(target, sign=-1.0), "explore": None}
-    aim = aims[goal] if isinstance(goal, str) else Aim(target, value=goal)
+    aim = None
+    # With a constant target, all that can be done is to look for a change.
+    if goal != "explore" and target.model.target.spread:
+        aim = Aim(target, sign) if isinstance(goal, str) else Aim(target, value=goal)
     measured = frame[brief.target].notna().to_numpy()
     pending = ~measured & np.isfinite(points[:, inputs]).all(axis=1)
-    if not target.model.target.spread:  # all that can be done is to look for a change
-        aim = None
     return Campaign(space, target, aim, limits, points[measured], points[pending])
-
-
-def _response(values: pd.Series, points: Matrix, inputs: Vector, space: DesignSpace) -> Response:
-    known = values.notna().to_numpy()
-    labels = np.flatnonzero(np.isin(inputs, space.categories)).tolist()
-    estimator = GaussianProcessRegressor(
-        "matern", method="exact", preprocessing=Preprocessing(categorical=labels)
-    )
-    X, y = points[known][:, inputs], values[known].to_numpy(float)
-    return Response(
-        str(values.name), learn_regression(estimator, X, y, np.ones(len(y)), None), inputs
-    )
 
 
 def _forecasts(campaign: Campaign, points: Matrix) -> Iterator[Forecast]:
     parts: list[tuple[Response, Limit | None]] = [(campaign.target, None)]
     for response, limit in parts + [(each.response, each) for each in campaign.limits]:
-        predictive = response.model.distribution(points[:, response.inputs])
+        mean = response.model.mean(points[:, response.inputs])
+        predictive = response.at_suggestions(points)
         chance = None if limit is None else limit.chance_of_measurement(predictive)
-        yield Forecast(response.name, predictive.mean, *predictive.interval(LEVEL), chance)
+        yield Forecast(response.name, mean, *predictive.interval(LEVEL), chance)
 
 
 def _chance_of_beating(
@@ -175,22 +164,29 @@ def _best_row(frame: pd.DataFrame, brief: Brief, goal: str | float) -> int | Non
     return int(merit.idxmax())
 
 
-def _notes(
-    campaign: Campaign, frame: pd.DataFrame, forecasts: tuple[Forecast, ...]
-) -> Iterator[Message]:
+def _notes(campaign: Campaign, table: Table, forecasts: tuple[Forecast, ...]) -> Iterator[Message]:
     if len(campaign.pending):
         yield message("experiments.note.pending", count=len(campaign.pending))
-    if incomplete := len(frame) - len(campaign.measured) - len(campaign.pending):
+    if incomplete := len(table.frame) - len(campaign.measured) - len(campaign.pending):
         yield message("experiments.note.incomplete", count=incomplete)
     for response in (campaign.target, *(limit.response for limit in campaign.limits)):
-        y = frame[response.name].dropna().to_numpy(float)
-        if not np.ptp(y):
-            yield message("experiments.note.constant", column=response.name)
-            continue
-        errors = (response.model.leave_one_out().mean - y) / np.ptp(y)
-        r2 = 1 - np.mean(errors**2) / np.var(y / np.ptp(y))
-        key = "weak-model" if r2 < _WEAK_R2 else "model"
-        yield message(f"experiments.note.{key}", column=response.name, rows=len(y), r2=r2)
+        yield from _about_model(response, table)
     for forecast in forecasts:
         if forecast.chance_within is not None and forecast.chance_within.max() < 0.1:
             yield message("experiments.note.limit-unlikely", column=forecast.column)
+
+
+def _about_model(response: Response, table: Table) -> Iterator[Message]:
+    column, model = response.name, response.model
+    if response.wild_rows:
+        rows = some(table.source_rows[list(response.wild_rows)].tolist())
+        key = "discounted" if len(model.outliers) else "wild"
+        yield message(f"experiments.note.{key}", column=column, rows=rows)
+    y = table.frame[column].dropna().to_numpy(float)
+    y, predicted = (np.delete(each, model.outliers) for each in (y, model.leave_one_out().mean))
+    if not (span := np.ptp(y)):
+        yield message("experiments.note.constant", column=column)
+        return
+    r2 = 1 - np.mean(((predicted - y) / span) ** 2) / np.var(y / span)
+    key = "weak-model" if r2 < _WEAK_R2 else "model"
+    yield message(f"experiments.note.{key}", column=column, rows=len(y), r2=r2)

@@ -70,7 +70,7 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
         floor = axes.get_xaxis_transform()
         axes.plot(waiting, 0 * waiting + 0.03, "^", c=GREY, transform=floor, label=label("pending"))
     if variable.levels:
-        marks.category_ticks(axes.xaxis, variable.levels, _TICK_ROOM)
+        marks.category_ticks(axes.xaxis, variable.levels, _TICK_ROOM - 8)
         axes.set_xlim(-0.6, len(variable.levels) - 0.4)
         new = new + np.linspace(-0.3, 0.3, len(new) + 2)[1:-1]  # so that none hides another
     else:

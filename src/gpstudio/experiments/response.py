@@ -1,0 +1,116 @@
+"""The model of a measured column, made fit for a campaign of few rows."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from gpstudio.engine import linalg
+from gpstudio.engine.arrays import Indices, Matrix, Vector
+from gpstudio.engine.posterior import DensePosterior
+from gpstudio.estimators.blueprint import kernel_inputs
+from gpstudio.estimators.preprocessing import Preprocessing
+from gpstudio.estimators.regression.learning import learn_regression
+from gpstudio.estimators.regression.model import Regression
+from gpstudio.estimators.regression.predictive import Predictive
+from gpstudio.estimators.regressor import GaussianProcessRegressor
+
+_WILD_SDS = 4.0
+_OUT_OF_REACH = 10.0  # standard deviations of the target
+# Found on simulated campaigns, where plain 95% intervals held 84% of the suggestions' results.
+_WIDENING, _MOST_WIDENING = 3.0, 4.0
+
+
+@dataclass(frozen=True)
+class Response:
+    """A measured column's model, over the points of a design space."""
+
+    name: str
+    model: Regression
+    inputs: Indices  # the variables that it depends on
+    wild_rows: tuple[int, ...] = ()  # in the table; discounted only if the model has outliers
+
+    @property
+    def posterior(self) -> DensePosterior:
+        assert isinstance(self.model.posterior, DensePosterior)
+        return self.model.posterior
+
+    def place(self, points: Matrix) -> Matrix:
+        return kernel_inputs(self.model.preprocessor, points[:, self.inputs])
+
+    def scaled(self, value: float) -> float:
+        """A value on the model's scale. One that a transform rules out lies far below the rest."""
+        if not np.isfinite(value):
+            return value
+        if not self.model.target.admits(np.array(value)):
+            return float(self.posterior.data.y.min()) - _OUT_OF_REACH
+        return float(self.model.target.forward(np.array(value)))
+
+    def at_suggestions(self, points: Matrix) -> Predictive:
+        """A new measurement's distribution, with more doubt than the model has by itself.
+
+        A search goes where the model flatters most, and it flatters more with fewer rows for
+        each hyperparameter.
+        """
+        X, hyperparameters = points[:, self.inputs], len(self.inputs) + 2
+        factor = min(1 + _WIDENING * hyperparameters / len(self.posterior.data), _MOST_WIDENING)
+        measurement, latent = self.model.distribution(X), self.model.distribution(X, noisy=False)
+        scale = np.sqrt(measurement.scale**2 + (factor**2 - 1) * latent.scale**2)
+        return replace(measurement, scale=scale)
+
+
+def fit_response(
+    values: pd.Series, points: Matrix, inputs: Indices, categories: Indices, sign: float = 0.0
+) -> Response:
+    """`categories` are the variables that hold labels. `sign` says which way is better, if any."""
+    known = values.notna().to_numpy()
+    X, y = points[known][:, inputs], values[known].to_numpy(float)
+    labels = Preprocessing(categorical=np.flatnonzero(np.isin(inputs, categories)).tolist())
+
+    def learn(kernel: str) -> Regression:
+        estimator = GaussianProcessRegressor(
+            kernel, ard=True, nu=2.5, method="exact", preprocessing=labels
+        )
+        return learn_regression(estimator, X, y, np.ones(len(y)), None)
+
+    # The automatic choice finds optima no sooner than a plain Matérn, so it is kept for what it
+    # alone does: transforming a skewed target, and discounting a failed or mistyped run.
+    model, wild = learn("matern"), []
+    if _is_strained(model, y):
+        chosen = learn("auto")
+        wild = np.flatnonzero(known)[chosen.outliers].tolist()
+        hides_a_find = (sign * (y[chosen.outliers] - np.median(y)) > 0).any()
+        if (chosen.structure.transform != "identity" or wild) and not hides_a_find:
+            model = chosen
+    return _recentred(Response(str(values.name), model, inputs, tuple(wild)), sign)
+
+
+def _is_strained(model: Regression, y: Vector) -> bool:
+    """Whether it allows a positive quantity to be negative, or misses a row by far."""
+    if not np.ptp(y):
+        return False
+    left_out = model.leave_one_out()
+    misses = np.abs(model.target.forward(y) - left_out.location) / left_out.scale
+    negative = y.min() >= 0 and left_out.interval()[0].min() < 0
+    return bool(negative or misses.max() > _WILD_SDS * min(np.median(misses) / 0.674, 1.0))
+
+
+def _recentred(response: Response, sign: float) -> Response:
+    """Choose what the model expects far from every row.
+
+    A campaign's rows crowd round the best settings, so their plain mean would promise too much of
+    every untried corner. Expect the worst that was seen or, with no direction, the generalised
+    least-squares mean, which counts a crowd about once.
+    """
+    model, posterior, data = response.model, response.posterior, response.posterior.data
+    if sign:
+        level = sign * float((sign * posterior.mean(data.X)).min())
+    else:
+        shares = linalg.solve(posterior.factor, np.ones(len(data)))
+        level = float(shares @ data.y / shares.sum())
+    model = replace(
+        model,
+        posterior=posterior.given(replace(data, y=data.y - level)),
+        target=replace(model.target, centre=model.target.centre + level * model.target.spread),
+    )
+    return replace(response, model=model)
