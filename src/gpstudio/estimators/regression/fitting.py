@@ -108,7 +108,7 @@ class Fit:
             largest = np.abs(standardised[~self.outliers]).max()
             standardised = np.clip(standardised, -largest, largest)
         curve = self.recipe.noise_curve
-        return calibrate(standardised, self.fitted_parameters + (curve.freedom / 2 if curve else 0))
+        return calibrate(standardised, self.fitted_parameters + (curve.freedom if curve else 0))
 
     @cached_property
     def predictive(self) -> Predictive:

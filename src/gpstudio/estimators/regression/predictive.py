@@ -22,6 +22,7 @@ class TargetScale:
     transform: TargetTransform = "identity"
     centre: float = 0.0
     spread: float = 1.0  # zero for a constant target
+    least_root: float = 0.0  # below the data a square root carries on as a log, and stays positive
 
     @classmethod
     def of(cls, y: Vector, transform: TargetTransform) -> "TargetScale":
@@ -30,21 +31,31 @@ class TargetScale:
         if width == 0:
             return cls(transform, low, 0.0)
         shares = (values - low) / width  # their squares neither overflow nor underflow
-        return cls(transform, low + width * float(shares.mean()), width * float(shares.std()))
+        centre, spread = low + width * float(shares.mean()), width * float(shares.std())
+        return cls(transform, centre, spread, low if transform == "sqrt" else 0.0)
 
     def admits(self, y: Vector) -> Vector:
-        return {"identity": np.isfinite(y), "sqrt": y >= 0, "log": y > 0}[self.transform]
+        if self.transform == "identity":
+            return np.isfinite(y)
+        return y > 0 if self.transform == "log" or self.least_root else y >= 0
 
     def forward(self, y: Array) -> Array:
         if self.transform != "identity":
             y = np.sqrt(y) if self.transform == "sqrt" else np.log(y)
+        if least := self.least_root:
+            y = np.where(y < least, least * (1 + np.log(y / least)), y)
         return (y - self.centre) / (self.spread or 1.0)
 
     def backward(self, values: Array) -> Array:
         values = self.centre + self.spread * values
         if self.transform == "identity":
             return values
-        y: Array = np.maximum(values, 0) ** 2 if self.transform == "sqrt" else np.exp(values)
+        if least := self.least_root:
+            below = np.clip(values - least, -300 * least, 0)
+            values = np.maximum(values, least) * np.exp(below / least)
+        if self.transform == "sqrt":
+            return np.maximum(values, 0) ** 2
+        y: Array = np.exp(np.minimum(values, 340))  # far from the data, its square must stay finite
         return y
 
     def log_slope(self, y: Vector) -> Vector:
@@ -52,6 +63,8 @@ class TargetScale:
         slope = np.full(np.shape(y), -np.log(self.spread or 1.0))
         if self.transform != "identity":
             slope -= np.log(y) if self.transform == "log" else 0.5 * np.log(4 * y)
+        if self.least_root:
+            slope += np.maximum(np.log(self.least_root / np.sqrt(y)), 0)
         return slope
 
 

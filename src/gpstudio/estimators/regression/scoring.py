@@ -8,6 +8,7 @@ from gpstudio.engine.arrays import Vector
 from gpstudio.estimators.regression.fitting import Fit
 
 _LEVEL = 0.95
+_MANY_ROWS = 3000  # beyond this, a clear lead in leave-one-out overrules the evidence
 _INTERVAL_WEIGHT = 0.5  # beside 1 for the RMSE
 _EVIDENCE_MARGIN = 1.0
 
@@ -46,14 +47,15 @@ def score(fitted: Fit) -> Score:
     )
 
 
-def earns_its_place(challenger: Score, holder: Score, richer: bool) -> bool:
+def earns_its_place(challenger: Score, holder: Score, richer: float) -> bool:
     """The evidence must favour it, and leave-one-out not object beyond its own error.
 
     Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters beyond
     the data. The evidence is the reverse. Both are counted in units of log likelihood.
+    `richer` is 1, 0 or −1: whichever model is the richer must lead by a margin.
     """
     support = challenger.evidence - holder.evidence - richer * _EVIDENCE_MARGIN
-    if support < 0:
+    if support < 0 and len(holder.counted) <= _MANY_ROWS:
         return False
     gain, shifts = 0.0, 0.0
     for weight, new, old in (
@@ -67,7 +69,7 @@ def earns_its_place(challenger: Score, holder: Score, richer: bool) -> bool:
     # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
     gain -= challenger.fitted_parameters - holder.fitted_parameters
     doubt = 2 + float(np.linalg.norm(shifts))
-    return bool(gain + min(support, doubt) > 0)
+    return bool(gain + np.clip(support, -2 * doubt, doubt) > 0)
 
 
 def discounting_helps(robust: Score, holder: Score) -> bool:
@@ -80,4 +82,4 @@ def discounting_helps(robust: Score, holder: Score) -> bool:
     share = now[robust.counted].sum() / (was[robust.counted].sum() + 1e-300)
     intervals = robust.interval_scores.sum() / (holder.interval_scores.sum() + 1e-300)
     harmless = now.sum() < 1.01 * was.sum() and intervals < 1
-    return bool(share < 0.01 or (share < 0.25 and intervals < 1.1) or (share < 0.93 and harmless))
+    return bool(share < 0.1 or (share < 0.25 and intervals < 1.1) or (share < 0.93 and harmless))

@@ -12,9 +12,12 @@ from gpstudio.estimators.regression.scoring import Score, discounting_helps, ear
 from gpstudio.estimators.summary import Candidate, Structure
 
 _TOLERANCE = 0.15  # candidates need only be close enough to compare
+_ROWS_FOR_TRANSFORMS = 8
 _ROWS_FOR_EXTRAS = 20
 _ROWS_FOR_DETAIL = 60
-_GROSS_SHARE = 0.05  # of the squared error, in one row
+_COLUMNS_FOR_FRESH_TREND = 3
+_NOISE_SHARE = 0.1  # of a typical row's predictive variance
+_GROSS_SHARE = 0.02  # of the squared error, in one row
 
 
 @dataclass(frozen=True)
@@ -39,12 +42,13 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     search.try_period()
     if nu is None:
         search.try_smoothness()
-    search.attempt(search.best.recipe.changed(trend=True))
+    search.try_trend()
     search.try_detail()
     if sample is not problem:
         search.move_to(problem)
     quick = problem.method.name != "exact"  # each fit to all of a large table is costly
-    search.try_varying_noise(rounds=1 if quick else 2)
+    if not quick or search.noise_matters():
+        search.try_varying_noise(rounds=1 if quick else 2)
     if not quick or search.suspects_outliers():
         search.try_outliers()
     return search.choice()
@@ -72,8 +76,8 @@ class _Search:
 
     def challenge(self, candidate: Fit) -> bool:
         _, scored = self._scored(candidate)
-        smoother = candidate.structure.family != self.best.structure.family  # RBF, from Matérn
-        if won := earns_its_place(scored, self.score, richer=not smoother):
+        richer = float(np.sign(_richness(candidate.structure) - _richness(self.best.structure)))
+        if won := earns_its_place(scored, self.score, richer):
             self.best, self.score = candidate, scored
         return won
 
@@ -86,10 +90,22 @@ class _Search:
         if ard is None and len(self.problem.inputs.names) > 1:
             self.attempt(self.best.recipe.changed(ard=not self.best.structure.ard))
 
+    def try_trend(self) -> None:
+        recipe = self.best.recipe.changed(trend=True)
+        straight = recipe.changed(transform="identity", warped=False)
+        fresh = len(self.problem.inputs.names) <= _COLUMNS_FOR_FRESH_TREND
+        won = self.attempt(recipe)
+        # A transform may have bent a true line, and a kernel that was carrying the trend itself
+        # is a poor start for what remains.
+        if fresh and not (won and straight.structure == recipe.structure):
+            self.attempt(replace(straight, start={}))
+
     def try_transforms(self) -> None:
         y = self.problem.rows.y
         # Over a narrow range a transform is nearly linear, and known noise is in the user's units.
         if y.min() < 0 or y.max() < 2 * y.min() or self.best.structure.noise == "known":
+            return
+        if len(y) < _ROWS_FOR_TRANSFORMS:
             return
         plain = self.best
         self.attempt(plain.recipe.changed(transform="sqrt"))
@@ -145,6 +161,9 @@ class _Search:
         if candidate is not steady:
             self.challenge(candidate)
 
+    def noise_matters(self) -> bool:
+        return bool(np.median(self.best.noise / self.best.residual_std**2) > _NOISE_SHARE)
+
     def suspects_outliers(self) -> bool:
         """Many would have shown in the sample, and a few matter only if they are gross."""
         squares = self.best.residuals**2
@@ -171,6 +190,13 @@ class _Search:
             if tried.structure.plain_ard
         ]
         return Choice(self.best, candidates, self.tried[max(plain)[-1]][0] if plain else None)
+
+
+def _richness(structure: Structure) -> float:
+    """A count of its parts. A rougher kernel can fit more, and so is richer."""
+    parts = (structure.ard, structure.trend, structure.detail, structure.periodic, structure.warped)
+    others = (structure.transform != "identity", structure.noise == "varying")
+    return sum(map(bool, parts + others)) + (1 / structure.nu if structure.nu else 0)
 
 
 def with_noise_curve(fitted: Fit) -> Recipe:
