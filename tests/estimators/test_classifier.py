@@ -135,6 +135,14 @@ def test_copies_and_weights_do_not_make_noise_look_certain(most_copies):
     assert copied < 1.05 * plain
 
 
+def test_many_rows_of_next_to_no_weight_change_next_to_nothing():
+    X, y, _ = drawn(150)
+    y[50:] = 1 - y[50:]
+    model = GaussianProcessClassifier("matern")
+    weighted = model.fit(X, y, np.where(np.arange(150) < 50, 1.0, 1e-6)).predict_proba(X)
+    np.testing.assert_allclose(weighted, model.fit(X[:50], y[:50]).predict_proba(X), atol=0.02)
+
+
 def test_repeated_trials_count_in_full():
     doses, chances = np.linspace(0, 1, 6), np.array([0.1, 0.5, 0.3, 0.7, 0.8, 0.95])
     X = doses.repeat(400)[:, None]
@@ -188,6 +196,7 @@ def test_a_long_table_is_searched_on_a_sample_that_keeps_rare_classes(monkeypatc
     assert model.summary_.rows == 300
     assert all(each.rows < 80 for each in model.summary_.candidates)
     assert model.score(X, y) == 1
+    assert "classification.sampled" in [note.key for note in model.summary_.notes]
 
 
 @pytest.mark.parametrize("kernel", ["rbf", "matern", "rq", "dot", "poly"])

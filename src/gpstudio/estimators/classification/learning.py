@@ -32,21 +32,13 @@ def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classifica
     preprocessor, inputs, Z = prepare(X, targets.codes, targets.weights, steps, classification=True)
     tally = Tally.of(Z, targets.codes[used], targets.weights[used])
     method = choose_latent_method(estimator, tally.Z, tally.counts.shape[1], as_written=False)
-    trials = tally.are_trials
-    learnt_from, tally = tally.as_evidence() if estimator.priors else (tally, tally)
+    learnt_from, counted = tally.as_evidence() if estimator.priors else (tally, tally)
     problem = Problem(inputs, learnt_from, method, estimator.priors, estimator.optimizer)
     with one_blas_thread():
         choices = _choose(estimator, problem)
         fits = [choice.fit for choice in choices]
-        latents = _condition(fits, tally)
-        link = link_of(method.inference)
-        calibration = Calibration(link)
-        if trials and estimator.priors and all(latent.sites for latent in latents):
-            calibration = calibrate(link, *_each_trial_left_out(latents, tally))
-        elif estimator.priors:
-            left_out = side_by_side([latent.left_out for latent in latents])
-            counts = tally.counts * (learnt_from.counts.sum() / tally.counts.sum())
-            calibration = calibrate(link, left_out, counts)
+        latents = _condition(fits, counted)
+        calibration = _calibrate(problem, latents, counted, tally.are_trials)
     return Classification(
         preprocessor,
         inputs,
@@ -102,6 +94,19 @@ def _condition(fits: Sequence[Fit], tally: Tally) -> list[Latent]:
             each.blueprint.term, each.theta, tally.Z, own, sites
         )
     return latents
+
+
+def _calibrate(
+    problem: Problem, latents: Sequence[Latent], tally: Tally, trials: bool
+) -> Calibration:
+    link = link_of(problem.method.inference)
+    if not problem.priors:
+        return Calibration(link)
+    if trials and all(latent.sites for latent in latents):
+        return calibrate(link, *_each_trial_left_out(latents, tally))
+    # Weights say which rows matter most, but add nothing to how much the rows tell.
+    counts = tally.counts * (problem.tally.counts.sum() / tally.counts.sum())
+    return calibrate(link, side_by_side([latent.left_out for latent in latents]), counts)
 
 
 def _each_trial_left_out(latents: Sequence[Latent], tally: Tally) -> tuple[Gaussian, Matrix]:

@@ -15,6 +15,8 @@ from gpstudio.estimators import settings
 from gpstudio.estimators.replicates import distinct_rows
 
 MOST_CLASSES = 200
+_MOST_GRADES = 10  # a few fractions that often recur, such as 0.5 and 1.5, may be classes
+_ROWS_PER_GRADE = 5
 _CONTESTED_SHARE = 0.1
 
 
@@ -59,7 +61,8 @@ def _encode(y: Any) -> tuple[Array, Indices]:
         )
     # scikit-learn would turn pandas' nullable integers and booleans into floats.
     values = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
-    if blanks := _count_blanks(values):
+    # NumPy would spell a NaN among text as the class "nan".
+    if blanks := _count_blanks(np.array(y, dtype=object) if isinstance(y, list) else values):
         raise GPStudioError("classification.blank-labels", count=blanks)
     if values.dtype == object and not all(isinstance(value, str) for value in values):
         if all(isinstance(value, Real | np.bool_) for value in values):
@@ -67,7 +70,8 @@ def _encode(y: Any) -> tuple[Array, Indices]:
         elif any(isinstance(value, str) for value in values):
             raise GPStudioError("classification.mixed-labels")
     labels, codes = np.unique(values, return_inverse=True)
-    if labels.dtype.kind == "f" and (labels != labels.round()).any():
+    fractions = labels.dtype.kind == "f" and (labels != labels.round()).any()
+    if fractions and len(labels) > np.clip(len(values) // _ROWS_PER_GRADE, 2, _MOST_GRADES):
         raise GPStudioError("classification.continuous", count=len(labels))
     if len(labels) < 2:
         raise GPStudioError("classification.one-class", count=len(labels), rows=len(values))
@@ -135,7 +139,8 @@ class Tally:
     @property
     def are_trials(self) -> bool:
         """Whether repeated inputs disagree often enough to be real trials, rather than copies."""
-        several = self.counts[self.counts.sum(axis=1) > self.counts[self.counts > 0].min()]
+        once = self.counts[self.counts > 0].min(initial=1.0)
+        several = self.counts[self.counts.sum(axis=1) > once]
         contested = np.count_nonzero(np.count_nonzero(several, axis=1) > 1)
         return bool(contested > _CONTESTED_SHARE * len(several) and self.counts.max() >= 1)
 
@@ -148,7 +153,9 @@ class Tally:
         """
         if self.are_trials:
             return self, self
-        relative = self.counts / np.quantile(self.counts[self.counts > 0], 0.5, method="lower")
+        # The quartile is by weight, so that many rows of next to none do not set the unit.
+        given = self.counts[self.counts > 0]
+        relative = self.counts / np.quantile(given, 0.25, weights=given, method="inverted_cdf")
         return Tally(self.Z, np.minimum(relative, 1.0)), Tally(self.Z, relative)
 
     @property
