@@ -124,7 +124,7 @@ def fit(
     rng: np.random.RandomState | None = None,
 ) -> Fit:
     structure, method = recipe.structure, problem.method
-    target = TargetScale.of(problem.rows.y[~recipe.outliers(problem.rows)], structure.transform)
+    target = TargetScale.of(problem.rows.y, structure.transform, ~recipe.outliers(problem.rows))
     rows = problem.rows.noisier(recipe.noise_factor * recipe.outlier_factor)
     data, scatter = rows.averaged(target.forward(rows.y))
     fixed_noise = _fixed_noise(structure, target)

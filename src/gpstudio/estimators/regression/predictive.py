@@ -25,14 +25,15 @@ class TargetScale:
     least_root: float = 0.0  # below the data a square root carries on as a log, and stays positive
 
     @classmethod
-    def of(cls, y: Vector, transform: TargetTransform) -> "TargetScale":
-        values = cls(transform).forward(y)
+    def of(cls, y: Vector, transform: TargetTransform, usual: Vector) -> "TargetScale":
+        """Only the `usual` rows set the centre and the spread."""
+        values = cls(transform).forward(y[usual])
         low, width = float(values.min()), float(np.ptp(values))
         if width == 0:
             return cls(transform, low, 0.0)
         shares = (values - low) / width  # their squares neither overflow nor underflow
         centre, spread = low + width * float(shares.mean()), width * float(shares.std())
-        return cls(transform, centre, spread, low if transform == "sqrt" else 0.0)
+        return cls(transform, centre, spread, float(y.min()) ** 0.5 if transform == "sqrt" else 0.0)
 
     def admits(self, y: Vector) -> Vector:
         if self.transform == "identity":
