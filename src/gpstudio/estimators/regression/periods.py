@@ -8,6 +8,7 @@ from gpstudio.estimators.blueprint import Inputs
 _FEWEST_LEVELS = 16
 _FEWEST_CYCLES = 2.5
 _FALSE_ALARM = 0.01
+_MOST_TELLING_ROWS = 1200  # on more, any faint ripple of a smooth function would be significant
 _OVERSAMPLING = 8
 _BINS_PER_CYCLE = 6
 _MOST_BINS = 2**17
@@ -48,5 +49,5 @@ def _peak(position: Vector, signal: Vector, most_cycles: float) -> tuple[float, 
         return _FEWEST_CYCLES, 0.0
     n = len(signal)
     explained = min(2 * band[best] / (n * (signal @ signal) + 1e-300), 0.999)
-    surprise = -0.5 * (n - 6) * np.log1p(-explained) - np.log(2 * most_cycles)
+    surprise = -0.5 * (min(n, _MOST_TELLING_ROWS) - 6) * np.log1p(-explained) - np.log(2 * most_cycles)
     return (lowest + best) / _OVERSAMPLING, float(surprise)

@@ -16,7 +16,7 @@ _ROWS_FOR_TRANSFORMS = 8
 _ROWS_FOR_EXTRAS = 20
 _ROWS_FOR_DETAIL = 60
 _COLUMNS_FOR_FRESH_TREND = 3
-_NOISE_SHARE = 0.1  # of a typical row's predictive variance
+_NOISE_SHARE = 0.1  # of the squared error
 _GROSS_SHARE = 0.02  # of the squared error, in one row
 
 
@@ -162,7 +162,7 @@ class _Search:
             self.challenge(candidate)
 
     def noise_matters(self) -> bool:
-        return bool(np.median(self.best.noise / self.best.residual_std**2) > _NOISE_SHARE)
+        return bool(self.best.noise.sum() > _NOISE_SHARE * np.sum(self.best.residuals**2))
 
     def suspects_outliers(self) -> bool:
         """Many would have shown in the sample, and a few matter only if they are gross."""
