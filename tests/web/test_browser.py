@@ -161,6 +161,7 @@ def test_what_if_follows_the_inputs(page, studies):
 
     page.get_by_role("textbox", name="a", exact=True).fill("warm")
     expect(answer.get_by_role("alert")).to_contain_text("warm")
+    page.reload()
     page.locator(".q-slider").first.click()
     expect(answer).to_contain_text("within the training range")
     assert 0.3 < float(page.get_by_role("textbox", name="a", exact=True).input_value()) < 0.7
@@ -199,9 +200,13 @@ def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
     press(page, "Suggest the next batch")
     expect(page.get_by_role("heading", name="Next experiments for “y”")).to_be_visible()
     expect(page.locator("tbody tr")).to_have_count(2)
-    added = read_sheet(download(page, "Workbook", tmp_path)).iloc[40:]
+    workbook = download(page, "Workbook", tmp_path)
+    added = read_sheet(workbook).iloc[40:]
     assert added["y"].isna().tolist() == [True, True]
     assert added["a"].between(0.2, 0.4).all()
+    drop(page, workbook)
+    expect(page.get_by_text("42 rows, 4 columns")).to_be_visible()
+    expect(field(page, "bounds").locator("textarea")).to_have_value("a=0.2:0.4")
 
 
 def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
@@ -214,7 +219,7 @@ def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
     expect(page.get_by_text("30 rows, 5 columns")).to_be_visible()
     from_menu(page, "y", "Make this the target")
     expect(page.locator(".side").get_by_role("alert")).to_contain_text("[Missing-value codes]")
-    fill(page, missing="<0.01")
+    press(page, "Read “<0.01” as a blank")
     expect(page.locator(".inputs")).to_contain_text("Inputs (4): a, b, c, batch")
     from_menu(page, "batch", "Read as categories")
     expect(page.locator("th", has_text="batch")).to_contain_text("category")

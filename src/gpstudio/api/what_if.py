@@ -1,5 +1,6 @@
 """One row of inputs, and what a saved model expects of it."""
 
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -30,7 +31,7 @@ class WhatIf:
         self.inputs: list[Column] = [preprocessor.columns[place] for place in preprocessor.used]
 
     def typical(self) -> dict[str, Setting]:
-        """A row to start from: what stands in for a blank, or the first category."""
+        """A row to start from: what stands in for a blank, or the first category by name."""
         return {
             column.name: min(column.categories, default="")
             if column.kind == "category"
@@ -51,10 +52,14 @@ class WhatIf:
 
 
 def setting(column: Column, value: float) -> float | str:
-    """The nearest setting within the training range that a person might type."""
+    """The nearest setting within the training range, to about a thousandth of that range."""
     span = column.high - column.low
     if column.kind == "date":
         days = min(max(round(value) if span > 10 else value, column.low), column.high)
         return str(np.datetime64(round(days * 86_400), "s")).removesuffix("T00:00:00")
-    places = 2 - int(np.floor(np.log10(span)))
-    return float(min(max(round(value, places), column.low), column.high))
+    places = 2 - math.floor(math.log10(span))
+    value = min(max(float(value), column.low), column.high)
+    if value in (column.low, column.high) and round(value, places + 2) == value:
+        return value
+    near = (round(value + step * 10.0**-places, places) for step in (0, 1, -1))
+    return next((each for each in near if column.low <= each <= column.high), value)

@@ -47,6 +47,7 @@ class Digest:
     pictures: tuple[Picture, ...] = ()
     tables: tuple[TextTable, ...] = ()
     target_range: tuple[float, float] | None = None  # of a numeric target, as measured
+    written_in: Language | None = None  # the language of the folder's figures and files
 
     def write(self, folder: Path, language: Language) -> None:
         (folder / DIGEST_FOLDER).mkdir(exist_ok=True)

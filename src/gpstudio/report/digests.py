@@ -40,6 +40,7 @@ def study_digest(result: StudyResult, document: Document, workbook: Path) -> Dig
         # The table of symbols belongs with the report's equations.
         tables=tuple(_text_table(t, captioned(t), say) for t in tables if t.name != "symbols"),
         target_range=None if result.data.classes else (float(y.min()), float(y.max())),
+        written_in=result.options.lang,
     )
 
 
@@ -54,7 +55,7 @@ def _text_table(table: Table, title: str, say: Words) -> TextTable:
     )
 
 
-def first_rows(frame: pd.DataFrame, digits: int, title: str = "") -> TextTable:
+def first_rows(frame: pd.DataFrame, digits: int) -> TextTable:
     """The top left corner of a user's table. Blanks stay blank, and nothing is padded."""
     corner = frame.iloc[:SHOWN_ROWS, :SHOWN_COLUMNS]
 
@@ -66,7 +67,7 @@ def first_rows(frame: pd.DataFrame, digits: int, title: str = "") -> TextTable:
         return plain.shorten(plain.cell_text(value), _CELL_WIDTH)
 
     return TextTable(
-        title,
+        "",
         tuple(map(plain.printable, corner.columns)),
         tuple("right" if dtype.kind in "iuf" else "left" for dtype in corner.dtypes),
         tuple(tuple(map(shown, row)) for row in corner.itertuples(index=False)),

@@ -21,13 +21,17 @@ def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: boo
             use(await run.io_bound(visit.store.keep, event.file.name, await event.file.read()))
         except GPStudioError as error:
             fault.text = visit.tell(error.message)
+        ready()
+
+    def ready() -> None:
         upload.reset()
+        zone.classes(remove="stale")
 
     def refuse(key: str) -> None:
         fault.text = visit.say(f"drop.{key}", limit=UPLOAD_MEGABYTES)
-        upload.reset()
+        ready()
 
-    with box("drop small" if small else "drop"):
+    with box("drop small" if small else "drop") as zone:
         with box("face"):
             ui.icon("upload_file")
             label(title, "title")
@@ -36,6 +40,7 @@ def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: boo
         upload = ui.upload(
             auto_upload=True,
             max_file_size=UPLOAD_BYTES,
+            on_begin_upload=lambda: zone.classes("stale"),
             on_upload=received,
             on_rejected=lambda: refuse("too-large"),
         )

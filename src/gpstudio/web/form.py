@@ -20,6 +20,7 @@ COLUMN_FIELDS = (
     *("target", "features", "exclude", "categorical", "integer"),
     *("weight", "noise_std", "group", "time", "split_column"),
 )
+LAYOUT_FIELDS = ("sheet", "header_row", "encoding", "sep")  # these decide the columns' names
 # The page decides the first two, and a cluster would take the data off this computer.
 _NOT_ASKED = ("out", "lang", "scheduler")
 _TYPING_MILLISECONDS = 400
@@ -46,7 +47,7 @@ class Form(Generic[Model]):
         return self.model.parse(given | ({"lang": self.visit.language} if "lang" in fields else {}))
 
     def set(self, name: str, value: object) -> None:
-        """Set a column field as if the user had."""
+        """As if the user had picked or typed it."""
         self._controls[name].value = value
 
     def stages(self, without: Iterable[str]) -> None:

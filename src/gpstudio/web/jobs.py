@@ -47,6 +47,7 @@ class Job:
         self.result: Result | None = None
         self.failure: Message | None = None
         self.cancelled = False
+        self.told = False  # whether a page has shown how it ended
         self._store = store
         self._folder: Path | None = None
         self._over = Event()

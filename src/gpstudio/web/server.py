@@ -5,19 +5,18 @@ import tempfile
 import zipfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from importlib import import_module
 from pathlib import Path
-from threading import Thread
 
 import uvicorn
 from fastapi import FastAPI, HTTPException, Request
 from fastapi.responses import FileResponse, RedirectResponse
-from nicegui import app, run, ui
+from nicegui import app, ui
 from starlette.background import BackgroundTask
 
 from gpstudio.locales import Language
 from gpstudio.web.guard import Guard
 from gpstudio.web.jobs import Job
+from gpstudio.web.later import screen
 from gpstudio.web.pages import home, job, result
 from gpstudio.web.store import Result, Store
 from gpstudio.web.visit import ASSETS, Visit
@@ -25,7 +24,7 @@ from gpstudio.web.visit import ASSETS, Visit
 Page = Callable[[Visit, str], Awaitable[None]]
 
 # A report may come from someone else's folder, so it runs nothing and is not of our origin.
-_SANDBOX = {"Content-Security-Policy": "sandbox; default-src data: 'unsafe-inline'"}
+_SANDBOX = {"Content-Security-Policy": "sandbox; default-src 'self' data: 'unsafe-inline'"}
 
 
 def serve(listener: socket.socket, root: Path, language: Language) -> None:
@@ -70,18 +69,10 @@ def _add_page(
         visit = Visit(language, request.url.path.removeprefix(f"/{language}"), store, jobs)
         with visit.frame():
             await page(visit, request.path_params.get("key", ""))
-        if not path:
-            # Load the table reader while the user looks for a file.
-            ui.context.client.on_connect(lambda: Thread(target=_table_page, daemon=True).start())
-
-
-def _table_page() -> Page:
-    page: Page = import_module("gpstudio.web.pages.table").show
-    return page
 
 
 async def _table(visit: Visit, key: str) -> None:
-    await (await run.io_bound(_table_page))(visit, key)
+    await (await screen("table")).show(visit, key)
 
 
 def _stop(jobs: dict[str, Job]) -> None:

@@ -63,9 +63,10 @@ class Result:
         """The copy of the table that this was made from, and the options used."""
         files = self.files()
         copies = {path.parent: path for path in files.values()}
-        if RECORD not in files:
+        try:
+            options = json.loads(files[RECORD].read_bytes())["options"]
+        except (KeyError, ValueError):
             return None, {}
-        options = json.loads(files[RECORD].read_bytes())["options"]
         if "test_file" in options:
             options["test_file"] = str(copies.get(self.folder / INPUTS / "test", ""))
         return copies.get(self.folder / INPUTS), options

@@ -8,12 +8,13 @@ from typing import Final, cast, get_args
 
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Language, Message, message
+from gpstudio.model_file import load_model
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report import plain
 from gpstudio.report.digest import Digest, Picture, TextTable, Verdict
 from gpstudio.report.digests import first_rows, study_digest
-from gpstudio.report.records import write_json
+from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.wording import Words
 from gpstudio.staging import staged
 from gpstudio.web.orders import Order
@@ -36,7 +37,7 @@ def perform(order: Order, scratch: Path, progress: Progress) -> Path:
         work = _suggest if order.kind == "suggestions" else _predict
         digest = work(order, folder, progress)
         for voice in _VOICES:
-            digest(voice).write(folder, voice.language)
+            replace(digest(voice), written_in=say.language).write(folder, voice.language)
     return scratch / name(stamp)
 
 
@@ -77,6 +78,7 @@ def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
             order.file.name,
             workbook.name,
             verdicts=(
+                _remarks(say, "experiments.about.space", *plan.space.rules),
                 _remarks(say, "experiments.about.notes", *plan.notes),
                 _remarks(say, "experiments.about.next", following),
             ),
@@ -100,17 +102,23 @@ def _predict(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
 
     # Predictions are written beside their input, in the format that suits it.
     copy = Path(shutil.copy(order.file, folder))
-    out = predict_file(cast(Path, order.model), copy, progress=noting, **dict(order.options))
+    model = cast(Path, order.model)
+    out = predict_file(model, copy, progress=noting, **dict(order.options))
     copy.unlink()
     frame = read_table(out, header_row=1, missing="none", strict=False).frame
-    shown = first_rows(frame, _PREDICTED_DIGITS)
+    target = plain.printable(load_model(model / MODEL_FILE).annotations_["target"])
+    # The file has the predictions last, where a wide table would hide them.
+    title = Words(dict(order.options)["lang"])("study.predict.of", target=target)
+    names = list(frame.columns)
+    first = max((place for place, name in enumerate(names) if name.startswith(title)), default=0)
+    shown = first_rows(frame[names[first:] + names[:first]], _PREDICTED_DIGITS)
 
     def digest(say: Words) -> Digest:
         counts = {"shown": len(shown.rows), "rows": len(frame)}
         caption = say(f"web.result.{'all' if len(shown.rows) == len(frame) else 'first'}", **counts)
         return Digest(
             order.kind,
-            say("web.title.predictions"),
+            say("web.title.predictions", target=target),
             order.file.name,
             out.name,
             verdicts=(_remarks(say, "experiments.about.notes", *remarks),) if remarks else (),

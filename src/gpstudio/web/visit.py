@@ -76,6 +76,9 @@ class Visit:
     def frame(self) -> Iterator[None]:
         ui.add_css(ASSETS / "page.css")
         ui.colors(primary="#0b5c8e", negative="#b42318")
+        ui.on_exception(
+            lambda error: ui.notify(self.say("frame.fault", detail=repr(error)), type="negative")
+        )
         other: Language = "en" if self.language == "zh" else "zh"
         with box("bar", "header"):
             with link("", self.url(""), "brand"):
@@ -84,7 +87,7 @@ class Visit:
             label(self.say("frame.private"), "private")
             link(self.say("frame.home"), self.url(""), "quiet", "home")
             link(text(other, "web.frame.language"), f"/{other}{self.path}", "quiet", "translate")
-        with box("page", "main"):
+        with box("page"):
             yield
 
     def missing(self, kind: str) -> None:

@@ -8,6 +8,8 @@ from nicegui import run, ui
 
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
+from gpstudio.web.jobs import Job
+from gpstudio.web.later import screen
 from gpstudio.web.store import Result
 from gpstudio.web.visit import Visit
 from gpstudio.web.widgets import box, button, label, link
@@ -29,7 +31,11 @@ async def show(visit: Visit, _: str) -> None:
             label(visit.say("home.examples"), "note")
             for task, (name, target, icon) in _EXAMPLES.items():
                 button(visit.say(f"home.{task}"), partial(_try, visit, name, target), icon)
-    _running(visit)
+    # Load the table reader while the user looks for a file.
+    ui.context.client.on_connect(lambda: screen("table"))
+    jobs = visit.jobs.values()
+    _jobs(visit, "running", [job for job in jobs if job.state == "running"], "autorenew")
+    _jobs(visit, "failed", [job for job in jobs if job.state == "failed" and not job.told], "error")
     if results := await run.io_bound(visit.store.results):
         with box("earlier", "section"):
             label(visit.say("home.earlier"), tag="h2")
@@ -43,17 +49,15 @@ def _try(visit: Visit, name: str, target: str) -> None:
     visit.open_table(visit.store.keep(name, example.read_bytes()), target=target)
 
 
-def _running(visit: Visit) -> None:
-    if running := [job for job in visit.jobs.values() if job.state == "running"]:
+def _jobs(visit: Visit, heading: str, jobs: list[Job], icon: str) -> None:
+    if jobs:
         with box("earlier", "section"):
-            label(visit.say("home.running"), tag="h2")
+            label(visit.say(f"home.{heading}"), tag="h2")
             with box("card rows"):
-                for job in running:
-                    with link("", visit.url(f"/job/{job.key}")):
-                        ui.spinner()
-                        with box("name"):
-                            label(visit.say(f"job.{job.order.kind}"), "title")
-                            label(job.order.file.name, "note")
+                for job in jobs:
+                    with link("", visit.url(f"/job/{job.key}"), icon=icon), box("name"):
+                        label(visit.say(f"job.{job.order.kind}"), "title")
+                        label(job.order.file.name, "note")
 
 
 def _list(visit: Visit, results: list[Result], rows: ui.element) -> None:

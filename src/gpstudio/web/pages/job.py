@@ -26,6 +26,7 @@ async def show(visit: Visit, key: str) -> None:
             clock.text = f"{minutes}:{seconds:02}"
         else:
             timer.cancel()
+            job.told = True
         if job.result is not None:
             # Replace, so that the browser's Back leads to the settings and not here again.
             address = visit.url(f"/result/{job.result.key}")
@@ -73,9 +74,8 @@ def _steps(visit: Visit, steps: list[Step]) -> None:
                 ui.icon("check_circle")
                 label(visit.tell(each.what))
         with box("current", "li"):
-            ui.spinner()
+            ui.icon("autorenew")
             label(visit.tell(step.what))
             if step.total > 1:
                 label(f"{step.done} / {step.total}", "note")
-    bar = ui.linear_progress(step.done / step.total, show_value=False, size="6px").props("rounded")
-    bar.props["indeterminate"] = step.total == 1
+    ui.linear_progress(step.done / step.total, show_value=False, size="6px").props("rounded")

@@ -9,11 +9,14 @@ from nicegui import run, ui
 from gpstudio.locales import text
 from gpstudio.report.digests import first_rows
 from gpstudio.tables import Column, Table
+from gpstudio.tables.names import some
 from gpstudio.web.visit import Visit
-from gpstudio.web.widgets import box, label, sentences, table_body
+from gpstudio.web.widgets import box, button, label, sentences, table_body
 
 _DIGITS = 10
-_MOST_SENTENCES = 20
+_MOST_NOTICES = 4
+# Problems that a missing-value code can settle, and the slot that holds the code.
+_BLANKABLE = {"tables.problem.code": "code", "tables.problem.stray": "value"}
 _ICONS = {"number": "tag", "date": "event", "category": "label"}
 
 
@@ -39,8 +42,7 @@ class Preview:
         self._problems = table.problems
         visit, shown = self._visit, first_rows(table.frame, _DIGITS)
         with self._place:
-            for problem in [*table.problems.values()][:_MOST_SENTENCES]:
-                label(visit.tell(problem), "notice beyond")
+            self._warn(table)
             with box("card preview"):
                 with box("scroll").props("tabindex=0"), box(tag="table"):
                     with box(tag="thead"), box(tag="tr"):
@@ -66,12 +68,28 @@ class Preview:
             with menu.clear():
                 self._menu(column)
 
+    def _warn(self, table: Table) -> None:
+        """One notice for each fault, however many columns share it, with its usual remedy."""
+        alike: dict[tuple[str, str], list[str]] = {}
+        for name, problem in table.problems.items():
+            mark = problem.values.get(_BLANKABLE.get(problem.key, ""), "")
+            alike.setdefault((problem.key, str(mark)), []).append(name)
+        visit, codes = self._visit, self._values.get("missing") or ()
+        for (_, mark), (first, *others) in [*alike.items()][:_MOST_NOTICES]:
+            with box("notice beyond stack"):
+                label(visit.tell(table.problems[first]))
+                if others:
+                    label(visit.say("table.likewise", columns=some(others)))
+                if mark:
+                    blank = partial(self._choose, "missing", "\n".join([*codes, mark]))
+                    button(visit.say("table.as-blank", value=mark), blank)
+
     def _head(self, column: Column, title: str, align: str) -> None:
         kind = text(self._visit.language, f"tables.kind.{column.kind}")
         with box(align, "th") as head, box(tag="button").props("type=button"):
             label(title, "title")
             with box("note"):
-                ui.icon(_ICONS[column.kind])
+                ui.icon("warning" if column.name in self._problems else _ICONS[column.kind])
                 label(kind, tag="span")
                 if column.blanks:
                     label(self._visit.say("table.blanks", count=column.blanks), tag="span")

@@ -1,7 +1,7 @@
 """A saved folder: its verdict, figures, tables and downloads, and the uses of its model."""
 
 from collections.abc import Awaitable, Callable
-from importlib import import_module
+from functools import partial
 from pathlib import Path
 from urllib.parse import quote
 
@@ -11,7 +11,8 @@ from gpstudio.errors import GPStudioError
 from gpstudio.options import PredictOptions
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
-from gpstudio.web.form import Form
+from gpstudio.web.form import LAYOUT_FIELDS, Form
+from gpstudio.web.later import screen
 from gpstudio.web.orders import Order
 from gpstudio.web.store import Result
 from gpstudio.web.visit import Visit
@@ -38,6 +39,8 @@ async def show(visit: Visit, key: str) -> None:
     else:
         await page.tables()
         page.verdicts()
+        if digest.kind == "suggestions":
+            page.next_round()
         await page.figures()
 
 
@@ -54,6 +57,8 @@ class _Page:
             with box("name"):
                 label(self.digest.title, tag="h1")
                 label(f"{self.digest.source} · {self.result.made:%Y-%m-%d %H:%M}", "note")
+                if self.digest.written_in not in (None, self.visit.language):
+                    label(say("result.other-language"), "note")
             with box("actions"):
                 main = "workbook" if self.digest.workbook.endswith(".xlsx") else "csv"
                 for words, name, look, icon in [
@@ -83,6 +88,12 @@ class _Page:
 
         if table is not None:
             button(self.visit.say(f"result.{words}"), reopen, icon)
+
+    def next_round(self) -> None:
+        """The workbook that was filled in has a layout of its own, and the rest carries over."""
+        options = {n: v for n, v in self.result.origin()[1].items() if n not in LAYOUT_FIELDS}
+        reopen = partial(self.visit.open_table, **options, mode="suggestions")
+        dropzone(self.visit, self.visit.say("drop.next-round"), reopen, small=True)
 
     async def tabs(self) -> None:
         """Each is built when first opened, as the what-if panel must load the model."""
@@ -157,7 +168,7 @@ class _Page:
 
     async def what_if(self) -> None:
         waiting = ui.spinner(size="2em")
-        panel = await run.io_bound(import_module, "gpstudio.web.pages.what_if")
+        panel = await screen("what_if")
         try:
             await panel.show(self.visit, self.result, self.digest)
         except GPStudioError as error:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from nicegui import background_tasks, run, ui
+from nicegui.elements.mixins.text_element import TextElement
 
 from gpstudio.api.files import read_data
 from gpstudio.errors import GPStudioError
@@ -14,7 +15,7 @@ from gpstudio.options import InspectOptions, ReadOptions, StudyOptions
 from gpstudio.study.dataset import choose_columns
 from gpstudio.tables import Table
 from gpstudio.tables.names import some
-from gpstudio.web.form import COLUMN_FIELDS, Form
+from gpstudio.web.form import COLUMN_FIELDS, LAYOUT_FIELDS, Form
 from gpstudio.web.orders import Kind, Order
 from gpstudio.web.pages.preview import Preview
 from gpstudio.web.visit import Visit
@@ -25,7 +26,6 @@ _MODES: dict[Kind, tuple[type[ReadOptions], str, tuple[str, ...]]] = {
     "suggestions": (SuggestOptions, "experiments.command", ("target", "goal", "batch")),
 }
 _READING = tuple(ReadOptions.model_fields)
-_LAYOUT = ("sheet", "header_row", "encoding", "sep")  # these can change the columns' names
 _LISTED_INPUTS = 20
 
 
@@ -45,7 +45,7 @@ async def show(visit: Visit, key: str) -> None:
 
 
 class _Page:
-    def __init__(self, visit: Visit, file: Path, values: dict[str, Any], size: Any) -> None:
+    def __init__(self, visit: Visit, file: Path, values: dict[str, Any], size: TextElement) -> None:
         self.visit, self.file, self.values, self.size = visit, file, values, size
         self.table: Table | None = None
         self.unread = True
@@ -68,11 +68,11 @@ class _Page:
         return mode
 
     def choose(self, name: str, value: object) -> None:
-        if self.form is not None:
-            self.form.set(name, value)
+        if form := self.reading if name in _READING else self.form:
+            form.set(name, value)
 
     def changed(self, name: str) -> None:
-        if name in _LAYOUT:
+        if name in LAYOUT_FIELDS:
             self.values.pop("categorical", None)
         self.unread |= name in (*_READING, "categorical")
         # One update at a time. Changes made meanwhile are taken up together.

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable
+from contextlib import suppress
 
 import pandas as pd
 from nicegui import background_tasks, run, ui
@@ -25,17 +26,16 @@ async def show(visit: Visit, result: Result, digest: Digest) -> None:
     model = await run.io_bound(WhatIf, result.folder)
     row = visit.remembered(f"{result.key}/what-if")
     row.update(model.typical() | row)
-    first = await run.io_bound(model.answer, dict(row))  # factorises, once
 
     async def refresh() -> None:
         try:
-            answer = await run.io_bound(model.answer, dict(row))
+            answer = await run.io_bound(model.answer, asked := dict(row))
         except GPStudioError as error:
             with shown.clear():
                 alert().text = visit.tell(error.message)
             return
         with shown.clear():
-            _answer(visit, model, digest, answer, row)
+            _answer(visit, model, digest, answer, asked)
 
     def change(name: str, value: Setting) -> None:
         row[name] = value
@@ -48,8 +48,8 @@ async def show(visit: Visit, result: Result, digest: Digest) -> None:
             for column in model.inputs:
                 with box("setting"):
                     _input(visit, column, row[column.name], change)
-        with box("card stack answer").props("aria-live=polite") as shown:
-            _answer(visit, model, digest, first, row)
+        shown = box("card stack answer").props("aria-live=polite")
+    await refresh()
 
 
 def _input(
@@ -87,10 +87,10 @@ def _text(value: Setting) -> str:
 
 def _read(column: Column, typed: str) -> Setting:
     """What is neither a number nor a date goes to the model as it is, which names the fault."""
-    try:
-        return float(typed) if column.kind == "number" else typed.strip() or None
-    except ValueError:
-        return typed.strip() or None
+    with suppress(ValueError):
+        if column.kind == "number":
+            return None if math.isnan(value := float(typed)) else value
+    return typed.strip() or None
 
 
 def _notch(column: Column, typed: str) -> int:
