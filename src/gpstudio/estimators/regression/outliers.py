@@ -19,6 +19,7 @@ def discount_outliers(fitted: Fit, tolerance: float) -> Fit:
     """The same model with its wild rows found afresh, or `fitted` itself if they are the same."""
     if fitted.structure.noise in ("known", "none") or len(fitted.residuals) < _FEWEST_ROWS:
         return fitted
+    original = fitted
     for _ in range(_ROUNDS):  # one wild row can hide another, or make its neighbours look wild
         wild = _wild_rows(fitted)
         if np.sum(wild != fitted.outliers) <= _SETTLED_SHARE * max(wild.sum() - _FEW, 0):
@@ -35,7 +36,7 @@ def discount_outliers(fitted: Fit, tolerance: float) -> Fit:
             start=fitted.recipe.start if 0.8 < spread < 1.25 else {},
         )
         fitted = fit(fitted.problem, recipe, tolerance)
-    return fitted
+    return original if np.array_equal(fitted.outliers, original.outliers) else fitted
 
 
 def _wild_rows(fitted: Fit) -> Vector:
