@@ -37,9 +37,9 @@ def test_the_task_can_be_overridden():
 
 def test_labels_keep_their_type_and_numbers_their_order():
     assert target([2.0, 1.0] * 5).labels.tolist() == [1, 2]
-    found = target(["10", "9", "b", "a"] * 5)
-    assert found.labels.tolist() == ["9", "10", "a", "b"]
-    assert found.labels[found.y].tolist() == ["10", "9", "b", "a"] * 5
+    found = target(["10", "9", "g10", "g9"] * 5)
+    assert found.labels.tolist() == ["9", "10", "g9", "g10"]
+    assert found.labels[found.y].tolist() == ["10", "9", "g10", "g9"] * 5
 
 
 @pytest.mark.parametrize(

@@ -60,7 +60,7 @@ def compare(
         for name in names
     )
     rows = len(np.unique(held_out.rows))
-    metric = message(f"study.metric.{problem.loss}")
+    metric = message(f"study.loss.{problem.loss}")
     description = message("study.comparison.paired", metric=metric, rows=rows)
     if (fewest := min(baseline.train_rows for baseline in baselines)) < train_rows:
         description = message("study.comparison.capped", comparison=description, rows=fewest)

@@ -65,12 +65,12 @@ def _background(probe: Probe, split: Split, count: int) -> Integers:
 def _notes(
     permutation: Permutation, averaged: int, shap: Shap, sobol: Sobol | None, label: str | None
 ) -> tuple[Message, ...]:
+    extent = "sample" if permutation.sampling.sampled else "all"
     notes = [
         message(
             "study.explained.permutation",
-            metric=message(f"study.metric.{permutation.metric}"),
-            rows=permutation.sampling.used,
-            available=permutation.sampling.available,
+            metric=message(f"study.loss.{permutation.metric}"),
+            rows=message(f"study.rows.test-{extent}", **vars(permutation.sampling)),
             repeats=permutation.repeats,
         ),
         message("study.explained.effects", rows=averaged),

@@ -142,7 +142,7 @@ def _baseline_as_good(evidence: Evidence) -> Iterator[Finding]:
     }
     words = {
         "baseline": message(f"study.baseline.{rival.name}"),
-        "metric": message(f"study.metric.{comparison.metric}"),
+        "metric": message(f"study.loss.{comparison.metric}"),
     }
     matters = -rival.difference.value >= BEATEN * comparison.gp_loss
     severity: Severity = "warning" if better and matters else "note"

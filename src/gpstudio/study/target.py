@@ -1,5 +1,6 @@
 """What kind of target a column is, and its classes."""
 
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -107,7 +108,8 @@ def _classes(values: pd.Series) -> tuple[NDArray[np.intp], NDArray[Any]]:
     whole = values.dtype.kind in "iub"
     labels, y = np.unique(np.asarray(values if whole else values.astype(str)), return_inverse=True)
     numbers = np.asarray(pd.to_numeric(pd.Series(labels), errors="coerce"), dtype=float)
-    order = np.argsort(numbers, kind="stable")  # "10" follows "9"; words keep their order
+    padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), str(label)) for label in labels]
+    order = np.lexsort((np.array(padded), numbers))  # "10" follows "9", in words too
     return np.argsort(order)[y], labels[order]
 
 

@@ -1,0 +1,87 @@
+"""Everything that a study found, as frozen data. Reports draw it and compute nothing.
+
+Rows are named by their position in `Dataset.frame`, and classes by their position in
+`Dataset.classes`. A metric that is undefined on some rows (R² of a constant, MAPE at a zero)
+is left out of its mapping, never NaN. Metric keys are worded by "study.metric.<key>":
+
+    regression      rmse, mae, r2, mape (percent), coverage (share inside the 95% interval),
+                    width (of that interval), crps, log_density
+    classification  accuracy, precision, recall, f1, auc, ap, log_loss, brier
+
+With two classes, precision, recall, F1, AUC and AP are the positive class's. With more, they
+are macro averages, one class against the rest.
+"""
+
+from gpstudio.study.result.basics import (
+    LEVEL,
+    ColumnKind,
+    Estimate,
+    Flags,
+    Floats,
+    Integers,
+    Metrics,
+    Model,
+    Sampling,
+)
+from gpstudio.study.result.checks import (
+    Band,
+    ClassCurves,
+    ClassDiagnostics,
+    ClassScores,
+    Coverage,
+    RegressionDiagnostics,
+)
+from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Source, Split
+from gpstudio.study.result.explained import Effect, Explanations, Permutation, Shap, Sobol, Surface
+from gpstudio.study.result.scores import (
+    Baseline,
+    ClassPredictions,
+    Comparison,
+    CrossValidation,
+    Evaluation,
+    Fold,
+    LearningCurve,
+    Predictions,
+    RegressionPredictions,
+)
+from gpstudio.study.result.whole import Finding, StudyResult
+
+__all__ = [
+    "LEVEL",
+    "Band",
+    "Baseline",
+    "ClassCurves",
+    "ClassDiagnostics",
+    "ClassPredictions",
+    "ClassScores",
+    "ColumnKind",
+    "ColumnSummary",
+    "Comparison",
+    "Coverage",
+    "CrossValidation",
+    "Dataset",
+    "Description",
+    "Effect",
+    "Estimate",
+    "Evaluation",
+    "Explanations",
+    "Finding",
+    "Flags",
+    "Floats",
+    "Fold",
+    "Integers",
+    "LearningCurve",
+    "Metrics",
+    "Model",
+    "Permutation",
+    "Predictions",
+    "RegressionDiagnostics",
+    "RegressionPredictions",
+    "Sampling",
+    "Shap",
+    "Sobol",
+    "Source",
+    "Split",
+    "StudyResult",
+    "Surface",
+]

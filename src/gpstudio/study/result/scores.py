@@ -1,0 +1,101 @@
+"""Predictions and their scores: the Gaussian process's, then the baselines'."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gpstudio.locales import Message
+from gpstudio.study.result.basics import (
+    Estimate,
+    Flags,
+    Floats,
+    Integers,
+    Metrics,
+    Sampling,
+)
+
+
+@dataclass(frozen=True)
+class RegressionPredictions:
+    rows: Integers
+    truth: Floats
+    mean: Floats
+    residual: Floats  # truth - mean
+    std: Floats
+    lower: Floats
+    upper: Floats
+    crps: Floats
+    log_density: Floats
+    covered: Flags  # (n, levels) inside the central interval at each of `Coverage.levels`
+    extrapolated: Flags
+
+
+@dataclass(frozen=True)
+class ClassPredictions:
+    rows: Integers
+    truth: Integers
+    predicted: Integers
+    probabilities: Floats  # (n, classes)
+    extrapolated: Flags
+
+
+Predictions = RegressionPredictions | ClassPredictions
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    predictions: Predictions
+    metrics: Metrics
+    intervals: dict[str, Estimate]  # bootstrap, where it varies; not for training rows or folds
+
+
+@dataclass(frozen=True)
+class Fold:
+    number: int  # from 1, running on through the repeats
+    repeat: int  # from 1
+    train_rows: int
+    evaluation: Evaluation
+
+
+@dataclass(frozen=True)
+class CrossValidation:
+    scheme: Literal["k-fold", "group", "time", "leave-one-out"]
+    folds: tuple[Fold, ...]  # empty for leave-one-out, whose folds are too small to score
+    repeats: int
+    mean: Metrics  # over the folds; pooled, for a metric that no single fold defines
+    std: Metrics  # divisor K; it lacks the pooled metrics
+    pooled: Evaluation  # every out-of-fold prediction
+    fold_numbers: Integers  # of each pooled prediction
+    sampling: Sampling
+    description: Message  # one sentence, with the counts and whether rows were sampled
+
+
+@dataclass(frozen=True)
+class LearningCurve:
+    metric: str  # "rmse" or "accuracy"
+    sizes: Integers  # training rows, averaged over the folds
+    train_mean: Floats
+    train_std: Floats  # divisor K
+    validation_mean: Floats
+    validation_std: Floats
+    sampling: Sampling
+    description: Message
+
+
+@dataclass(frozen=True)
+class Baseline:
+    name: str  # worded by "study.baseline.<name>"
+    cv: Metrics  # mean over the same folds as the GP's
+    test: Metrics
+    train_rows: int  # behind the test metrics
+    difference: Estimate  # its loss minus the GP's, on the same rows: above 0, the GP is ahead
+    verdict: Literal["gp-better", "tie", "gp-worse"]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    metric: str  # the loss compared: "rmse" or "log_loss"
+    rows: int  # the held-out rows that the differences are paired on
+    gp_loss: float  # on those rows
+    baselines: tuple[Baseline, ...]
+    best: Baseline  # the strongest rival
+    description: Message

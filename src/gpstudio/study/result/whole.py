@@ -1,0 +1,66 @@
+"""A study's result as a whole."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+import pandas as pd
+
+from gpstudio.estimators.summary import ModelSummary
+from gpstudio.locales import Message
+from gpstudio.options import StudyOptions
+from gpstudio.study.result.basics import (
+    Metrics,
+    Model,
+)
+from gpstudio.study.result.checks import (
+    ClassDiagnostics,
+    RegressionDiagnostics,
+)
+from gpstudio.study.result.data import Dataset, Description, Source, Split
+from gpstudio.study.result.explained import Explanations
+from gpstudio.study.result.scores import (
+    Comparison,
+    CrossValidation,
+    Evaluation,
+    LearningCurve,
+)
+
+
+@dataclass(frozen=True)
+class Finding:
+    code: str  # its short title is "findings.<code>.title"
+    severity: Literal["serious", "warning", "note"]
+    message: Message  # with the evidence in words
+    remedy: Message
+    evidence: dict[str, Any]  # plain JSON values
+
+
+@dataclass(frozen=True, repr=False)
+class StudyResult:
+    options: StudyOptions  # with one target
+    source: Source
+    test_source: Source | None
+    data: Dataset
+    split: Split
+    processed: pd.DataFrame  # every row of `data.frame` through the fitted preprocessing
+    model: Model  # fitted on the training rows: the one that the test metrics describe
+    summary: ModelSummary
+    final_model: Model | None  # fitted on all rows, with `refit_all`
+    train: Evaluation
+    test: Evaluation
+    cv: CrossValidation
+    learning_curve: LearningCurve
+    diagnostics: RegressionDiagnostics | ClassDiagnostics
+    comparison: Comparison | None  # None with `quick`, as are the next two
+    explanations: Explanations | None
+    description: Description | None
+    findings: tuple[Finding, ...]  # the gravest first
+    notes: tuple[Message, ...]  # the study's own decisions: the task, rows set aside, ...
+
+    @property
+    def metrics(self) -> dict[str, Metrics]:
+        return {"train": self.train.metrics, "cv": self.cv.mean, "test": self.test.metrics}
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name}={value:.4g}" for name, value in self.test.metrics.items())
+        return f"<{self.data.task} study of {self.data.target!r}; test {scores}>"
