@@ -2,6 +2,7 @@
 
     python benchmarks/suggest.py regret --results regret.jsonl
     python benchmarks/suggest.py speed
+    python benchmarks/suggest.py forecasts
 
 BoTorch is not a dependency: install it first. Finished campaigns are kept in the results file
 and are not run again.
@@ -10,11 +11,15 @@ and are not run again.
 import argparse
 import itertools
 import json
-import time
 import warnings
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+from common import timed
+
+from gpstudio import plan_experiments
 
 STARTING_POINTS, BATCHES, BATCH = 12, 8, 5
 
@@ -56,16 +61,14 @@ PROBLEMS = {
 }
 
 
-def gpstudio_batch(X, y, bounds, seed):
-    import pandas as pd
-
-    from gpstudio import suggest
-
+def gpstudio_batch(X, y, bounds, seed, plans=None):
     names = [f"x{j}" for j in range(X.shape[1])]
     table = pd.DataFrame(X, columns=names).assign(y=y)
     limits = dict(zip(names, bounds, strict=True))
-    batch = suggest(table, target="y", goal="min", batch=BATCH, bounds=limits, random_state=seed)
-    return batch[names].to_numpy(float)
+    plan = plan_experiments(table, "y", "min", BATCH, bounds=limits, random_state=seed)
+    if plans is not None:
+        plans.append(plan)
+    return plan.settings.to_numpy(float)
 
 
 def botorch_batch(X, y, bounds, seed):
@@ -130,19 +133,36 @@ def compare_speed(arguments):
         seconds = dict.fromkeys(SIDES, 0.0)
         sizes = (12, 32, 47)
         for side, rows in itertools.product(SIDES, sizes):
-            start = time.perf_counter()
-            SIDES[side](X[:rows], y[:rows], PROBLEMS[name][1], rows)
-            seconds[side] += (time.perf_counter() - start) / len(sizes)
+            choose = partial(SIDES[side], X[:rows], y[:rows], PROBLEMS[name][1], rows)
+            seconds[side] += timed(choose)[0] / len(sizes)
         ours, theirs = seconds.values()
         print(f"{name:15} gpstudio {ours:.3f} s, botorch {theirs:.2f} s: {theirs / ours:.1f}x")
 
 
+def check_forecasts(arguments):
+    """How often the intervals held, and the best was beaten, at the suggested points."""
+    for name in arguments.problems:
+        rows = []
+        for seed in arguments.seeds:
+            function, plans = PROBLEMS[name][0], []
+            X, y = campaign(partial(gpstudio_batch, plans=plans), PROBLEMS[name], seed)
+            for plan in plans:
+                n, (forecast,) = len(plan.table), plan.forecasts
+                new = slice(n, n + BATCH)
+                held = (forecast.lower <= y[new]) & (y[new] <= forecast.upper)
+                beat = function(X[new]) < function(X[:n]).min()
+                rows += zip(held, plan.chance_of_beating, beat, strict=True)
+        held, said, beat = np.mean(rows, axis=0)
+        print(f"{name:15} 95% intervals held {held:.1%}; beat the best {beat:.0%}, said {said:.0%}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("measure", choices=["regret", "speed"])
+    measures = {"regret": compare_regret, "speed": compare_speed, "forecasts": check_forecasts}
+    parser.add_argument("measure", choices=measures)
     parser.add_argument("--results", type=Path, default=Path("regret.jsonl"))
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=list(range(10)))
     arguments = parser.parse_args()
-    {"regret": compare_regret, "speed": compare_speed}[arguments.measure](arguments)
+    measures[arguments.measure](arguments)

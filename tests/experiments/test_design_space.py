@@ -107,7 +107,7 @@ def test_a_small_space_is_used_up_without_repeats():
     table = grid.drop([1, 8]).assign(y=[1, 2, 4, 3, np.nan, 6, 2])
     batch = suggest(table, "y", "max", 2)
     assert sorted(batch.itertuples(index=False)) == [(1, "v"), (3, "w")]
-    with pytest.raises(GPStudioError, match="Only 2 settings"):
+    with pytest.raises(GPStudioError, match="only 2 could be found"):
         suggest(table, "y", "max", 3)
 
 
@@ -191,9 +191,16 @@ def test_candidates_are_chosen_as_they_stand_and_within_the_rules(runs):
 
 def test_a_candidate_beyond_the_data_is_allowed_and_flagged(runs):
     listed = pd.DataFrame({"temp": [140, 250, 140], "time": 3.0, "catalyst": ["B", "B", "new"]})
+    runs["name"], listed["Name"] = [f"old{k}" for k in runs.index], ["first", "hot", "untried"]
     plan = plan_experiments(runs, "strength", "max", 3, candidates=listed)
-    assert plan.settings.iloc[0].tolist() == [140, 3, "B"]
+    assert plan.settings.iloc[0].tolist() == [140, 3, "B", "first"]
+    assert plan.settings.set_index("name")["temp"]["hot"] == 250
     assert plan.extrapolates.tolist() == [False, True, True]
+
+
+def test_a_constant_that_is_given_a_new_value_is_flagged(runs):
+    plan = plan_experiments(runs.assign(bar=1.0), "strength", "max", 1, fix={"bar": 2})
+    assert (plan.settings["bar"][0], plan.extrapolates[0]) == (2, True)
 
 
 @pytest.mark.parametrize(
@@ -204,6 +211,7 @@ def test_a_candidate_beyond_the_data_is_allowed_and_flagged(runs):
         ({"batch": 0}, "at least 1"),
         ({"target": "catalyst"}, "must hold numbers"),
         ({"bounds": {"temp": (9, 1)}}, "from 9 to 1"),
+        ({"bounds": {"temp": (0, 1e300)}}, "Check their unit"),
         ({"bounds": "temp=1-9"}, "column=low:high"),
         ({"bounds": {"temp": (0, np.inf)}}, "column=low:high"),
         ({"bounds": {"tempp": (1, 9)}}, "Did you mean “temp”"),

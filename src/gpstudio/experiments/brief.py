@@ -30,6 +30,7 @@ class Brief:
     settings: tuple[str, ...]  # what a suggestion sets: also constants, and a mixture's remainder
     followers: dict[str, str]  # columns that a category decides, and that category
     counters: tuple[str, ...]  # columns that number the rows
+    labels: tuple[str, ...]  # columns that name the rows or remark on them
     wishes: Wishes
     mixtures: tuple[Linear, ...]
     notes: tuple[Message, ...]
@@ -75,6 +76,7 @@ def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
         tuple(name for name in columns if name in settings),
         followers,
         tuple(name for name in reasons if reasons[name] == "row-number"),
+        tuple(name for name in reasons if reasons[name] in ("identifier", "free-text")),
         wishes,
         tuple(mixtures),
         tuple(notes),

@@ -22,6 +22,8 @@ from gpstudio.tables.table import kind_of
 
 _COMMAS = re.compile("[,，、]")
 _FUZZ = 1e-9  # of a step
+_FINEST = 1e-15
+_FARTHEST = 10**6  # times the range of the data
 
 
 @dataclass(frozen=True)
@@ -159,10 +161,14 @@ def _number(name: str, seen: Vector, given: dict[str, list[str]], listed: bool) 
         raise GPStudioError(
             "experiments.option.empty-range", column=name, low=shown(low), high=shown(high)
         )
+    if max(seen.min() - low, high - seen.max()) > _FARTHEST * np.ptp(seen) > 0:
+        raise GPStudioError("experiments.option.too-far", column=name, times=_FARTHEST)
     step = _step(name, given)
     if step is None:
         whole = not listed and not np.any(np.append(seen, [low, high]) % 1)
         step = 1.0 if whole else 0.0
+    if step < _FINEST * max(abs(low), abs(high)):  # finer than a float can count
+        step = 0.0
     if step:
         origin = low if asked_low is not None or _on_steps(seen, low, step) else 0.0
         low, high = _within(

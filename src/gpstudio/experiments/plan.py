@@ -8,11 +8,11 @@ import pandas as pd
 
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.threads import one_blas_thread
-from gpstudio.errors import GPStudioError
 from gpstudio.experiments import acquisition
 from gpstudio.experiments.acquisition import Aim, Improvement, Limit
 from gpstudio.experiments.batch import Campaign, choose_batch
 from gpstudio.experiments.brief import Brief
+from gpstudio.experiments.candidates import Candidates, held_constants
 from gpstudio.experiments.followers import with_followers
 from gpstudio.experiments.layout import design_space, without_gaps
 from gpstudio.experiments.options import SuggestOptions
@@ -25,7 +25,6 @@ from gpstudio.tables import Table
 from gpstudio.tables.names import some
 
 LEVEL = 0.95
-MOST_CANDIDATES = 100_000
 _LISTED = 4096  # a space with no more settings than this is searched in full
 _CHANCE_DRAWS = 1024
 _WEAK_R2 = 0.3
@@ -61,15 +60,16 @@ def make_plan(
 ) -> Plan:
     frame, rng = without_gaps(table.frame, brief.mixtures), np.random.default_rng(options.seed)
     known = frame[list(brief.settings)]
-    offered = None if listed is None else _offered(listed.frame, known, brief)
-    everything = known if offered is None else pd.concat([known, offered])
+    offered = None if listed is None else Candidates.of(listed.frame, known, brief)
+    everything = known if offered is None else pd.concat([known, offered.settings])
     space = design_space(everything, brief.wishes, brief.mixtures, listed=offered is not None)
     report.remark(message("experiments.note.space", rules=space.rules))
-    # Before any fitting, so that constraints in conflict are refused at once.
-    pool = scatter(space, rng) if offered is None else _admitted(space, offered, brief)
-    if offered is None and space.size <= _LISTED:
-        pool = space.every_setting()
     complete = offered is not None or space.size <= _LISTED
+    if offered is None:
+        pool = scatter(space, rng)  # before any fitting, so that a conflict is refused at once
+        pool = space.every_setting() if complete else pool
+    else:
+        pool, rows = offered.admitted(space, brief)
 
     with one_blas_thread():
         with report.step("fit"):
@@ -79,47 +79,32 @@ def make_plan(
         forecasts = tuple(_forecasts(campaign, points))
         chances = _chance_of_beating(campaign, points, rng)
         notes = tuple(_notes(campaign, table, forecasts))
+    settings = space.decode(points)
     if offered is not None:
-        notes += (message("experiments.note.candidates", count=len(pool), rows=len(offered)),)
-    outside = campaign.target.model.preprocessor.extrapolates(points[:, campaign.target.inputs])
-    best_row = _best_row(frame, brief, options.goal)
-    settings = with_followers(space.decode(points), frame, brief.followers)
+        taken = [rows[(pool == point).all(axis=1).argmax()] for point in points]
+        settings = settings.join(offered.labels.iloc[taken].reset_index(drop=True))
+        count = len(offered.settings)
+        notes += (message("experiments.note.candidates", count=len(pool), rows=count),)
     return Plan(
-        options, table.frame, brief, space, settings, forecasts, chances, outside, best_row, notes
+        options,
+        table.frame,
+        brief,
+        space,
+        with_followers(settings, frame, brief.followers),
+        forecasts,
+        chances,
+        _extrapolates(campaign, points),
+        _best_row(frame, brief, options.goal),
+        notes,
     )
-
-
-def _offered(candidates: pd.DataFrame, known: pd.DataFrame, brief: Brief) -> pd.DataFrame:
-    """The candidates' settings. A constant that they do not give keeps its value."""
-    if len(candidates) > MOST_CANDIDATES:
-        raise GPStudioError(
-            "experiments.too-many-candidates", rows=len(candidates), most=MOST_CANDIDATES
-        )
-    absent = {n: known[n].dropna().iloc[0] for n in brief.settings if n not in candidates}
-    return candidates.assign(**absent)[list(brief.settings)]
-
-
-def _admitted(space: DesignSpace, offered: pd.DataFrame, brief: Brief) -> Matrix:
-    """The candidates that are complete, and keep every rule that the user gave."""
-    points = space.encode(offered)
-    for j, variable in enumerate(space.variables):
-        if variable.name not in brief.inputs and not variable.width:
-            points[:, j] = variable.low
-    points = points[np.isfinite(points).all(axis=1)]
-    points = points[space.contains(points)]
-    if not len(points):
-        raise GPStudioError("experiments.no-candidates", rules=space.rules)
-    return np.asarray(points)
 
 
 def _campaign(
     frame: pd.DataFrame, space: DesignSpace, brief: Brief, options: SuggestOptions
 ) -> Campaign:
     points = space.encode(frame)
-    held = [
-        variable.name not in brief.inputs and not variable.width for variable in space.variables
-    ]
-    points = np.where(np.isnan(points) & held, space.low, points)  # a blank makes no new setting
+    # A constant that was left blank does not make its row a different setting.
+    points = np.where(np.isnan(points) & held_constants(space, brief), space.low, points)
     inputs = np.flatnonzero([variable.name in brief.inputs for variable in space.variables])
     goal = options.goal
     sign = {"max": 1.0, "min": -1.0}.get(str(goal), 0.0)
@@ -154,6 +139,15 @@ def _chance_of_beating(
     rivals = campaign.rivals
     normals = acquisition.normal_draws(1 + len(campaign.limits), len(rivals), _CHANCE_DRAWS, rng)
     return Improvement(campaign.aim, campaign.limits, rivals, normals).chance(points)
+
+
+def _extrapolates(campaign: Campaign, points: Matrix) -> Vector:
+    """Every variable counts, even a constant that the models know nothing of."""
+    measured, categories = campaign.measured, campaign.space.categories
+    outside = (points < np.fmin.reduce(measured)) | (points > np.fmax.reduce(measured))
+    for j in categories:
+        outside[:, j] = ~np.isin(points[:, j], measured[:, j])
+    return np.asarray(outside.any(axis=1))
 
 
 def _best_row(frame: pd.DataFrame, brief: Brief, goal: str | float) -> int | None:
