@@ -8,10 +8,12 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
 from pathlib import Path, PureWindowsPath
+from threading import Lock
 from typing import Any
 
 from pydantic import TypeAdapter
@@ -26,6 +28,7 @@ _DIGEST = TypeAdapter(Digest)
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f\x7f\ud800-\udfff]')
 _DEVICE = re.compile(r"(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))", re.IGNORECASE)
 _LONGEST_STEM = 60
+_PUBLISHING = Lock()
 
 
 def safe_name(name: str) -> str:
@@ -105,8 +108,11 @@ class Store:
     def publish(self, draft: Path) -> Result:
         """Move a finished folder in, under a name that nothing has."""
         names = (draft.name + (f"_{n}" if n > 1 else "") for n in count(1))
-        free = next(self.root / name for name in names if not (self.root / name).exists())
-        return self._result(draft.rename(free))
+        with _PUBLISHING:
+            free = next(self.root / name for name in names if not (self.root / name).exists())
+            # This copies where a virus scanner's hold on a new file forbids renaming.
+            shutil.move(draft, free)
+        return self._result(free)
 
     def _result(self, folder: Path) -> Result:
         key = _key(bytes(folder.relative_to(self.root)))

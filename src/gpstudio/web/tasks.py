@@ -4,7 +4,7 @@ import shutil
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import Final, cast, get_args
+from typing import cast, get_args
 
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Language, Message, message
@@ -22,7 +22,6 @@ from gpstudio.web.store import INPUTS, RECORD
 
 _VOICES = [Words(language) for language in get_args(Language)]
 _PREDICTED_DIGITS = 6
-_RIGHT: Final = "right"
 
 
 def perform(order: Order, scratch: Path, progress: Progress) -> Path:
@@ -83,7 +82,9 @@ def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
                 _remarks(say, "experiments.about.next", following),
             ),
             pictures=(Picture(figure.name, chart.title, chart.note, chart.size[0]),),
-            tables=(TextTable(table.title, headers, (_RIGHT,) * len(headers), (*rows,), notes),),
+            tables=(
+                TextTable(table.title, headers, tuple("right" for _ in headers), (*rows,), notes),
+            ),
         )
 
     return digest
