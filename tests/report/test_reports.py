@@ -221,3 +221,12 @@ def test_a_long_list_of_columns_is_cut_short_in_prose_and_whole_in_the_summary(s
     assert "c0, c1, c2, c3 and 36 more" in prose(result)[0]
     [summary] = (sheet for sheet in contents(result, "en").sheets if sheet.opens)
     assert str(note) in summary.tables[0].frame["Conclusion"].tolist()
+
+
+def test_a_tie_is_told_even_if_the_strongest_baseline_was_beaten(study):
+    result = study("regression")
+    first, second, *_ = result.comparison.baselines
+    beaten, tied = replace(first, verdict="gp-better"), replace(second, verdict="tie")
+    comparison = replace(result.comparison, best=beaten, baselines=(beaten, tied))
+    [line] = headline(replace(result, comparison=comparison), "en")[2].lines
+    assert re.search(r"could not be told apart .* \(ridge regression\)", line)

@@ -82,9 +82,11 @@ def _judged(verdict: str, observed: Estimate, promised: float) -> str:
 def against_baselines(result: StudyResult, say: Words) -> str:
     if (comparison := result.comparison) is None:
         return say("headline.baselines.skipped")
-    # A clear loss is told even where the baseline with the lowest loss only ties.
-    rivals = (comparison.best, *comparison.baselines)
-    best = next((rival for rival in rivals if rival.verdict == "gp-worse"), comparison.best)
+    # A loss or a tie is told even where the baseline with the lowest loss was clearly beaten.
+    gravest_first = ("gp-worse", "tie", "gp-better")
+    best = min(
+        (comparison.best, *comparison.baselines), key=lambda b: gravest_first.index(b.verdict)
+    )
     gap = best.difference
     if best.verdict == "gp-worse":
         gap = Estimate(-gap.value, -gap.high, -gap.low)

@@ -202,7 +202,9 @@ def _widths(columns: list[TextColumn]) -> list[int]:
             (plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=9
         )
         words = max(map(plain.width, column.header.split()), default=0)
-        natural.append(max(cells, plain.width(column.header)) + 2)
+        header = plain.width(column.header)
+        # A long header may take two lines, which costs less than two lines in every row.
+        natural.append(max(cells, min(words, 12), header if header <= 16 else header // 2 + 2) + 2)
         least.append(max(cells if column.align != "left" else min(cells, 12), min(words, 12)) + 2)
     wanted = sum(natural) - sum(least)
     granted = min(max(_LETTERS_ACROSS - sum(least), 0) / max(wanted, 1), 1)

@@ -112,14 +112,24 @@ def _classification(draft: Draft, summary: ModelSummary) -> None:
 def _vecchia(draft: Draft, summary: ModelSummary) -> None:
     if summary.method == "vecchia":
         draft.write(draft("vecchia.before", rows=summary.rows))
-        draft.equation("eq_vecchia", draft("vecchia.where"))
+        draft.equation(
+            "eq_vecchia",
+            draft("vecchia.where"),
+            draft("vecchia.latent") if summary.inference in ("ep", "laplace") else None,
+            draft("vecchia.inducing") if _noted(summary, "large.low-rank-prediction") else None,
+        )
+
+
+def _noted(summary: ModelSummary, key: str) -> bool:
+    return any(note.key == key for note in summary.notes)
 
 
 def _learning(draft: Draft, summary: ModelSummary) -> None:
     restarts = draft.result.options.n_restarts_optimizer
     sharing = "separate" if any(each.label for each in summary.hyperparameters) else "shared"
     latent = summary.inference in ("ep", "laplace")
-    draft.write(draft("learning.with-priors" if summary.priors else "learning.plain"))
+    objective = "with-priors" if summary.priors else "plain"
+    draft.write(draft(f"learning.{'by-error' if _noted(summary, 'large.by-error') else objective}"))
     draft.equation(
         "eq_evidence" if latent else "eq_likelihood",
         draft(f"learning.{summary.inference}") if latent else None,
