@@ -18,7 +18,6 @@ from gpstudio.web.store import Result
 from gpstudio.web.visit import Visit
 from gpstudio.web.widgets import alert, box, button, label, link, text_table
 
-_SINGLE_COLUMN_INCHES = 3.5
 _LEADING_FIGURES = (
     *("prediction_interval.png", "pred_vs_true.png", "confusion_matrix.png"),
     *("feature_relevance_topN.png", "roc_curve.png"),
@@ -156,7 +155,7 @@ class _Page:
 
     def figure(self, place: int) -> None:
         picture = self.digest.pictures[place]
-        with box("card wide" if picture.inches > _SINGLE_COLUMN_INCHES else "card", "figure"):
+        with box("card", "figure").style(f"--inches: {picture.inches}"):
             label(picture.caption, tag="figcaption")
             with link("", self.address(picture.file)).props("target=_blank"):
                 box(tag="img").props.update(src=self.address(picture.file), alt=picture.caption)
