@@ -16,6 +16,25 @@ def test_the_first_suggestion_is_near_the_peak(runs):
     assert first["time"] == pytest.approx(3, abs=0.4)
 
 
+def test_forecasts_promise_no_more_than_the_suggestions_deliver():
+    def truth(runs):
+        return np.sin(5 * runs["a"]) * runs["b"] + np.cos(4 * runs["c"]) - 3 * runs["b"] ** 4
+
+    held, chances, wins = [], [], []
+    for seed in range(20):
+        rng = np.random.default_rng(seed)
+        runs = pd.DataFrame(rng.random((15, 3)), columns=list("abc"))
+        plan = plan_experiments(runs.assign(y=truth(runs) + rng.normal(0, 0.1, 15)), "y", "max")
+        values, (forecast,) = truth(plan.settings), plan.forecasts
+        held += list((values + rng.normal(0, 0.1, 5)).between(forecast.lower, forecast.upper))
+        wins += list(values > truth(runs).max())
+        chances += list(plan.chance_of_beating)
+    assert np.mean(held) >= 0.88
+    chances, wins = np.array(chances), np.array(wins)
+    assert chances[wins].mean() > chances[~wins].mean()
+    assert chances.mean() <= wins.mean() + 0.1
+
+
 def test_a_campaign_finds_the_minimum_among_mixed_inputs():
     def measured(runs):
         bowl = (runs["a"] - 0.3) ** 2 + (runs["b"] - 0.8) ** 2 + (runs["n"] - 6) ** 2 / 50

@@ -138,7 +138,8 @@ def _chance_of_beating(
         return None
     rivals = campaign.rivals
     normals = acquisition.normal_draws(1 + len(campaign.limits), len(rivals), _CHANCE_DRAWS, rng)
-    return Improvement(campaign.aim, campaign.limits, rivals, normals).chance(points)
+    chances = Improvement(campaign.aim, campaign.limits, rivals, normals).chance(points)
+    return campaign.target.tempered(chances)
 
 
 def _extrapolates(campaign: Campaign, points: Matrix) -> Vector:

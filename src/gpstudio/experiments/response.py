@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
+from scipy.special import ndtr, ndtri
 
 from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Indices, Matrix, Vector
@@ -46,17 +47,23 @@ class Response:
             return float(self.posterior.data.y.min()) - _OUT_OF_REACH
         return float(self.model.target.forward(np.array(value)))
 
-    def at_suggestions(self, points: Matrix) -> Predictive:
-        """A new measurement's distribution, with more doubt than the model has by itself.
+    @property
+    def _widening(self) -> float:
+        """A search goes where the model flatters most, and few rows let it flatter more."""
+        hyperparameters = len(self.inputs) + 2
+        return min(1 + _WIDENING * hyperparameters / len(self.posterior.data), _MOST_WIDENING)
 
-        A search goes where the model flatters most, and it flatters more with fewer rows for
-        each hyperparameter.
-        """
-        X, hyperparameters = points[:, self.inputs], len(self.inputs) + 2
-        factor = min(1 + _WIDENING * hyperparameters / len(self.posterior.data), _MOST_WIDENING)
+    def at_suggestions(self, points: Matrix) -> Predictive:
+        """A new measurement's distribution, with more doubt than the model has by itself."""
+        X = points[:, self.inputs]
         measurement, latent = self.model.distribution(X), self.model.distribution(X, noisy=False)
-        scale = np.sqrt(measurement.scale**2 + (factor**2 - 1) * latent.scale**2)
+        scale = np.sqrt(measurement.scale**2 + (self._widening**2 - 1) * latent.scale**2)
         return replace(measurement, scale=scale)
+
+    def tempered(self, chances: Vector) -> Vector:
+        """The same doubt in a chance of success. It lowers a good chance, and raises none."""
+        z = ndtri(chances.clip(0, 1 - 1e-15)) / (self._widening * max(self.model.shape.std, 1))
+        return np.asarray(np.minimum(chances, ndtr(z)))
 
 
 def fit_response(
