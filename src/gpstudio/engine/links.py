@@ -7,7 +7,7 @@ from scipy.special import erfcx, expit, log_expit, log_ndtr, ndtr
 
 from gpstudio.engine.arrays import Array, Gaussian, Vector
 
-Link = Literal["probit", "logistic"]
+Link = Literal["probit", "logistic", "share"]  # the last is for regression on class shares
 
 # The trapezoid rule converges geometrically on these smooth integrands.
 _NORMAL_NODES = np.linspace(-7.0, 7.0, 29)

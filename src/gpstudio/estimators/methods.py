@@ -4,7 +4,9 @@ from collections.abc import Iterator
 from typing import Literal, Protocol
 
 import numpy as np
+import psutil
 
+from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Gaussian, Indices, Observations, Vector
 from gpstudio.engine.exact import ExactEvidence
 from gpstudio.engine.optimize import Objective, Optimum, Trial
@@ -22,6 +24,9 @@ EXACT_ROWS = 3000
 EXACT_ROWS_IF_WIDE = 5000  # neighbours say less among many columns
 WIDE_COLUMNS = 50
 EXACT_ROWS_AS_WRITTEN = 20_000
+
+_VECCHIA_BYTES_PER_ROW = 500
+_VECCHIA_BYTES_PER_CELL = 64
 
 
 class GaussianTrial(Trial, Protocol):
@@ -78,17 +83,31 @@ class Exact:
 
 
 def choose_method(
-    method: str, rows: int, columns: int, *, as_written: bool = False, term: Term | None = None
+    method: str,
+    rows: int,
+    columns: int,
+    *,
+    as_written: bool = False,
+    term: Term | None = None,
+    work: float = 1.0,
 ) -> Method:
-    """`term` is a kernel object's: one that runs through its own code stays exact."""
+    """A table that the method cannot hold is refused here, before any work.
+
+    `term` is a kernel object's: one that runs through its own code stays exact. `work` is how many
+    times a regression's the exact method would take, which grows as the cube of the rows.
+    """
     custom = [type(part.kernel).__name__ for part in _custom_parts(term)]
     if method == "vecchia" and custom:
         raise GPStudioError("large.custom-kernel", name=custom[0])
     most = EXACT_ROWS_IF_WIDE if columns > WIDE_COLUMNS else EXACT_ROWS
-    large = rows > (EXACT_ROWS_AS_WRITTEN if as_written else most) and not custom
-    return method_named(
-        "vecchia" if method == "vecchia" or (method == "auto" and large) else "exact"
-    )
+    short = work * rows**3 <= (EXACT_ROWS_AS_WRITTEN if as_written else most) ** 3
+    if method == "exact" or custom or (method == "auto" and short):
+        linalg.square_buffer(rows)
+        return Exact()
+    needed = rows * (_VECCHIA_BYTES_PER_ROW + _VECCHIA_BYTES_PER_CELL * columns)
+    if needed > (free := psutil.virtual_memory().available):
+        raise GPStudioError("large.memory", rows=rows, needed=needed / 1e9, free=free / 1e9)
+    return method_named("vecchia")
 
 
 def method_named(name: MethodName) -> Method:

@@ -44,8 +44,8 @@ class Blocks:
 
     def gather(self, table: Matrix, own_table: Matrix | None = None) -> Array:
         """(groups, columns, size, LANES), from tables with a line per row."""
-        table = np.require(table, float, "CW")
-        own_table = table if own_table is None else np.require(own_table, float, "CW")
+        table = np.ascontiguousarray(table, float)
+        own_table = table if own_table is None else np.ascontiguousarray(own_table, float)
         out = lanes.empty(self.groups, table.shape[1], self.size)
         algebra.gather(self.members, table, own_table, out)
         return out

@@ -150,12 +150,7 @@ class _Densities:
         diagonal = evidence.term.evaluate(Diagonal(self.rows, data.noise_scale))
         self.variances = np.full(len(data), diagonal.values + data.known_noise)
         self.by_diagonal = [
-            (
-                derivative.by,
-                derivative.scale,
-                derivative.factors and derivative.product((len(data),)),
-            )
-            for derivative in diagonal.derivatives()
+            (each.by, each.scale * each.product((len(data),))) for each in diagonal.derivatives()
         ]
         for coordinates in keenness(evidence.term, self.rows):  # before the threads all want them
             self.rows.motion(coordinates)
@@ -211,6 +206,7 @@ class _Densities:
                 moving = blocks.points(by), blocks.gather(motion.velocity)
                 places = motion.coordinates, motion.parameters
                 algebra.push_moving(M, scale, u, *moving, *places, pushes)
-        for at, scale, values in self.by_diagonal:
-            pushes[:, at] += scale * (u * values.take(blocks.members) if len(values) else u)
+        for at, values in self.by_diagonal:
+            assert isinstance(at, int)
+            pushes[:, at] += u * values.take(blocks.members)
         return pushes

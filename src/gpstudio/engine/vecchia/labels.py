@@ -52,11 +52,12 @@ def match(
     max_sweeps: int,
 ) -> Matched:
     """Sweep until a typical marginal would move by less than `tolerance` of its sd."""
+    scale = 1 / labels.total(labels.weight)  # the latent value holds the mean of its copies' White
     for _ in range(max_sweeps):
         precision = np.maximum(labels.total(sites.precision), _LEAST_PRECISION)
-        data = Observations(X, labels.total(sites.shift) / precision, 1 / precision)
+        data = Observations(X, labels.total(sites.shift) / precision, 1 / precision, scale)
         posterior, noisy = predict(data)
-        prior = tiles.diagonal(posterior.term, Rows(X, posterior.theta), 1.0)
+        prior = tiles.diagonal(posterior.term, Rows(X, posterior.theta), scale)
         variance = np.clip(noisy.variance - data.known_noise, 1e-12, prior)
         left_out = Gaussian(noisy.mean, variance)
         matched = Matched(sites, posterior, left_out, rule(labels, sites, left_out))

@@ -116,7 +116,8 @@ class Finder:
         found = self.nearest(self.data.X[rows], count + 1)
         other = found != rows[:, None]
         other[other.all(axis=1), -1] = False  # among many copies, it may not have been found
-        return found[other].reshape(len(rows), -1)
+        others: Indices = found[other].reshape(len(rows), -1)
+        return others
 
     def predict(self, X: Matrix, found: Indices) -> Gaussian:
         """The latent function at each row of X, given that row's neighbours."""

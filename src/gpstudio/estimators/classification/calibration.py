@@ -12,6 +12,8 @@ from gpstudio.engine.links import Link, log_odds
 from gpstudio.engine.optimize import Slope, maximize
 
 _SHARPNESS_SD = 0.5
+_SHARE_SDS = 0.7
+_LEAST_SHARE = 0.01
 _OFFSET_SD = 0.3
 _PROBIT_TO_LOGIT = 1.8  # Φ(z) ≈ expit(1.8 z) over the range where most rows lie
 
@@ -63,6 +65,11 @@ class Calibration:
 
 def _scores(link: Link, latent: Gaussian) -> Matrix:
     """Log odds that grow in line with the latent value, so that no one wrong label costs much."""
+    if link == "share":  # its logarithm, bent so that a share within its own error of 0 has one
+        sharp = latent.mean / (_SHARE_SDS * np.sqrt(latent.variance) + _LEAST_SHARE)
+        bent = np.log(np.logaddexp(0, np.maximum(sharp, -30))) + np.minimum(sharp + 30, 0)
+        scores: Matrix = 2 * bent
+        return scores
     if link == "probit":
         return _per_class(_PROBIT_TO_LOGIT * latent.mean / np.sqrt(1 + latent.variance), 0.5)
     return _per_class(latent.mean / np.sqrt(1 + np.pi / 8 * latent.variance), 0.5)  # MacKay 1992

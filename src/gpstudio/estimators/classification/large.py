@@ -1,7 +1,7 @@
 """Latent functions for a large table. Importing this loads Numba."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -80,7 +80,7 @@ class LocalLatents:
             theta, sites = best.theta, [local.damped(each) for each in matched]
             if 0.5 * step @ best.curvature @ step < tolerance:
                 break
-        return replace(best, converged=True)
+        return Optimum(best.theta, best.trial, best.value, best.curvature)
 
     def condition(
         self, term: Term, theta: Vector, X: Matrix, labels: Sequence[Labels], sites: Starts = None
@@ -154,7 +154,7 @@ def _through(features: Features, data: Observations) -> tuple[Posterior, Gaussia
 
 @dataclass(frozen=True)
 class LabelRegression:
-    """Regression on each class's ±1 codes. All the classes share one factorisation per row."""
+    """Regression on each class's 0/1 codes. All the classes share one factorisation per row."""
 
     inference: InferenceName = "label-regression"
     name: MethodName = "vecchia"
@@ -189,11 +189,10 @@ class LabelRegression:
 
 
 def _codes(X: Matrix, labels: Sequence[Labels]) -> Observations:
-    """Centred, and with a variance of 1 over all the classes."""
+    """Each class's share at each input, scaled to a mean square of about 1."""
     weights = labels[0].total(labels[0].weight)
-    codes = np.column_stack([own.total(own.sign * own.weight) / weights for own in labels])
-    codes -= codes.mean(axis=0)
-    return Observations(X, codes / (codes.std() or 1.0), noise_scale=1 / weights)
+    codes = np.column_stack([own.total((own.sign > 0) * own.weight) / weights for own in labels])
+    return Observations(X, codes * len(labels) ** 0.5, noise_scale=1 / weights)
 
 
 def _shared(posterior: Posterior, noisy: Gaussian, log_likelihood: float) -> Latent:

@@ -25,7 +25,8 @@ _FINAL_TOLERANCE = 0.004
 
 
 def link_of(inference: InferenceName) -> Link:
-    return "logistic" if inference == "laplace" else "probit"
+    links: dict[str, Link] = {"ep": "probit", "laplace": "logistic", "label-regression": "share"}
+    return links[inference]
 
 
 class LatentTrial(Trial, Protocol):
@@ -111,14 +112,12 @@ def choose_latent_method(
     inference, steps = estimator.inference, estimator.max_iter_predict
     if inference == "auto":
         inference = "laplace" if as_written else "ep"
-    # The exact method's work grows as classes · rows³.
-    rows = round(len(X) * max(1, classes / _FEW_CLASSES) ** (1 / 3))
     columns = X.shape[1] if X.ndim == 2 else 0
-    size = len(X) if as_written else rows
-    if (
-        choose_method(estimator.method, size, columns, as_written=as_written, term=term).name
-        == "exact"
-    ):
+    work = 1.0 if as_written else max(1.0, classes / _FEW_CLASSES)
+    method = choose_method(
+        estimator.method, len(X), columns, as_written=as_written, term=term, work=work
+    )
+    if method.name == "exact":
         tolerance = 0.0 if as_written or not estimator.priors else _FINAL_TOLERANCE
         return ExactLatents(inference, steps, "exact", tolerance)
     from gpstudio.estimators.classification import large  # it loads Numba

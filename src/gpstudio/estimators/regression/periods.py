@@ -49,5 +49,6 @@ def _peak(position: Vector, signal: Vector, most_cycles: float) -> tuple[float, 
         return _FEWEST_CYCLES, 0.0
     n = len(signal)
     explained = min(2 * band[best] / (n * (signal @ signal) + 1e-300), 0.999)
-    surprise = -0.5 * (min(n, _MOST_TELLING_ROWS) - 6) * np.log1p(-explained) - np.log(2 * most_cycles)
+    freedom = min(n, _MOST_TELLING_ROWS) - 6
+    surprise = -0.5 * freedom * np.log1p(-explained) - np.log(2 * most_cycles)
     return (lowest + best) / _OVERSAMPLING, float(surprise)

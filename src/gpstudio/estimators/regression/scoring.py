@@ -81,5 +81,6 @@ def discounting_helps(robust: Score, holder: Score) -> bool:
     now, was = robust.squared_errors, holder.squared_errors
     share = now[robust.counted].sum() / (was[robust.counted].sum() + 1e-300)
     intervals = robust.interval_scores.sum() / (holder.interval_scores.sum() + 1e-300)
+    clear = 0.93 if len(now) <= _MANY_ROWS else 0.99
     harmless = now.sum() < 1.01 * was.sum() and intervals < 1
-    return bool(share < 0.1 or (share < 0.25 and intervals < 1.1) or (share < 0.93 and harmless))
+    return bool(share < 0.1 or (share < 0.25 and intervals < 1.1) or (share < clear and harmless))

@@ -16,6 +16,7 @@ _ROWS_FOR_TRANSFORMS = 8
 _ROWS_FOR_EXTRAS = 20
 _ROWS_FOR_DETAIL = 60
 _COLUMNS_FOR_FRESH_TREND = 3
+_CLEAR_SHARE = 0.95  # of the interval score
 _NOISE_SHARE = 0.1  # of the squared error
 _GROSS_SHARE = 0.02  # of the squared error, in one row
 
@@ -38,6 +39,8 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     if search.try_outliers():
         search.try_ard(ard)
     search.try_transforms()
+    quick = problem.method.name != "exact"  # each fit to all of a large table is costly
+    varies = quick and search.noise_clearly_varies()
     search.try_warp()
     search.try_period()
     if nu is None:
@@ -46,8 +49,7 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     search.try_detail()
     if sample is not problem:
         search.move_to(problem)
-    quick = problem.method.name != "exact"  # each fit to all of a large table is costly
-    if not quick or search.noise_matters():
+    if not quick or varies or search.noise_matters():
         search.try_varying_noise(rounds=1 if quick else 2)
     if not quick or search.suspects_outliers():
         search.try_outliers()
@@ -84,6 +86,8 @@ class _Search:
     def move_to(self, problem: Problem) -> None:
         self.problem = problem
         recipe = replace(self.best.recipe.changed(robust=False), outlier_factor=1.0)
+        if recipe.noise_curve is not None:  # it must earn its place again, on all the rows
+            recipe = replace(recipe.changed(noise="constant"), noise_curve=None, noise_factor=1.0)
         self.best, self.score = self._scored(fit(problem, recipe, _TOLERANCE))
 
     def try_ard(self, ard: bool | None) -> None:
@@ -160,6 +164,14 @@ class _Search:
                 break
         if candidate is not steady:
             self.challenge(candidate)
+
+    def noise_clearly_varies(self) -> bool:
+        """If so it is kept: given many rows, a warp and a short-range part would mimic it."""
+        steady, before = self.best, self.score
+        self.try_varying_noise(rounds=1)
+        if self.score.interval_scores.sum() > _CLEAR_SHARE * before.interval_scores.sum():
+            self.best, self.score = steady, before
+        return self.best is not steady
 
     def noise_matters(self) -> bool:
         return bool(self.best.noise.sum() > _NOISE_SHARE * np.sum(self.best.residuals**2))
