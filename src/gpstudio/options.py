@@ -87,6 +87,10 @@ class Options(BaseModel):
         return names
 
 
+# The reader's options that describe one file, and that a DataFrame does not have.
+LAYOUT_FIELDS = ("sheet", "header_row", "encoding", "sep")
+
+
 class ReadOptions(Options):
     """Overrides for the reader, shared by every command that opens a table."""
 

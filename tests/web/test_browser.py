@@ -104,14 +104,15 @@ def studies(new_tab, server, clean_table, tmp_path_factory):
             write_frames(study.source, {"data": study.frame})
             drop(page, study.source)
         for page, _ in tabs:
+            page.bring_to_front()  # a hidden tab draws one frame a second
             pick(page, field(page, "target"), "y")
             pick(page, field(page, "kernel"), "Matérn")
             fill(page, **SMALL)
         field(second, "quick").get_by_role("switch").click()
         for page, _ in tabs:
+            page.bring_to_front()
             press(page, "Run the study")
-        first.wait_for_url("**/job/*")
-        first.reload()
+        first.wait_for_url(re.compile("/job/|/result/"))
         for page, study in tabs:
             kept = page.get_by_text("Kept in ").inner_text()
             study.url, study.folder = page.url, Path(kept.removeprefix("Kept in "))
@@ -248,13 +249,14 @@ def test_bad_files_and_settings_are_explained(page, server, tmp_path):
     assert not server.workers()
 
 
-def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, server, until):
+def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, server):
     def run_until_parallel():
         press(page, "Run the study")
         expect(page.locator(".current")).to_contain_text("Cross-validation")
-        family = until(lambda: len(found := server.workers()) >= 3 and found)
         page.reload()
-        expect(page.locator(".current")).to_contain_text(re.compile(r"\d+ / \d+"))
+        expect(page.locator(".current")).to_contain_text(re.compile(r"\d\d / \d+"))
+        family = server.workers()
+        assert len(family) >= 3
         return family
 
     press(page, "Reaction yield (simulated)")

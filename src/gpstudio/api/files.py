@@ -10,7 +10,7 @@ from typing import Any, TypeAlias, TypeVar
 import pandas as pd
 
 from gpstudio.errors import GPStudioError
-from gpstudio.options import ReadOptions
+from gpstudio.options import LAYOUT_FIELDS, ReadOptions
 from gpstudio.staging import check_writable
 from gpstudio.tables import Table, read_table, table_from_frame
 from gpstudio.tables.names import listed, matching
@@ -19,16 +19,17 @@ Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Settings = TypeVar("Settings", bound=ReadOptions)
 
 _COMMAS = re.compile("[,，、]")
-_LAYOUT = ("sheet", "header_row", "encoding", "sep")  # what a DataFrame does not have
 
 
 def read_data(data: Data, options: ReadOptions, **hints: Any) -> Table:
     """A column that cannot be read safely stops the work only if it is used."""
     arguments: dict[str, Any] = options.for_reader() | hints | {"strict": False}
-    if not isinstance(data, pd.DataFrame):
+    if isinstance(data, str | os.PathLike):
         return read_table(data, **arguments)
+    if not isinstance(data, pd.DataFrame):
+        raise GPStudioError("study.not-a-table", kind=type(data).__name__)
     return table_from_frame(
-        data, **{name: v for name, v in arguments.items() if name not in (*_LAYOUT, "target")}
+        data, **{name: v for name, v in arguments.items() if name not in (*LAYOUT_FIELDS, "target")}
     )
 
 

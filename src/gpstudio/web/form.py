@@ -20,7 +20,6 @@ COLUMN_FIELDS = (
     *("target", "features", "exclude", "categorical", "integer"),
     *("weight", "noise_std", "group", "time", "split_column"),
 )
-LAYOUT_FIELDS = ("sheet", "header_row", "encoding", "sep")  # these decide the columns' names
 # The page decides the first two, and a cluster would take the data off this computer.
 _NOT_ASKED = ("out", "lang", "scheduler")
 _TYPING_MILLISECONDS = 400

@@ -51,7 +51,7 @@ class Job:
         self._store = store
         self._folder: Path | None = None
         self._over = Event()
-        self._thread = Thread(target=self._run)
+        self._thread = Thread(target=self._run, daemon=True)
         self._thread.start()
 
     def cancel(self) -> None:
@@ -80,7 +80,7 @@ class Job:
         with psutil.Popen(_WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
             with suppress(OSError), worker.stdin:  # if it has died already, the listener says so
                 pickle.dump((self.order, scratch, os.getpid()), worker.stdin)
-            listener = Thread(target=self._listen, args=[worker.stdout])
+            listener = Thread(target=self._listen, args=[worker.stdout], daemon=True)
             listener.start()
             # Noted as they appear, as a crashed worker's children cannot be found through it.
             family: set[psutil.Process] = set()

@@ -61,8 +61,7 @@ class Visit:
         ui.navigate.to(self.url(f"/job/{job.key}"))
 
     def open_table(self, file: Path, **values: Any) -> None:
-        if values:
-            app.storage.tab[file.parent.name] = values
+        app.storage.tab[file.parent.name] = values
         ui.navigate.to(self.url(f"/table/{file.parent.name}"))
 
     @staticmethod

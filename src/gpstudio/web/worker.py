@@ -29,7 +29,7 @@ def main() -> None:
         events.write(pickle.dumps(event))
         events.flush()
 
-    watch = Thread(target=_end_with, args=(server, scratch))
+    watch = Thread(target=_end_with, args=(server, scratch), daemon=True)
     watch.start()
     with suppress(OSError):  # nobody is listening, which the watch is about to notice
         try:

@@ -8,10 +8,10 @@ from urllib.parse import quote
 from nicegui import run, ui
 
 from gpstudio.errors import GPStudioError
-from gpstudio.options import PredictOptions
+from gpstudio.options import LAYOUT_FIELDS, PredictOptions
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
-from gpstudio.web.form import LAYOUT_FIELDS, Form
+from gpstudio.web.form import Form
 from gpstudio.web.later import screen
 from gpstudio.web.orders import Order
 from gpstudio.web.store import Result

@@ -11,11 +11,11 @@ from gpstudio.errors import GPStudioError
 from gpstudio.experiments.brief import read_brief
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Message, message
-from gpstudio.options import InspectOptions, ReadOptions, StudyOptions
+from gpstudio.options import LAYOUT_FIELDS, InspectOptions, ReadOptions, StudyOptions
 from gpstudio.study.dataset import choose_columns
 from gpstudio.tables import Table
 from gpstudio.tables.names import some
-from gpstudio.web.form import COLUMN_FIELDS, LAYOUT_FIELDS, Form
+from gpstudio.web.form import COLUMN_FIELDS, Form
 from gpstudio.web.orders import Kind, Order
 from gpstudio.web.pages.preview import Preview
 from gpstudio.web.visit import Visit
@@ -72,7 +72,7 @@ class _Page:
             form.set(name, value)
 
     def changed(self, name: str) -> None:
-        if name in LAYOUT_FIELDS:
+        if name in LAYOUT_FIELDS:  # the columns may be others now
             self.values.pop("categorical", None)
         self.unread |= name in (*_READING, "categorical")
         # One update at a time. Changes made meanwhile are taken up together.
