@@ -12,7 +12,7 @@ import zipfile
 from itertools import combinations
 from pathlib import Path
 
-from docx.oxml.ns import nsmap
+from docx.oxml.ns import nsmap, qn
 from lxml import etree
 
 ASSETS = Path(__file__).parents[1] / "src" / "gpstudio" / "report" / "assets"
@@ -56,6 +56,13 @@ def omml(markdown: str) -> list[str]:
     with zipfile.ZipFile(io.BytesIO(pandoc(markdown, "-t", "docx"))) as package:
         body = etree.fromstring(package.read("word/document.xml"))
     found = body.xpath("//w:p/m:oMath | //w:p/m:oMathPara", namespaces=nsmap)
+    # LibreOffice takes a lone star for an operator and drops a space, unless marked as text.
+    for run in body.xpath("//m:r[m:t='*' or m:t='\u2001']", namespaces=nsmap):
+        for properties in run.findall("m:rPr", nsmap):
+            run.remove(properties)
+        properties = etree.Element(qn("m:rPr"))
+        etree.SubElement(properties, qn("m:nor"))
+        run.insert(0, properties)
     # Canonical XML declares only the namespaces that a formula uses.
     return [etree.tostring(formula, method="c14n", exclusive=True).decode() for formula in found]
 

@@ -6,6 +6,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from lxml import etree
 
+from gpstudio.locales import message
 from gpstudio.report import plain
 from gpstudio.report.blocks import Citation, Math
 from gpstudio.report.wording import Words
@@ -34,6 +35,18 @@ def test_a_column_far_from_zero_keeps_the_digits_that_differ():
     values = pd.Series([1000.011, 1000.012, 1000.02])
     size = plain.typical_size(values)
     assert len({plain.number(value, size) for value in values}) == 3
+
+
+@pytest.mark.parametrize(
+    ("values", "shown"),
+    [
+        ([0.8764, 0.8764 + 1e-16], ["0.8764", "0.8764"]),
+        ([0.99991, 0.99992, 1.0], ["0.9999", "0.9999", "1.0000"]),
+        ([12.5, 12.5 + 2e-15], ["12.50", "12.50"]),
+    ],
+)
+def test_nearly_equal_scores_keep_their_usual_form(values, shown):
+    assert [plain.number(value, plain.typical_size(values)) for value in values] == shown
 
 
 @quick
@@ -66,6 +79,15 @@ def test_users_text_in_a_sentence_is_never_markup():
     assert "{@neal}{$f}" in spans
     assert not [span for span in spans if isinstance(span, Citation)]
     assert [span.key for span in spans if isinstance(span, Math)] == ["k_per", "u"]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_a_paper_loses_our_hints_but_none_of_the_users_text(language):
+    note = message("tables.left-out.identifier", column="a. --b。")
+    kept = Words(language).without_hints(note)
+    assert "a. --b。" in kept
+    assert "--features" in note.render(language).removeprefix(kept)
+    assert "--features" not in kept
 
 
 def test_our_own_names_fit_into_a_sentence():

@@ -166,6 +166,46 @@ def test_every_link_and_method_cites_its_own_sources_and_has_its_formulas(study)
             assert formula(key, "omml").startswith("<m:oMath")
 
 
+@pytest.mark.parametrize(
+    ("kind", "calibrated", "expected"),
+    [
+        ("binary", True, "eq_sigmoid"),
+        ("multiclass", True, "eq_softmax"),
+        ("multiclass", False, "eq_probit_prediction"),
+    ],
+)
+def test_the_one_formula_that_gave_the_probabilities_is_shown(study, kind, calibrated, expected):
+    equations = prose(with_model(study(kind), calibrated=calibrated))[2]
+    assert equations & {"eq_sigmoid", "eq_softmax", "eq_probit_prediction"} == {expected}
+
+
+def test_a_choice_made_on_a_sample_is_disclosed(study):
+    result = study("regression")
+    sampled = tuple(replace(each, rows=30) for each in result.summary.candidates)
+    assert "compared on a sample of 30" in prose(with_model(result, candidates=sampled))[0]
+    assert "compared on a sample" not in prose(result)[0]
+
+
+@pytest.mark.parametrize("language", ["en", "zh"])
+def test_the_paper_names_no_option_before_its_findings(study, language):
+    notes = (message("study.note.task-codes", column="y", count=3),)
+    notes += (message("tables.note.encoding", encoding="gb18030"),)
+    result = with_model(study("binary"), notes=(message("model.not-converged"),))
+    text = prose(replace(result, notes=notes, findings=()), language)[0]
+    assert "gb18030" in text
+    assert not re.search("--[a-z]|n_restarts", text)
+
+
+def test_a_ranking_is_called_cut_only_if_it_is(study):
+    def note(top_n):
+        result = study("regression")
+        listed = contents(replace(result, options=result.options.changed(top_n=top_n)), "en")
+        return next(chart.note for chart in listed.charts if chart.name.endswith("topN"))
+
+    assert "top 2 of 5" in note(2)
+    assert "top" not in note(20)
+
+
 def test_without_relevance_the_reason_stands_in_its_place(study):
     reason = message("headline.inputs.no-signal")
     listed = contents(with_model(study("regression"), relevance=reason), "en")

@@ -24,7 +24,7 @@ class Math:
 
 @dataclass(frozen=True)
 class Pointer:
-    """A mention of the table, chart or equation that has this name."""
+    """A mention of the table or chart that has this name."""
 
     name: str
 

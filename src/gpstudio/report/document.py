@@ -10,7 +10,7 @@ from typing import Literal
 import pandas as pd
 
 from gpstudio.report import plain
-from gpstudio.report.blocks import Block, Chart, Equation, Heading, Math, Pointer, Table
+from gpstudio.report.blocks import Block, Chart, Equation, Heading, Math, Table
 from gpstudio.report.wording import Words
 
 ASSETS = Path(__file__).parent / "assets"
@@ -25,10 +25,9 @@ class Label:
     kind: Kind
     before: str
     number: int
-    after: str
 
     def __str__(self) -> str:
-        return f"{self.before}{self.number}{self.after}"
+        return f"{self.before}{self.number}"
 
 
 @dataclass(frozen=True)
@@ -64,16 +63,12 @@ class Document:
                 numbered[block] = f"{number}\u2002{block.text}" if block.numbered else block.text
         return numbered
 
-    def mention(self, pointer: Pointer) -> Label:
-        return self.labels[pointer.name]
-
     def citation(self, key: str) -> str:
         return f"[{self.references.index(key) + 1}]"
 
 
 def label(say: Words, kind: Kind, number: int) -> Label:
-    before, _, after = say(f"report.label.{kind}", number="#").partition("#")
-    return Label(kind, before, number, after)
+    return Label(kind, say(f"report.label.{kind}"), number)
 
 
 def caption(say: Words, numbered: Label, title: str) -> str:

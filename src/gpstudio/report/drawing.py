@@ -14,6 +14,7 @@ from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
+from matplotlib.text import Text
 from PIL import Image
 from pylopdf_fonts_zh_cn import sans_path
 
@@ -105,6 +106,7 @@ def save_chart(
         figure = Figure(figsize=size, dpi=dpi, layout="constrained")
         canvas = FigureCanvasAgg(figure)
         draw(figure)
+        _space_lines(figure)
         canvas.draw()  # type: ignore[no-untyped-call]
         figure.set_layout_engine("none")
         for path in paths:
@@ -112,6 +114,13 @@ def save_chart(
                 _write_png(canvas, path, dpi)
             else:
                 figure.savefig(path, dpi=dpi)
+
+
+def _space_lines(figure: Figure) -> None:
+    """The font's own spacing lets two lines of Chinese touch."""
+    for text in figure.findobj(Text):
+        if "\n" in text.get_text():
+            text.set_linespacing(1.25)
 
 
 def _write_png(canvas: FigureCanvasAgg, path: Path, dpi: int) -> None:

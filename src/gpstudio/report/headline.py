@@ -45,8 +45,9 @@ def accuracy(result: StudyResult, say: Words) -> str:
     tested = say("headline.test", rows=len(test.predictions.rows), scores=say.series(scores))
     if first not in cv.mean:
         return tested
-    spread = f" ± {number(cv.std[first], cv.mean[first])}" if first in cv.std else ""
-    value = number(cv.mean[first]) + spread
+    value = number(cv.mean[first])
+    if first in cv.std:
+        value = say("headline.cv-spread", mean=value, std=number(cv.std[first], cv.mean[first]))
     key = "headline.cv-sampled" if cv.sampling.sampled else "headline.cv"
     return say.sentences(
         tested, say(key, metric=say.lower(say.metric(first)), value=value, rows=cv.sampling.used)

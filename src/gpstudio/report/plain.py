@@ -15,6 +15,7 @@ from gpstudio.report.blocks import Table
 
 DASH = "–"  # stands for a value that does not exist
 SIGNIFICANT = 4
+_BELOW_ONE = 0.99  # a score that reaches 1 keeps the decimals of those that do not
 
 _RAISED = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _BREAKS = re.compile(r"[\t\n\r\u2028\u2029]+")
@@ -104,8 +105,13 @@ def typical_size(values: ArrayLike) -> float:
     if not finite.any():
         return 0.0
     largest = float(np.abs(finite).max())
-    size = max(float(np.median(np.abs(finite))), largest / 30, min(largest, 0.01))
-    return min(size, 10 * float(np.ptp(finite))) or size  # so that 1000.01 and 1000.02 differ
+    usual = min(largest, 10 * float(np.median(np.abs(finite))))
+    size = max(usual, largest / 30, min(largest, 0.01))
+    if size <= 1:
+        return min(size, _BELOW_ONE)
+    # More decimals where they alone tell the values apart, as in 1000.01 and 1000.02.
+    spread = float(np.ptp(finite))
+    return min(size, max(10 * spread, _BELOW_ONE)) if spread > 1e-9 * largest else size
 
 
 def sizes(table: Table, values: pd.Series) -> list[float | None]:

@@ -1,9 +1,12 @@
 """The report as a Word document whose text, tables and equations can be pasted into a paper."""
 
+import re
 import zlib
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
+import numpy as np
 from docx.enum.table import WD_CELL_VERTICAL_ALIGNMENT
 from docx.enum.text import WD_ALIGN_PARAGRAPH
 from docx.oxml import OxmlElement, parse_xml
@@ -31,13 +34,14 @@ from gpstudio.report.word_styles import TEXT_WIDTH, THREE_LINE, manuscript
 _ROLE_STYLES = {
     "body": "Body Text",
     "continued": "Continued Text",
-    "verdict": "Item",
+    "verdict": "Verdict",
     "item": "Item",
     "reference": "Reference",
 }
 _TALLEST_PICTURE = 8.6  # inches; with its caption, it fills a page
 _UNBROKEN_ROWS = 12  # a table this short stays on one page
-_LETTERS_ACROSS = 92  # of table text, in the width of the page
+_LETTERS_ACROSS = 98  # of table text, in the width of the page
+_PADDING = 2  # letters, for a cell's margins
 
 
 def write_word(path: Path, document: Document, pictures: Path) -> None:
@@ -97,10 +101,9 @@ class _Writer:
             case Math():
                 paragraph._p.append(parse_xml(formula(span.key, "omml")))
             case Pointer():
-                label = self.document.mention(span)
-                paragraph.add_run(label.before)
+                label = self.document.labels[span.name]
+                paragraph.add_run(label.before.replace(" ", "\N{NO-BREAK SPACE}"))
                 _field(paragraph, rf"REF {_bookmark(span.name)} \h", str(label.number))
-                paragraph.add_run(label.after)
             case Citation():
                 run = paragraph.add_run(self.document.citation(span.key))
                 run.font.superscript = self.say.language == "zh"
@@ -111,8 +114,8 @@ class _Writer:
 
     def _text(self, block: Paragraph) -> None:
         paragraph = self._paragraph(_ROLE_STYLES[block.role])
-        if block.role == "reference":
-            paragraph.add_run(f"{block.lead}\t")
+        if block.role in ("reference", "verdict"):  # these hang
+            paragraph.add_run(f"{block.lead}\t").bold = block.role == "verdict"
         elif block.lead:
             paragraph.add_run(f"{plain.printable(block.lead)}\u2003").bold = True
         for span in block.spans:
@@ -159,21 +162,30 @@ class _Writer:
     def _table(self, block: Table) -> None:
         self._caption(block)
         columns = text_columns(block)
-        table = self._grid(len(block.frame) + 1, _widths(columns))
+        letters = _letters(columns)
+        columns = [*map(_with_fitting_header, columns, letters)]
+        widths = [int(TEXT_WIDTH * share / sum(letters)) for share in letters]
+        table = self._grid(len(block.frame) + 1, widths)
         table._tbl.tblStyle_val = self.style_ids[THREE_LINE]
         table._tbl.tr_lst[0].get_or_add_trPr().append(OxmlElement("w:tblHeader"))
         for position, row in enumerate(table.rows):
             keep = len(block.frame) <= _UNBROKEN_ROWS or position in (0, 1, len(block.frame))
             for column, cell in zip(columns, row.cells, strict=True):
-                content = column.cells[position - 1] if position else column.header
-                paragraph = self._fill(cell.paragraphs[0], "Table Text", content)
+                paragraph = self._fill(cell.paragraphs[0], "Table Text")
+                if position:
+                    self._cell(paragraph, column.cells[position - 1])
+                else:
+                    paragraph.add_run(column.header)
                 cell.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
                 paragraph.paragraph_format.keep_with_next = keep
                 paragraph.alignment = getattr(WD_ALIGN_PARAGRAPH, column.align.upper())
-                if isinstance(content, Math):
-                    paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
         notes = self.say.sentences(*block.notes)
         self._paragraph("Table Note", self.say("paper.note") + notes if notes else "")
+
+    def _cell(self, paragraph: WordParagraph, content: str | Math) -> None:
+        self._span(paragraph, content)
+        if isinstance(content, Math):
+            paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
 
     def _chart(self, block: Chart) -> None:
         across = block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1)
@@ -194,19 +206,34 @@ def _bookmark(name: str) -> str:
     return f"_Ref{zlib.crc32(name.encode())}"
 
 
-def _widths(columns: list[TextColumn]) -> list[int]:
-    """Numbers and short words never wrap; longer text shares the room that is left."""
-    natural, least = [], []
-    for column in columns:
-        cells = max(
-            (plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=9
-        )
-        words = max(map(plain.width, column.header.split()), default=0)
-        header = plain.width(column.header)
-        # A long header may take two lines, which costs less than two lines in every row.
-        natural.append(max(cells, min(words, 12), header if header <= 16 else header // 2 + 2) + 2)
-        least.append(max(cells if column.align != "left" else min(cells, 12), min(words, 12)) + 2)
-    wanted = sum(natural) - sum(least)
-    granted = min(max(_LETTERS_ACROSS - sum(least), 0) / max(wanted, 1), 1)
-    letters = [low + granted * (high - low) for low, high in zip(least, natural, strict=True)]
-    return [int(TEXT_WIDTH * share / sum(letters)) for share in letters]
+def _letters(columns: list[TextColumn]) -> list[float]:
+    """Each column's width. Numbers and short words never wrap; text, then headers, get the rest."""
+    tiers = zip(*map(_wanted_letters, columns), strict=True)
+    letters = np.array(next(tiers), dtype=float)
+    for wanted in tiers:
+        more = wanted - letters
+        letters += more * np.clip((_LETTERS_ACROSS - letters.sum()) / max(more.sum(), 1), 0, 1)
+    return list(letters * max(_LETTERS_ACROSS / letters.sum(), 1))
+
+
+def _wanted_letters(column: TextColumn) -> tuple[int, int, int]:
+    """The least that a column needs; enough for its cells; and enough for its header too."""
+    cells = max((plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=4)
+    header = plain.width(column.header)
+    halved = max(map(plain.width, _in_two_lines(column.header).split("\n")))
+    least = max(min(cells, 12) if column.align == "left" else cells, min(halved, 16))
+    return least + _PADDING, max(least, cells) + _PADDING, max(least, cells, header) + _PADDING
+
+
+def _in_two_lines(header: str) -> str:
+    """Broken at a space or a bracket, as Word would break Chinese in the middle of a word."""
+    gaps = [gap.start() for gap in re.finditer(r"(?<=.)[ （]", header)]
+    if not gaps:
+        return header
+    cut = min(gaps, key=lambda gap: max(plain.width(header[:gap]), plain.width(header[gap:])))
+    return f"{header[:cut]}\n{header[cut:].lstrip()}"
+
+
+def _with_fitting_header(column: TextColumn, letters: float) -> TextColumn:
+    fits = plain.width(column.header) + _PADDING <= letters + 1e-6
+    return column if fits else replace(column, header=_in_two_lines(column.header))

@@ -37,6 +37,7 @@ _STYLES = {
     "Heading 2": _Style(12, 10, 4, heading=True, keep_with_next=True),
     "Body Text": _Style(10.5, 0, 4, Align.JUSTIFY, spacing=1.25, indent=21),
     "Continued Text": _Style(10.5, 0, 4, Align.JUSTIFY, spacing=1.25),
+    "Verdict": _Style(10.5, 0, 4, spacing=1.25, indent=-72),
     "Item": _Style(10.5, 0, 4, spacing=1.25),
     "Reference": _Style(9, 0, 3, indent=-22),
     "Caption": _Style(9, 6, 3, Align.CENTER, heading=True, keep_with_next=True),

@@ -1,5 +1,6 @@
 """The catalogues, in one language."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import Formatter
@@ -13,6 +14,8 @@ from gpstudio.report.blocks import Citation, Math, Pointer, Span, Table
 # A slot that starts with one of these marks is filled by the writer, not by a value.
 _MARKS: Mapping[str, type[Math | Pointer | Citation]] = {"$": Math, "#": Pointer, "@": Citation}
 _SURNAMES = ("Brier", "Gaussian", "Laplace", "Matérn", "Vecchia")
+_SENTENCE = re.compile(r".+?(?:。|\.(?= |$)|$)")
+_OPTION = re.compile(r"--[a-z]|n_restarts_optimizer|max_iter_predict")
 
 
 @dataclass(frozen=True)
@@ -27,9 +30,8 @@ class Words:
         return tuple(self._spans(key, values))
 
     def _spans(self, key: str, values: Mapping[str, object]) -> Iterator[Span]:
-        area, _, name = key.partition(".")
         # The template is split before any value enters it, so users' text is never markup.
-        for literal, slot, _, _ in Formatter().parse(catalogue(self.language, area)[name]):
+        for literal, slot, _, _ in Formatter().parse(self._template(key)):
             if literal:
                 yield literal
             if slot and slot[0] in _MARKS:
@@ -72,6 +74,19 @@ class Words:
     def sentences(self, *sentences: str | Message) -> str:
         worded = (self("report.value", value=sentence) for sentence in sentences)
         return self("report.between-sentences").join(filter(None, worded))
+
+    def without_hints(self, note: Message) -> str:
+        """A note for a paper, less those of its sentences that name an option."""
+        kept = (s for s in _SENTENCE.findall(self._template(note.key)) if not _OPTION.search(s))
+        values = {
+            slot: self("report.value", value=v) if isinstance(v, Message | list | tuple) else v
+            for slot, v in note.values.items()
+        }
+        return "".join(kept).strip().format_map(values)
+
+    def _template(self, key: str) -> str:
+        area, _, name = key.partition(".")
+        return catalogue(self.language, area)[name]
 
     def frame(self, **columns: object) -> pd.DataFrame:
         """A table whose headers are the catalogue's words for these keywords."""

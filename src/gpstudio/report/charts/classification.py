@@ -58,7 +58,7 @@ def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Words) 
 def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
     counts = checks.confusion
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    labels = plain.shorten_all(classes, 20)
+    labels = plain.shorten_all(classes, 24)
     margin = 0.052 * max(map(plain.width, labels))
     side = min(max(0.3 * len(classes), 2.0), PAGE - margin - 0.4)
     room = int(side * 17)
@@ -73,7 +73,7 @@ def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> 
             marks.grid_of_values(axes, shown, shades, ".0f", min(9, 30 * side / len(classes)))
         marks.row_ticks(axes, labels)
         axes.set_ylim(len(classes) - 0.5, -0.5)
-        marks.category_ticks(axes.xaxis, labels, room, 20)
+        marks.category_ticks(axes.xaxis, labels, room, 24)
         marks.label_axes(axes, say.header("predicted_class"), say.header("true_class"))
 
     size = (side + margin + 0.4, side + 0.45 + (0 if level else 0.7 * margin))
@@ -116,7 +116,7 @@ def _scored(curves: Sequence[ClassCurves], key: str, say: Words) -> list[str]:
     scores = [f"{say.metric(key)} = {getattr(curve, key):.3f}" for curve in curves]
     if len(curves) == 1:
         return scores
-    return [f"{name} ({score})" for name, score in zip(_names(curves), scores, strict=True)]
+    return [say.qualified(name, score) for name, score in zip(_names(curves), scores, strict=True)]
 
 
 def _data(curves: Sequence[ClassCurves], say: Words, **fields: str) -> pd.DataFrame:

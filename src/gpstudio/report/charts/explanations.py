@@ -1,5 +1,6 @@
 """Which inputs the predictions depend on, and in which direction."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -28,29 +29,30 @@ from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import Effect, Permutation, Shap, Sobol, StudyResult, Surface
 
 _PANELS = 9
-_RANKED = 12  # inputs in a figure of importance; the tables list the others
+_TOP = slice(12)  # the inputs in a figure of importance; the tables list the others
 _BANDED_CLASSES = 4
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("rank", [BLUE, "#D9CFC4", ORANGE])
 
 
 def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
-    found, top = result.explanations, _RANKED
-    if found is None:
+    if (found := result.explanations) is None:
         return []
     outcome = tables.outcome(result, say)
-    charts = [_permutation(found.permutation, top, say), _beeswarm(found.shap, top, outcome, say)]
+    charts = [
+        _permutation(found.permutation, say),
+        _beeswarm(found.shap, tables.outcome_in_words(result, say), say),
+    ]
     if found.effects:
-        charts.append(_effects(found.effects, outcome, say))
+        charts.append(_effects(found.effects, result.data.features, outcome, say))
     if found.surface is not None:
         charts.append(_surface(found.surface, outcome, say))
     if found.sobol is not None and len(found.sobol.columns) > 1:
-        charts.append(_sobol(found.sobol, top, say))
+        charts.append(_sobol(found.sobol, say))
     return charts
 
 
-def _permutation(permutation: Permutation, top: int, say: Words) -> Chart:
-    names, mean, std = permutation.columns[:top], permutation.mean[:top], permutation.std[:top]
-    metric = say.metric(permutation.metric)
+def _permutation(permutation: Permutation, say: Words) -> Chart:
+    names, mean, std = permutation.columns[_TOP], permutation.mean[_TOP], permutation.std[_TOP]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -61,29 +63,31 @@ def _permutation(permutation: Permutation, top: int, say: Words) -> Chart:
         marks.few_ticks(axes.xaxis, mean, 28)
         axes.set_xlabel(say.of_metric("report.header.loss_increase", permutation.metric))
 
-    data, size = tables.permutation_frame(permutation, say).head(top), marks.rows_size(names)
-    values = {"metric": say.within(metric), "repeats": permutation.repeats, "shown": len(names)}
-    return chart(say, "permutation_importance", draw, data, size, "note", **values)
+    data, size = tables.permutation_frame(permutation, say)[_TOP], marks.rows_size(names)
+    values = {"metric": say.within(say.metric(permutation.metric)), "repeats": permutation.repeats}
+    also = [marks.only_top(names, permutation.columns, say)]
+    return chart(say, "permutation_importance", draw, data, size, "note", also, **values)
 
 
-def _sobol(sobol: Sobol, top: int, say: Words) -> Chart:
-    names = sobol.columns[:top]
+def _sobol(sobol: Sobol, say: Words) -> Chart:
+    names = sobol.columns[_TOP]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         places = np.arange(len(names))
-        axes.barh(places - 0.19, sobol.first[:top], 0.38, color=BLUE, label=say.header("first"))
-        axes.barh(places + 0.19, sobol.total[:top], 0.38, color=ORANGE, label=say.header("total"))
+        axes.barh(places - 0.19, sobol.first[_TOP], 0.38, color=BLUE, label=say.header("first"))
+        axes.barh(places + 0.19, sobol.total[_TOP], 0.38, color=ORANGE, label=say.header("total"))
         marks.row_ticks(axes, names)
         axes.set_xlabel(say("figures.axis.sobol"))
         marks.legend_above(axes)
 
-    data, size = tables.sobol_frame(sobol, say).head(top), marks.rows_size(names, 0.23)
-    return chart(say, "sobol_indices", draw, data, size, shown=len(names))
+    data, size = tables.sobol_frame(sobol, say)[_TOP], marks.rows_size(names, 0.23)
+    also = [marks.only_top(names, sobol.columns, say)]
+    return chart(say, "sobol_indices", draw, data, size, also=also)
 
 
-def _beeswarm(shap: Shap, top: int, outcome: str, say: Words) -> Chart:
-    names, values, ranks = shap.columns[:top], shap.values[:, :top], shap.ranks[:, :top]
+def _beeswarm(shap: Shap, outcome: str, say: Words) -> Chart:
+    names, values, ranks = shap.columns[_TOP], shap.values[:, _TOP], shap.ranks[:, _TOP]
     step = float(np.ptp(values)) / 60 or 1.0
     heights = np.column_stack([row + _swarm(column, step) for row, column in enumerate(values.T)])
 
@@ -106,7 +110,9 @@ def _beeswarm(shap: Shap, top: int, outcome: str, say: Words) -> Chart:
     data = beside(pd.DataFrame(values, columns=names), pd.DataFrame(ranks, columns=ranked))
     across, down = marks.rows_size(names, 0.25)
     size = (min(across + 0.7, PAGE), down)
-    return chart(say, "shap_beeswarm", draw, data, size, outcome=outcome, rows=len(values))
+    grey = say("figures.shap_beeswarm.grey") if np.isnan(ranks).any() else ""
+    also = [grey, marks.only_top(names, shap.columns, say)]
+    return chart(say, "shap_beeswarm", draw, data, size, also=also, outcome=outcome, rows=len(data))
 
 
 def _swarm(values: Array, step: float) -> Array:
@@ -116,7 +122,7 @@ def _swarm(values: Array, step: float) -> Array:
     return layer * min(0.09, 0.38 / max(float(np.abs(layer).max()), 1))
 
 
-def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
+def _effects(effects: tuple[Effect, ...], inputs: Sequence[str], outcome: str, say: Words) -> Chart:
     shown, labels = effects[:_PANELS], effects[0].labels
     across = 2 if len(shown) == 4 else min(len(shown), 3)
     down = -(-len(shown) // across)
@@ -140,7 +146,7 @@ def _effects(effects: tuple[Effect, ...], outcome: str, say: Words) -> Chart:
     data = beside(*(_effect_columns(effect, say) for effect in shown))
     size = ((COLUMN, 4.6, PAGE)[across - 1], 0.4 + 1.75 * down + 0.16 * legend_rows)
     note = "note" if len(labels) <= _BANDED_CLASSES else "unbanded-note"
-    return chart(say, "effect_curves", draw, data, size, note, shown=len(shown))
+    return chart(say, "effect_curves", draw, data, size, note, [marks.only_top(shown, inputs, say)])
 
 
 def _effect(axes: Axes, effect: Effect, room: int) -> list[Any]:

@@ -1,6 +1,6 @@
 """Marks and layouts that several figures share."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Sequence, Sized
 from typing import Any
 
 import numpy as np
@@ -41,11 +41,17 @@ def chart(
     data: pd.DataFrame,
     size: tuple[float, float] = STANDARD,
     note: str = "note",
+    also: Sequence[str] = (),
     **values: object,
 ) -> Chart:
-    """A chart worded by "figures.<name>.title" and "figures.<name>.<note>"."""
-    title, reading = say(f"figures.{name}.title"), say(f"figures.{name}.{note}", **values)
-    return Chart(name, title, reading, draw, data, size)
+    """A chart worded by "figures.<name>.title", then "figures.<name>.<note>" and `also`."""
+    reading = say.sentences(say(f"figures.{name}.{note}", **values), *also)
+    return Chart(name, say(f"figures.{name}.title"), reading, draw, data, size)
+
+
+def only_top(shown: Sized, whole: Sized, say: Words) -> str:
+    """The sentence that a ranking was cut short, if it was."""
+    return say("figures.top", shown=len(shown), total=len(whole)) if len(shown) < len(whole) else ""
 
 
 def label_axes(axes: Axes, x: str, y: str, letters: int = AXIS_LETTERS) -> None:

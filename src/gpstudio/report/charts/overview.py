@@ -1,6 +1,5 @@
 """Figures that both tasks have: the data, the learning curve, relevance and the baselines."""
 
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +19,8 @@ from gpstudio.report.wording import Words, beside
 from gpstudio.study.result import Comparison, Description, LearningCurve, StudyResult
 
 _CORRELATED = 41  # columns that a page can name legibly: 40 inputs and the target
+_NAME_LETTERS, _SLANTED_LETTERS = 36, 14
+_CELL_INCHES = 0.28  # the least that holds a printed coefficient
 _VERDICT_MARKS = {"gp-better": (BLUE, "o"), "tie": (GREY, "s"), "gp-worse": (ORANGE, "D")}
 
 
@@ -67,15 +68,14 @@ def _relevance(relevance: Relevance, top: int, say: Words) -> Chart:
         axes.set_xlabel(say.header("relevance"))
 
     data, size = relevance_frame(relevance, say).head(top), marks.rows_size(names)
-    counts = {"shown": len(names), "total": len(relevance.names)}
-    made = chart(say, "feature_relevance_topN", draw, data, size, "note", **counts)
-    return replace(made, note=say.sentences(made.note, *relevance_notes(relevance, say)))
+    also = [marks.only_top(names, relevance.names, say), *relevance_notes(relevance, say)]
+    return chart(say, "feature_relevance_topN", draw, data, size, also=also)
 
 
 def _baselines(comparison: Comparison, say: Words) -> Chart:
     baselines = comparison.baselines
     names = [say(f"study.baseline.{baseline.name}") for baseline in baselines]
-    metric = say.metric(comparison.metric)
+    gaps = [baseline.difference for baseline in baselines]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -86,26 +86,23 @@ def _baselines(comparison: Comparison, say: Words) -> Chart:
             axes.plot([gap.low, gap.high], [place, place], color=colour)
             axes.plot(gap.value, place, marker, color=colour, markersize=4)
         marks.row_ticks(axes, names)
-        marks.few_ticks(axes.xaxis, [baseline.difference.high for baseline in baselines], 28)
+        marks.few_ticks(axes.xaxis, [gap.high for gap in gaps], 28)
         axes.set_xlabel(say.of_metric("figures.axis.difference", comparison.metric))
 
-    gaps = [baseline.difference for baseline in baselines]
     data = say.frame(
         model=names,
         difference=[gap.value for gap in gaps],
         lower=[gap.low for gap in gaps],
         upper=[gap.high for gap in gaps],
     )
+    verdicts = dict.fromkeys(baseline.verdict for baseline in baselines)
+    values = {
+        "metric": say.within(say.metric(comparison.metric)),
+        "rows": comparison.rows,
+        "marks": say.series([say(f"figures.baseline_comparison.{each}") for each in verdicts]),
+    }
     size = marks.rows_size(names, 0.24)
-    return chart(
-        say,
-        "baseline_comparison",
-        draw,
-        data,
-        size,
-        metric=say.within(metric),
-        rows=comparison.rows,
-    )
+    return chart(say, "baseline_comparison", draw, data, size, "note", (), **values)
 
 
 def _correlation(description: Description, say: Words) -> Chart:
@@ -113,26 +110,36 @@ def _correlation(description: Description, say: Words) -> Chart:
     # The last column is the target where that is a number, so it is always kept.
     kept = [*range(min(total, _CORRELATED) - 1), total - 1]
     values = description.correlation[np.ix_(kept, kept)]
-    letters = 24 if len(kept) <= 20 else 18
-    labels = plain.shorten_all((description.correlated[place] for place in kept), letters)
-    margin = 0.052 * max(map(plain.width, labels))
-    side = min(max(0.34 * len(kept), 1.8), PAGE - margin - 0.85)
+    labels = plain.shorten_all((description.correlated[place] for place in kept), _NAME_LETTERS)
+    # Long names stand once, beside the rows, and lend the columns their numbers.
+    numbered = max(map(plain.width, labels)) > _SLANTED_LETTERS or len(kept) > 20
+    numbers = [str(place + 1) for place in range(len(kept))]
+    if numbered:
+        labels = [f"{name} ({number})" for name, number in zip(labels, numbers, strict=True)]
+    points = 7 if len(kept) <= 30 else 6
+    margin = 0.0075 * points * max(map(plain.width, labels))
+    side = min(max(0.36 * len(kept), 1.8), PAGE - margin - 0.85)
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         mesh = marks.cells(axes, values, cmap="RdBu_r", vmin=-1, vmax=1)
-        if len(kept) <= 14:
+        if side / len(kept) >= _CELL_INCHES:
             marks.grid_of_values(axes, values, np.abs(values), "z.2f", 6.5)
-        marks.row_ticks(axes, labels)
+        axes.set_yticks(range(len(kept)), labels)
         axes.set_ylim(len(kept) - 0.5, -0.5)
-        upright = {"rotation": 90} if len(kept) > 20 else marks.SLANT
-        axes.set_xticks(range(len(kept)), labels, **upright)
-        axes.tick_params(labelsize=7 if len(kept) <= 30 else 6)
+        if numbered:
+            step = 1 + len(kept) // 25
+            axes.set_xticks(range(0, len(kept), step), numbers[::step])
+        else:
+            axes.set_xticks(range(len(kept)), labels, **marks.SLANT)
+        axes.tick_params(labelsize=points)
         bar = figure.colorbar(mesh, ticks=[-1, -0.5, 0, 0.5, 1], aspect=10 * side, pad=0.02)
         bar.set_label(say("figures.axis.correlation"))
 
     names = pd.DataFrame({say.header("column"): description.correlated})
     data = beside(names, pd.DataFrame(description.correlation, columns=description.correlated))
     note = "note" if len(kept) == total else "partial-note"
-    size = (side + margin + 0.85, side + 0.2 + margin * (1 if len(kept) > 20 else 0.72))
-    return chart(say, "correlation_matrix", draw, data, size, note, shown=len(kept), total=total)
+    size = (side + margin + 0.85, side + 0.2 + (0 if numbered else 0.72 * margin))
+    also = [say("figures.correlation_matrix.numbered")] if numbered else []
+    counts = {"shown": len(kept), "total": total}
+    return chart(say, "correlation_matrix", draw, data, size, note, also, **counts)

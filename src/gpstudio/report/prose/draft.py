@@ -37,8 +37,8 @@ class Draft:
             if spans:
                 spans.append(self.say("report.between-sentences"))
             if isinstance(sentence, Message):
-                sentence = _with_short_lists(sentence)
-            spans += sentence if isinstance(sentence, tuple) else [self.say.sentences(sentence)]
+                sentence = self.say.without_hints(_with_short_lists(sentence))
+            spans += sentence if isinstance(sentence, tuple) else [sentence]
         if spans:
             self.blocks.append(Paragraph(tuple(spans), role=role))
 

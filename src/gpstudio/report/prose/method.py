@@ -6,8 +6,9 @@ from gpstudio import __version__
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
-from gpstudio.report.prose import model
-from gpstudio.report.prose.draft import Draft
+from gpstudio.report.prose import learning, model
+from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose.facts import classes_fitted_apart, input_kinds
 from gpstudio.report.tables.scores import averaging
 from gpstudio.report.wording import beside
 
@@ -18,6 +19,7 @@ def write(draft: Draft) -> None:
     symbols_at = len(draft.blocks)
     _preprocessing(draft)
     model.write(draft)
+    learning.write(draft)
     _validation(draft)
     _baselines(draft)
     _explanations(draft)
@@ -26,7 +28,7 @@ def write(draft: Draft) -> None:
 
 def _preprocessing(draft: Draft) -> None:
     options, fitted = draft.result.options, draft.result.model.preprocessor_
-    kinds = {fitted.columns[place].kind for place in fitted.used}
+    kinds = input_kinds(draft.result)
     steps = {
         "dates": "date" in kinds,
         options.scaling: bool(kinds - {"category"}),
@@ -53,27 +55,27 @@ def _validation(draft: Draft) -> None:
         draft("validation.refitted") if result.summary.candidates else None,
         result.learning_curve.description,
     )
-    if result.data.task == "regression":
-        draft.write(draft("validation.errors"))
-        draft.equation("eq_errors")
-        draft.equation(
-            "eq_r2",
-            draft("validation.errors-where"),
-            draft("validation.mape") if "mape" in result.test.metrics else None,
-            draft("validation.intervals"),
-            draft("validation.bootstrap") if result.test.intervals else None,
-        )
-        return
+    bootstrap = draft("validation.bootstrap") if result.test.intervals else None
+    (_errors if result.data.task == "regression" else _decisions)(draft, bootstrap)
+
+
+def _errors(draft: Draft, bootstrap: Sentence) -> None:
+    draft.write(draft("validation.errors"))
+    draft.equation("eq_errors")
+    mape = draft("validation.mape") if "mape" in draft.result.test.metrics else None
+    draft.equation("eq_r2", draft("validation.errors-where"), mape)
+    draft.write(draft("validation.intervals"), bootstrap)
+
+
+def _decisions(draft: Draft, bootstrap: Sentence) -> None:
     draft.write(draft("validation.decisions"))
-    draft.equation(
-        "eq_decisions", draft("validation.decisions-where"), averaging(result, draft.say)
-    )
+    averaged = averaging(draft.result, draft.say)
+    draft.equation("eq_decisions", draft("validation.decisions-where"), averaged)
     draft.write(draft("validation.probabilities"))
-    draft.equation(
-        "eq_scores_binary" if len(result.data.classes) == 2 else "eq_scores",
-        draft("validation.binary-where" if len(result.data.classes) == 2 else "validation.where"),
-        draft("validation.bootstrap") if result.test.intervals else None,
-    )
+    if len(draft.result.data.classes) == 2:
+        draft.equation("eq_scores_binary", draft("validation.binary-where"), bootstrap)
+    else:
+        draft.equation("eq_scores", draft("validation.where"), bootstrap)
 
 
 def _baselines(draft: Draft) -> None:
@@ -94,7 +96,8 @@ def _explanations(draft: Draft) -> None:
     draft.heading("explanation-method")
     if isinstance(relevance, Relevance):
         draft.write(draft("explanation.relevance"))
-        draft.equation("eq_relevance", draft("explanation.relevance-where"))
+        by_class = draft("explanation.by-class") if classes_fitted_apart(draft.result) else None
+        draft.equation("eq_relevance", draft("explanation.relevance-where"), by_class)
     if found is not None:
         draft.write(
             draft("explanation.methods"),

@@ -1,10 +1,12 @@
-"""The model's part of the methods section, as its ModelSummary describes it."""
+"""The model and its predictions in the methods section, as its ModelSummary describes them."""
 
 from gpstudio.estimators.summary import ModelSummary, Structure
 from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose.facts import distinct_rows, input_kinds, noted
 from gpstudio.report.tables.settings import family
 
 _CLOSED_FORMS = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52"}
+_LINKS = {"ep": "probit", "laplace": "logistic", "label-regression": "share"}
 
 
 def write(draft: Draft) -> None:
@@ -15,14 +17,14 @@ def write(draft: Draft) -> None:
     _kernel(draft, summary.structure)
     draft.heading("posterior" if regression else "link")
     (_regression if regression else _classification)(draft, summary)
-    draft.heading("choice" if summary.candidates else "learning")
-    _learning(draft, summary)
 
 
 def _transforms(draft: Draft, structure: Structure) -> list[Sentence]:
-    regression = draft.result.data.task == "regression"
+    data = draft.result.data
+    positive = structure.transform == "sqrt" and data.y[draft.result.split.train].min() > 0
     return [
-        draft(f"prior.{structure.transform}") if regression else None,
+        draft(f"prior.{structure.transform}") if data.task == "regression" else None,
+        draft("prior.positive") if positive else None,
         draft("prior.warped") if structure.warped else None,
     ]
 
@@ -39,6 +41,7 @@ def _kernel(draft: Draft, structure: Structure) -> None:
     draft.write(draft("kernel.stationary"))
     draft.equation("_".join(["eq_kernel", *terms]), draft("kernel.where", family=name))
     shape = _shape(structure)
+    encoded = "category" in input_kinds(draft.result) and not draft.result.options.reduction
     draft.equation(
         f"eq_{shape}",
         draft(f"kernel.{shape}") if shape in ("matern", "rq") else None,
@@ -46,6 +49,7 @@ def _kernel(draft: Draft, structure: Structure) -> None:
     )
     draft.equation(
         "eq_distance_ard" if structure.ard else "eq_distance",
+        draft("kernel.categories") if structure.ard and encoded else None,
         *(draft(f"kernel.{term}", column=structure.periodic) for term in terms),
     )
     if structure.periodic is not None:
@@ -59,84 +63,67 @@ def _shape(structure: Structure) -> str:
 
 
 def _regression(draft: Draft, summary: ModelSummary) -> None:
-    structure, options = summary.structure, draft.result.options
-    known = structure.noise == "known" and options.noise_std is not None
-    draft.write(
-        draft("noise.column" if known else f"noise.{structure.noise}", column=options.noise_std),
-        draft("noise.weights", column=options.weight) if options.weight else None,
-        draft("noise.robust") if structure.robust else None,
-        draft("noise.replicates") if _has_replicates(draft) else None,
-        draft("posterior.gaussian"),
-    )
-    draft.equation("eq_mean")
-    draft.equation(
-        "eq_variance",
-        draft("posterior.where"),
-        None if structure.noise == "none" else draft("posterior.observation"),
+    structure = summary.structure
+    draft.write(*_noise(draft, structure), draft("posterior.gaussian"))
+    _gaussian_posterior(
+        draft, None if structure.noise == "none" else draft("posterior.observation")
     )
     draft.write(
         draft("posterior.calibrated" if summary.calibrated else "posterior.quantiles"),
         None if structure.transform == "identity" else draft("posterior.back-transformed"),
     )
-    _vecchia(draft, summary)
+
+
+def _noise(draft: Draft, structure: Structure) -> list[Sentence]:
+    options = draft.result.options
+    kind = "column" if structure.noise == "known" and options.noise_std else structure.noise
+    return [
+        draft(f"noise.{kind}", column=options.noise_std, variance=f"{options.alpha:g}"),
+        draft("noise.weights", column=options.weight) if options.weight else None,
+        draft("noise.new-rows") if options.weight or options.noise_std else None,
+        draft("noise.robust") if structure.robust else None,
+        draft("noise.replicates") if _has_replicates(draft) else None,
+    ]
 
 
 def _has_replicates(draft: Draft) -> bool:
-    data = draft.result.data
-    return bool(data.frame.iloc[draft.result.split.train].duplicated(list(data.features)).any())
+    return distinct_rows(draft.result) < len(draft.result.split.train)
+
+
+def _gaussian_posterior(draft: Draft, *following: Sentence) -> None:
+    draft.equation("eq_mean")
+    draft.equation("eq_variance", draft("posterior.where"), _approximation(draft), *following)
+
+
+def _approximation(draft: Draft) -> Sentence:
+    """How a large table's predictions depart from the exact posterior, if they do."""
+    if noted(draft.result, "large.low-rank-prediction"):
+        return draft("vecchia.inducing")
+    return draft("vecchia.local") if noted(draft.result, "large.local-prediction") else None
 
 
 def _classification(draft: Draft, summary: ModelSummary) -> None:
     options, classes = draft.result.options, len(draft.result.data.classes)
+    link = _LINKS[summary.inference]
     draft.write(
         draft("link.one-vs-rest", classes=classes) if classes > 2 else draft("link.binary"),
         draft(f"link.{summary.inference}"),
     )
-    if summary.inference == "label-regression":
-        draft.equation("eq_mean")
-        draft.equation("eq_variance", draft("posterior.where"))
+    if link == "share":
+        _gaussian_posterior(draft)
     else:
-        link = "probit" if summary.inference == "ep" else "logistic"
-        draft.equation(f"eq_{link}", draft(f"link.{link}-where"))
-        draft.equation(f"eq_{link}_prediction", draft("link.prediction-where"))
-    calibration = "calibrated" if summary.calibrated else "normalised" if classes > 2 else None
+        approximate = (draft(f"link.{link}-where"), _approximation(draft), draft("link.latent"))
+        draft.equation(f"eq_{link}", *approximate)
+    if summary.calibrated:
+        form = "softmax" if classes > 2 else "sigmoid"
+        draft.write(draft("link.calibrated"))
+        draft.equation(f"eq_{form}", draft(f"link.{link}-score"), draft(f"link.{form}"))
+    else:
+        draft.write(draft("link.averaged"))
+        draft.equation(f"eq_{link}_prediction", draft("link.normalised") if classes > 2 else None)
     draft.write(
-        draft(f"link.{calibration}") if calibration else None,
+        draft("link.decision"),
         draft("link.weights", column=options.weight) if options.weight else None,
         draft("link.balanced") if options.class_weight else None,
-        draft("link.decision"),
+        draft("link.replicates") if summary.priors and _has_replicates(draft) else None,
     )
-    _vecchia(draft, summary)
-
-
-def _vecchia(draft: Draft, summary: ModelSummary) -> None:
-    if summary.method == "vecchia":
-        draft.write(draft("vecchia.before", rows=summary.rows))
-        draft.equation(
-            "eq_vecchia",
-            draft("vecchia.where"),
-            draft("vecchia.latent") if summary.inference in ("ep", "laplace") else None,
-            draft("vecchia.inducing") if _noted(summary, "large.low-rank-prediction") else None,
-        )
-
-
-def _noted(summary: ModelSummary, key: str) -> bool:
-    return any(note.key == key for note in summary.notes)
-
-
-def _learning(draft: Draft, summary: ModelSummary) -> None:
-    restarts = draft.result.options.n_restarts_optimizer
-    sharing = "separate" if any(each.label for each in summary.hyperparameters) else "shared"
-    latent = summary.inference in ("ep", "laplace")
-    objective = "with-priors" if summary.priors else "plain"
-    draft.write(draft(f"learning.{'by-error' if _noted(summary, 'large.by-error') else objective}"))
-    draft.equation(
-        "eq_evidence" if latent else "eq_likelihood",
-        draft(f"learning.{summary.inference}") if latent else None,
-        draft(f"learning.{sharing}") if len(draft.result.data.classes) > 2 else None,
-        draft("learning.newton"),
-        draft("learning.restarts", restarts=restarts) if restarts else None,
-    )
-    if len(summary.candidates) > 1:
-        count = len({candidate.structure for candidate in summary.candidates})
-        draft.write(draft(f"learning.{draft.result.data.task}-choice", count=count))

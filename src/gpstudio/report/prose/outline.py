@@ -15,6 +15,9 @@ from gpstudio.report.tables.verdicts import handling, subject
 from gpstudio.report.wording import Words
 from gpstudio.study.result import StudyResult
 
+# Notes that the data section's first sentence, or the methods section, makes needless.
+_TOLD_ELSEWHERE = tuple(f"study.note.{start}" for start in ("task-", "role", "positive", "macro"))
+
 
 def compose(result: StudyResult, exhibits: Mapping[str, Table | Chart], say: Words) -> Document:
     draft = Draft(result, exhibits, say)
@@ -39,7 +42,7 @@ def _data(draft: Draft) -> None:
     draft.heading("data", 1)
     exhibits = ("numbers", "categories", "class_distribution", "correlation_matrix")
     draft.write(subject(result, say), *map(draft.pointing, exhibits))
-    draft.write(*handling(result, say))
+    draft.write(*(note for note in handling(result) if not note.key.startswith(_TOLD_ELSEWHERE)))
     draft.show(*exhibits)
 
 
@@ -66,5 +69,7 @@ def _references(draft: Draft) -> tuple[str, ...]:
 
 
 def _entry(work: dict[str, Any], say: Words) -> str:
-    authors = ", ".join(work["authors"][:3]) + (", et al" if work["authors"][3:] else "")
+    authors = ", ".join(work["authors"][:3])
+    if work["authors"][3:]:
+        authors = say("paper.reference.and-others", authors=authors)
     return say(f"paper.reference.{work['kind']}", **{**work, "authors": authors})

@@ -33,18 +33,16 @@ def _presenting(draft: Draft, opening: list[Sentence], *exhibits: str) -> None:
 
 
 def _fitted(draft: Draft) -> None:
-    summary = draft.result.summary
-    already_told = draft.result.model.preprocessor_.notes
+    summary, classes = draft.result.summary, len(draft.result.data.classes)
+    task = {0: "regression", 2: "binary"}.get(classes, "multiclass")
+    structure = draft.say.lower(describe(summary.structure, draft.say))
+    likelihood = number(summary.log_marginal_likelihood)
+    in_methods = {"large.by-error", *(note.key for note in draft.result.model.preprocessor_.notes)}
     opening: list[Sentence] = [
-        draft(
-            "results.chosen" if summary.candidates else "results.fitted",
-            structure=draft.say.lower(describe(summary.structure, draft.say)),
-            rows=summary.rows,
-            likelihood=number(summary.log_marginal_likelihood),
-        ),
-        draft("results.per-class") if len(draft.result.data.classes) > 2 else None,
+        draft("results.chosen" if summary.candidates else "results.fitted", structure=structure),
+        draft(f"results.{task}-likelihood", rows=summary.rows, value=likelihood),
         draft("results.jitter", jitter=number(summary.jitter)) if summary.jitter else None,
-        *(note for note in summary.notes if note not in already_told),
+        *(note for note in summary.notes if note.key not in in_methods),
     ]
     _subsection(draft, "fitted", opening, "candidates", "hyperparameters", "scales")
 
@@ -95,7 +93,7 @@ def explain(draft: Draft) -> None:
     relevance = result.summary.relevance
     if isinstance(relevance, Relevance):
         leader = {"name": relevance.names[0], "share": percent(relevance.shares[0])}
-        top = draft("results.relevance", **leader)
+        top = draft("results.relevance", **leader) if len(relevance.names) > 1 else None
         _presenting(draft, [top, *relevance_notes(relevance, say)], "feature_relevance_topN")
     else:
         draft.write(relevance)

@@ -19,11 +19,19 @@ _STATISTICS = {"mean": "mean", "std": "sd", "min": "min", "median": "median", "m
 
 
 def outcome(result: StudyResult, say: Words) -> str:
-    """What the explanations explain."""
+    """What the explanations explain, as an axis label."""
     label = result.explanations and result.explanations.label
     if label is None:
         return say("figures.axis.predicted", name=result.data.target)
     return say.header("probability", label=label)
+
+
+def outcome_in_words(result: StudyResult, say: Words) -> str:
+    """The same, within a sentence."""
+    label = result.explanations and result.explanations.label
+    if label is None:
+        return say("report.word.predicted", name=result.data.target)
+    return say("report.word.probability", name=label)
 
 
 def relevance_frame(relevance: Relevance, say: Words) -> pd.DataFrame:
@@ -92,7 +100,7 @@ def shap_values(result: StudyResult, found: Explanations, say: Words) -> Table:
         source_row=result.data.source_rows[shap.rows], prediction=shap.predictions, base=shap.base
     )
     frame = beside(front, pd.DataFrame(shap.values, columns=shap.columns))
-    return say.table("shap", frame, say("report.note.shap", outcome=outcome(result, say)))
+    return say.table("shap", frame, say("report.note.shap", outcome=outcome_in_words(result, say)))
 
 
 def numbers_described(description: Description, say: Words) -> Table:

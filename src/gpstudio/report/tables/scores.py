@@ -36,6 +36,7 @@ def metrics(result: StudyResult, say: Words) -> Table:
     }
     frame = say.frame(metric=[say.metric(key) for key in keys], **values)
     notes = (
+        say("report.note.abbreviations"),
         say("report.note.bootstrap") if intervals else "",
         averaging(result, say),
         say("report.note.in-sample"),

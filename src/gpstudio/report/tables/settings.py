@@ -109,7 +109,9 @@ def candidates(summary: ModelSummary, say: Words) -> Table:
         pd.DataFrame(scores),
         say.frame(chosen=say.yes_or_no(candidate.chosen for candidate in tried)),
     )
-    return say.table("candidates", frame, say("report.note.candidates"))
+    unequal = len({candidate.rows for candidate in tried}) > 1
+    notes = (say("report.note.candidates"), say("report.note.candidate-rows") if unequal else "")
+    return say.table("candidates", frame, *notes)
 
 
 def _lines(result: StudyResult, say: Words) -> Iterator[_Line]:

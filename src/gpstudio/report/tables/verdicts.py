@@ -22,7 +22,7 @@ def summary(result: StudyResult, say: Words) -> Table:
             result.cv.description,
             result.learning_curve.description,
         ],
-        "handling": handling(result, say),
+        "handling": handling(result),
     }
     for key, lines in background.items():
         worded = (say.sentences(line) for line in lines if line)
@@ -44,12 +44,12 @@ def subject(result: StudyResult, say: Words) -> str:
     return say(f"headline.subject.{data.task}", target=data.target, **counts)
 
 
-def handling(result: StudyResult, say: Words) -> list[str]:
+def handling(result: StudyResult) -> list[Message]:
     """Every change made to the data and every decision taken about it, each once."""
     tested = () if result.test_source is None else result.test_source.notes
     left_out = (reason for _, reason in result.data.left_out)
     notes = (*result.source.notes, *tested, *left_out, *result.notes)
-    return list(dict.fromkeys(say.sentences(note) for note in notes))
+    return [note for place, note in enumerate(notes) if note not in notes[:place]]
 
 
 def _model(result: StudyResult, say: Words) -> str:

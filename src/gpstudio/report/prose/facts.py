@@ -1,0 +1,21 @@
+"""What a study did, where no one field of its result says so."""
+
+from gpstudio.study.result import StudyResult
+
+
+def input_kinds(result: StudyResult) -> set[str]:
+    fitted = result.model.preprocessor_
+    return {fitted.columns[place].kind for place in fitted.used}
+
+
+def distinct_rows(result: StudyResult) -> int:
+    """The training rows whose inputs still differ after preprocessing."""
+    return int((~result.processed.iloc[result.split.train].duplicated()).sum())
+
+
+def noted(result: StudyResult, key: str) -> bool:
+    return any(note.key == key for note in result.summary.notes)
+
+
+def classes_fitted_apart(result: StudyResult) -> bool:
+    return any(each.label is not None for each in result.summary.hyperparameters)
