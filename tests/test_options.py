@@ -52,3 +52,10 @@ def test_keywords_override_the_file_whose_paths_are_its_own(tmp_path):
 def test_a_bad_option_is_named(values, words):
     with pytest.raises(GPStudioError, match=words):
         StudyOptions.parse({"target": "y", **values})
+
+
+def test_settings_may_stand_under_their_stage(tmp_path):
+    config = tmp_path / "study.toml"
+    config.write_text('target = "y"\n[model]\nkernel = "RBF"\n[validation]\nseed = 3')
+    options = StudyOptions.parse({}, config)
+    assert (options.kernel, options.seed) == ("rbf", 3)

@@ -5,10 +5,12 @@ and its stage by "options.stage.<stage>".
 """
 
 import tomllib
-from collections.abc import Mapping
+import unicodedata
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from textwrap import shorten
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
@@ -18,6 +20,8 @@ from gpstudio.locales import Language, Message, catalogue, message
 
 Task = Literal["regression", "classification"]
 FigureFormat = Literal["png", "svg", "pdf"]
+
+_SHOWN_VALUE = 60  # characters; a whole DataFrame may have been passed
 
 
 @dataclass(frozen=True)
@@ -68,9 +72,12 @@ class Options(BaseModel):
     @classmethod
     def parse(cls, values: Mapping[str, Any], config: str | Path | None = None) -> Self:
         """Validate `values`, laid over those of a TOML file if there is one."""
-        from_file = _read_config(Path(config)) if config else {}
+        given = _read_config(Path(config), cls.stages()) if config else {}
+        given.update(values)
+        for name in given.keys() & cls.model_fields.keys():
+            given[name] = _as_spelt(given[name], choices(cls.model_fields[name].annotation))
         try:
-            return cls.model_validate({**from_file, **values})
+            return cls.model_validate(given)
         except ValidationError as error:
             raise _explain(error.errors()[0], list(cls.model_fields)) from None
 
@@ -124,7 +131,7 @@ class PredictOptions(ReadOptions):
 
     out: Annotated[Path | None, OUTPUT] = None
     level: Annotated[float, OUTPUT, Field(gt=0, lt=1)] = 0.95
-    lang: Annotated[Language, OUTPUT] = "zh"
+    lang: Annotated[Language | None, OUTPUT] = None  # by default, that of the model's study
 
 
 class StudyOptions(ReadOptions):
@@ -219,6 +226,17 @@ _EXCLUSIVE = (
     ("noise_free", "noise_std"),
 )
 
+# What other tools call a setting, where that is too unlike ours for a guess by spelling.
+_OTHER_NAMES = {
+    "random_state": "seed",
+    "cv": "cv_folds",
+    "n_splits": "cv_folds",
+    "loo": "leave_one_out",
+    "pca": "reduction",
+    "kpca": "reduction",
+    "sample_weight": "weight",
+}
+
 
 def flag(name: str) -> str:
     """The command-line spelling of a field."""
@@ -245,7 +263,18 @@ def catalogue_key(words: str, entry: str) -> str:
     return f"{area}.{own}" if own in catalogue("en", area) else f"options.{entry}"
 
 
-def _read_config(path: Path) -> dict[str, Any]:
+def _as_spelt(value: object, offered: list[str]) -> object:
+    """RBF, Matérn and min-max are the choices rbf, matern and minmax."""
+
+    def letters(word: str) -> str:
+        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.lower())))
+
+    if not isinstance(value, str) or not letters(value):
+        return value
+    return next((choice for choice in offered if letters(choice) == letters(value)), value)
+
+
+def _read_config(path: Path, stages: Collection[str]) -> dict[str, Any]:
     try:
         # Windows editors put a byte-order mark in front of UTF-8.
         entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -253,6 +282,9 @@ def _read_config(path: Path) -> dict[str, Any]:
         raise GPStudioError("options.config-unreadable", path=path, reason=error.strerror) from None
     except ValueError as error:
         raise GPStudioError("options.config-invalid", path=path, reason=str(error)) from None
+    for stage in stages:  # the settings may stand under headings such as [model]
+        if isinstance(entries.get(stage), dict):
+            entries |= entries.pop(stage)
     values = {name.replace("-", "_"): value for name, value in entries.items()}
     for name in ("test_file", "candidates", "out"):
         if isinstance(values.get(name), str):
@@ -272,11 +304,13 @@ def _explain(fault: Mapping[str, Any], known: list[str]) -> GPStudioError:
     if fault["type"] == "extra_forbidden":
         return unknown_option(name, known)
     rule = _rule(fault["type"], context)
-    return GPStudioError("options.invalid", option=flag(name), value=fault["input"], rule=rule)
+    value = shorten(str(fault["input"]), _SHOWN_VALUE, placeholder=" …")
+    return GPStudioError("options.invalid", option=flag(name), value=value, rule=rule)
 
 
 def unknown_option(name: str, known: list[str]) -> GPStudioError:
-    for nearest in get_close_matches(name, known, n=1):
+    usual = [_OTHER_NAMES[name]] if _OTHER_NAMES.get(name) in known else []
+    for nearest in usual or get_close_matches(name, known, n=1):
         return GPStudioError("options.unknown-near", option=flag(name), nearest=flag(nearest))
     return GPStudioError("options.unknown", option=flag(name))
 
@@ -285,6 +319,7 @@ def _rule(kind: str, context: Mapping[str, Any]) -> Message:
     if kind == "literal_error":
         return message("options.rule.choice", choices=context["expected"].replace(" or ", ", "))
     if f"rule.{kind}" in catalogue("en", "options"):
-        return message(f"options.rule.{kind}", **context)
+        limits = {name: int(limit) if limit % 1 == 0 else limit for name, limit in context.items()}
+        return message(f"options.rule.{kind}", **limits)
     family = kind.partition("_")[0]
     return message(f"options.rule.{family if family in ('int', 'float', 'bool') else 'other'}")

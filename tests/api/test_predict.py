@@ -66,3 +66,9 @@ def test_missing_columns_are_named_and_nothing_is_written(files, tmp_path):
     with pytest.raises(GPStudioError, match=r"b.*lot"):
         predict_file(*files)
     assert sorted(tmp_path.iterdir()) == sorted(files)
+
+
+def test_added_columns_are_in_the_language_of_the_study(clean_table, small_study, files):
+    save_model(small_study(clean_table(20), lang="en").model, files[0])
+    assert "Predicted y" in pd.read_csv(predict_file(*files))
+    assert "y（预测）" in pd.read_csv(predict_file(*files, lang="zh"))

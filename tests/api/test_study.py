@@ -62,3 +62,25 @@ def test_one_input_gets_a_band(clean_table, small_study):
     band = study.diagnostics.band
     assert (band.grid[0], band.grid[-1]) == tuple(study.data.frame["b"].agg(["min", "max"]))
     assert ((band.lower < band.mean) & (band.mean < band.upper)).all()
+
+
+@pytest.mark.parametrize(
+    ("columns", "options", "words"),
+    [
+        ({"lot": ["1", "new"]}, {"group": "lot"}, "both the training and the test rows"),
+        ({"lot": "late"}, {"time": "lot", "exclude": "lot"}, "late"),
+        ({"y": np.nan}, {}, "No row of the test file"),
+    ],
+)
+def test_a_test_file_that_does_not_fit_is_refused(
+    clean_table, small_study, tmp_path, columns, options, words
+):
+    clean_table(2, seed=1).assign(**columns).to_csv(tmp_path / "test.csv", index=False)
+    frame = clean_table(30).assign(lot=np.arange(30) // 3)
+    with pytest.raises(GPStudioError, match=words):
+        small_study(frame, test_file=tmp_path / "test.csv", **{"exclude": "lot"} | options)
+
+
+def test_an_array_is_refused(small_study):
+    with pytest.raises(GPStudioError, match="path or a pandas DataFrame"):
+        small_study(np.eye(20))

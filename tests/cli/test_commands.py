@@ -15,19 +15,7 @@ from gpstudio.cli import COMMANDS, main, run
 from gpstudio.cli.arguments import parse
 from gpstudio.study import conduct
 
-FEW_FITS = [
-    "--kernel",
-    "matern",
-    "--cv-folds",
-    "2",
-    "--curve-points",
-    "2",
-    "--jobs",
-    "1",
-    "--dpi",
-    "50",
-    "--quick",
-]
+FEW_FITS = "--kernel=matern --cv-folds=2 --curve-points=2 --jobs=1 --dpi=50 --quick".split()  # noqa: SIM905
 CHINESE = re.compile("[\u4e00-\u9fff]")
 
 
@@ -82,6 +70,7 @@ def test_a_moved_folder_still_predicts_and_repeats(clean_table, classes, capsys,
         ("run data.csv more.csv --target y", 2, "“more.csv” was not expected"),
         ("run data.csv --target y --cv-folds 1", 2, "at least 2"),
         ("run data.csv --target y --kernal rbf", 2, "Did you mean --kernel"),
+        ("run data.csv --target y --random-state 1", 2, "Did you mean --seed"),
         ("run data.csv --target y --quick=yes", 2, "takes no value"),
         ("run data.csv --config broken.toml", 2, "not valid"),
         ("run data.csv --config absent.toml", 2, "cannot be opened"),
@@ -144,8 +133,25 @@ def test_version(capsys):
 def test_inspect_shows_the_layout_and_keeps_users_text_as_text(capsys):
     rows = "".join(f"{n},5;\x1b[2J{n % 2}\n" for n in range(12))
     Path("odd.csv").write_text(f"A title\n\n[bold]x;:smile:\n{rows}")
-    assert main(["inspect", "odd.csv"]) == 0
+    assert main(["inspect", "odd.csv", "--encoding", "utf-8"]) == 0
     shown = capsys.readouterr().out
     for words in ("12 rows, 2 columns", "Header: row 3", "“;”", "[bold]x", ":smile:", "0.5, 1.5"):
         assert words in shown
     assert "\x1b" not in shown
+
+
+def test_inspect_names_a_missing_value_code_once(clean_table, capsys):
+    frame = clean_table(40)
+    frame.loc[[3, 9], ["a", "b", "c"]] = -200
+    frame.to_csv("data.csv", index=False)
+    assert main(["inspect", "data.csv"]) == 0
+    shown = capsys.readouterr().out
+    assert shown.count("--missing -200") == 1
+    assert "b, c." in shown
+
+
+def test_flags_may_be_spelt_as_in_python():
+    line = "data.csv --target y --test_size 0.3 --leave_one_out --kernel Matérn --scaling min-max"
+    _, options = parse(run.COMMAND, line.split())
+    assert (options.test_size, options.leave_one_out) == (0.3, True)
+    assert (options.kernel, options.scaling) == ("matern", "minmax")

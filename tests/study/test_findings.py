@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 
 from gpstudio.study.result import Finding
 
@@ -15,6 +16,10 @@ def found(study, code) -> Finding:
     for language in ("en", "zh"):
         assert finding.message.render(language) != finding.remedy.render(language)
     return finding
+
+
+def codes(study):
+    return {finding.code for finding in study.findings}
 
 
 @pytest.fixture(scope="module", params=[0, 2, 3], ids=["regression", "binary", "multiclass"])
@@ -75,6 +80,11 @@ def test_target_leak(clean_table, small_study, classes, leak):
     study = small_study(frame, features=["a", "b", "later"])
     assert found(study, "target-leak").evidence["columns"] == ["later"]
     assert study.findings[0].code == "target-leak"
+
+
+def test_a_curved_leak_shows_on_few_rows(clean_table, small_study):
+    frame = clean_table(25).assign(later=lambda frame: np.exp(2 * frame["y"]))
+    assert "target-leak" in codes(small_study(frame, features=["a", "b", "later"]))
 
 
 def test_id_column(clean_table, small_study):
@@ -146,6 +156,74 @@ def test_extrapolation(clean_table, small_study):
     assert (finding.severity, finding.evidence) == ("warning", {"count": 12, "rows": 12})
 
 
+def test_extrapolation_that_chance_explains_says_so(clean_table, small_study):
+    wide = clean_table(30).assign(**{f"x{n}": noise(range(30), n) for n in range(9)})
+    finding = found(small_study(wide), "extrapolation")
+    assert finding.severity == "note"
+    assert "chance" in str(finding.message)
+
+
 def test_sampled_evaluation(clean_table, small_study):
     finding = found(small_study(clean_table(50), curve_max_rows=20), "sampled-evaluation")
     assert finding.evidence == {"cv_rows": 40, "curve_rows": 20, "rows": 40}
+
+
+def test_repeats_that_chance_explains_are_no_warning(clean_table, small_study):
+    frame = clean_table(80, classes=2)
+    frame[["a", "b", "c"]] = (2 * frame[["a", "b", "c"]]).round()
+    assert found(small_study(frame), "duplicate-rows").severity == "note"
+
+
+def test_the_time_column_is_no_leak(clean_table, small_study):
+    frame = clean_table(50).assign(
+        day=np.arange(50) / 2, y=lambda f: np.sin(f["day"] / 8) + f["a"] / 100
+    )
+    assert "target-leak" in codes(small_study(frame))
+    assert "target-leak" not in codes(small_study(frame, time="day"))
+
+
+def test_a_model_without_signal_does_not_hide_a_baseline_with_one(clean_table, small_study):
+    frame = clean_table(60).assign(y=lambda f: (f["a"] - 0.5) ** 2 + 0.005 * noise(f))
+    study = small_study(frame, kernel="dot", quick=False)
+    assert "The model predicts" in str(found(study, "no-signal").message)
+    assert "(difference −" in str(found(study, "baseline-as-good").message)
+
+
+def test_no_signal_among_few_settings_does_not_deny_that_they_differ(clean_table, small_study):
+    frame = clean_table(40).assign(kind=list("pqrs") * 10)
+    frame["y"] = np.tile([0, 5, 9, 2], 10) + 0.1 * noise(frame)
+    study = small_study(frame, features="kind")
+    assert "only 4 distinct settings" in str(found(study, "no-signal").message)
+
+
+@pytest.mark.parametrize(("classes", "code"), [(0, "intervals-too-narrow"), (2, "overconfident")])
+def test_good_folds_do_not_hide_a_failed_test_set(clean_table, small_study, classes, code):
+    frame = clean_table(260, classes=classes).assign(part=["train"] * 250 + ["test"] * 10)
+    frame.loc[250:, "y"] = "low" if classes else frame["y"] + 0.3 * np.sign(noise(frame))
+    assert found(small_study(frame, split_column="part"), code).severity == "warning"
+
+
+def test_good_folds_do_not_hide_a_loss_on_the_test_set(clean_table, small_study):
+    frame = clean_table(88).assign(part=["train"] * 80 + ["test"] * 8)
+    frame.loc[80:, "y"] = frame["y"].mean()
+    study = small_study(frame, split_column="part", quick=False)
+    assert "does better" in str(found(study, "baseline-as-good").message)
+    assert study.comparison.rows == 8
+    assert "over the 8 test rows" in str(study.comparison.description)
+
+
+@pytest.mark.parametrize(("option", "power"), [("noise_std", 1), ("weight", -2)])
+def test_a_row_declared_imprecise_is_no_outlier(clean_table, small_study, option, power):
+    frame = clean_table(60)
+    sd = np.where(frame.index % 6 == 0, 3.0, 0.1)
+    frame = frame.assign(y=frame["y"] + sd * noise(frame), known=sd**power)
+    study = small_study(frame, **{option: "known"})
+    assert "outliers" not in codes(study)
+    assert "declared to be less precise" in str(found(study, "intervals-too-narrow").message)
+
+
+def test_small_folds_give_the_pooled_r2(clean_table, small_study):
+    study = small_study(clean_table(14), cv_folds=5)
+    rows = study.cv.pooled.predictions
+    pooled = found(study, "small-folds").evidence["pooled"]
+    assert pooled == pytest.approx(r2_score(rows.truth, rows.mean))

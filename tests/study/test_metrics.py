@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from gpstudio.study import metrics
-from gpstudio.study.diagnostics import _share
+from gpstudio.study.diagnostics import _histogram, _share
 
 
 def classified(classes, rows=80):
@@ -86,5 +86,15 @@ def test_bootstrap_intervals_match_scipy_and_copies_do_not_narrow_them(
 @pytest.mark.parametrize("hits", [37, 40])
 def test_coverage_bounds_are_wilsons_on_the_independent_rows(hits, copies):
     found = _share(np.repeat(np.arange(40) < hits, copies), np.repeat(np.arange(40), copies))
-    expected = stats.binomtest(hits, 40).proportion_ci(method="wilson")
+    expected = stats.binomtest(hits, 40).proportion_ci(method="wilsoncc")
     assert (found.low, found.high) == pytest.approx(expected)
+
+
+def test_a_fold_of_zero_density_is_not_averaged_away():
+    mean, _ = metrics.across_folds([{"rmse": 1.0, "log_density": -1.0}, {"rmse": 3.0}])
+    assert mean == {"rmse": 2.0}
+
+
+def test_residuals_that_differ_by_rounding_still_make_a_histogram():
+    for residuals in ([0.3, np.nextafter(0.3, 1)], [3e18], [0.0]):
+        assert _histogram(np.array(residuals))[0].sum() == len(residuals)

@@ -155,3 +155,20 @@ def test_what_cannot_be_split_is_refused(planned, clean_table, columns, options,
 def test_leave_one_out_on_too_many_rows_is_refused_before_any_fit(planned, clean_table):
     with pytest.raises(GPStudioError, match="would fit 1200 models"):
         planned(clean_table(1500), leave_one_out=True)
+
+
+def test_the_users_test_rows_choose_neither_the_task_nor_the_positive_class(planned, clean_table):
+    frame = clean_table(50).assign(s=["train"] * 30 + ["test"] * 20)
+    labelled = frame.assign(y=["ill"] * 10 + ["well"] * 20 + ["ill"] * 20)
+    data = planned(labelled, split_column="s").prepared.data
+    assert data.classes[data.positive] == "ill"
+    coded = frame.assign(y=[0, 1] * 24 + [0, 99])
+    assert planned(coded, split_column="s").prepared.data.task == "classification"
+
+
+def test_the_users_test_rows_do_not_join_training_groups(planned, clean_table):
+    frame = clean_table(50).assign(s=["train"] * 40 + ["test"] * 10, g=np.arange(50) // 2)
+    linked = frame.copy()
+    linked.loc[40:, ["a", "b", "c"]] = frame.loc[0:18:2, ["a", "b", "c"]].to_numpy()
+    first, second = (every_split(planned(f, split_column="s", group="g")) for f in (frame, linked))
+    assert [held.tolist() for _, held in first] == [held.tolist() for _, held in second]

@@ -10,7 +10,8 @@ MEASURED = np.linspace(0.1, 7.3, 30)
 
 
 def target(values, **options):
-    return read_target(pd.Series(values, name="y"), StudyOptions.parse({"target": "y", **options}))
+    settings = StudyOptions.parse({"target": "y", **options})
+    return read_target(pd.Series(values, name="y"), settings, np.ones(len(values), dtype=bool))
 
 
 @pytest.mark.parametrize(
@@ -18,6 +19,8 @@ def target(values, **options):
     [
         (MEASURED, "regression"),
         (np.arange(30), "regression"),
+        ([-2, -1, 0, 1, 2] * 6, "regression"),
+        ([-1, 0, 1] * 10, "classification"),
         ([10, 200, 3000] * 10, "regression"),
         ([1.0, 2.0, 3.0] * 10, "classification"),
         ([0.5, 1.5] * 15, "classification"),

@@ -1,9 +1,13 @@
 import numpy as np
 import pytest
+from scipy import stats
 from sklearn.metrics import confusion_matrix, root_mean_squared_error
 
 from gpstudio import GaussianProcessRegressor
+from gpstudio.study import comparison
+from gpstudio.study.baselines import try_baselines
 from gpstudio.study.fitting import points_of
+from gpstudio.study.result import Estimate
 
 EVERY_STEP = {"variance_threshold": 1e-6, "k_best": 3, "reduction": "pca", "n_components": 2}
 
@@ -114,3 +118,24 @@ def test_a_class_that_appears_late_is_scored_and_not_dropped(clean_table, small_
         study.diagnostics.confusion == confusion_matrix(predictions.truth, predictions.predicted)
     ).all()
     assert "cannot predict them: late" in str(study.notes[-1])
+
+
+def test_a_handful_of_test_rows_get_no_bootstrap_interval(clean_table, small_study):
+    study = small_study(clean_table(20))
+    assert study.test.intervals == {}
+    assert "rmse" in study.cv.pooled.intervals
+
+
+def test_an_interval_from_few_units_is_as_wide_as_students():
+    values = np.array([0.3, 1.1, -0.4, 2.0])
+    normal = stats.norm.interval(0.95, values.mean(), values.std() / 2)  # what a bootstrap finds
+    widened = comparison._widened(Estimate(values.mean(), *normal), len(values))
+    expected = stats.ttest_1samp(values, 0).confidence_interval()
+    assert (widened.low, widened.high) == pytest.approx(expected)
+
+
+def test_baselines_get_the_class_weights(planned, clean_table):
+    frame = clean_table(40).assign(y=["rare"] * 8 + ["usual"] * 32)
+    plan = planned(frame, class_weight="balanced")
+    points = try_baselines(plan.prepared.problem, (plan.split.train, plan.split.test))
+    assert points["majority"] == pytest.approx(0.5)

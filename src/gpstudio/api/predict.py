@@ -11,6 +11,7 @@ import pandas as pd
 
 from gpstudio.api.files import check_destination, unused_path
 from gpstudio.errors import GPStudioError
+from gpstudio.estimators.preprocessing import Column
 from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
 from gpstudio.options import PredictOptions
@@ -45,9 +46,19 @@ def predict_file(
         estimator = load_model(model_path)
         table = _read_for(estimator, Path(file), settings)
     report.remark(*table.notes)
-    out = settings.out or _new_name(Path(file), len(table.frame), settings.lang)
-    _write(out, _blocks(estimator, table.frame, settings, report), settings.lang)
+    language = settings.lang or _remembered(estimator).get("lang", "zh")
+    out = settings.out or _new_name(Path(file), len(table.frame), language)
+    _write(out, _blocks(estimator, table.frame, settings.level, language, report), language)
     return out
+
+
+def _remembered(model: Any) -> dict[str, Any]:
+    """What a study noted on its model. One fitted in Python has no notes."""
+    return getattr(model, "annotations_", {})
+
+
+def _inputs(model: Any) -> list[Column]:
+    return [model.preprocessor_.columns[position] for position in model.preprocessor_.used]
 
 
 def _check_destination(out: Path, inputs: tuple[Path, ...]) -> None:
@@ -66,12 +77,10 @@ def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
     """Read the columns that the model needs with the types and codes that it was trained on."""
     if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
         raise GPStudioError("study.predict.no-names")
-    remembered = getattr(model, "annotations_", {})
-    codes = dict.fromkeys([*remembered.get("missing", ()), *options.missing])
+    codes = dict.fromkeys([*_remembered(model).get("missing", ()), *options.missing])
     if len(codes) > 1:
         codes.pop("none", None)
-    preprocessor = model.preprocessor_
-    columns = [preprocessor.columns[position] for position in preprocessor.used]
+    columns = _inputs(model)
     return read_table(
         file,
         **options.changed(missing=list(codes)).for_reader(),
@@ -81,20 +90,19 @@ def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
 
 
 def _blocks(
-    model: Any, frame: pd.DataFrame, options: PredictOptions, report: Reporter
+    model: Any, frame: pd.DataFrame, level: float, language: Language, report: Reporter
 ) -> Iterator[pd.DataFrame]:
-    preprocessor = model.preprocessor_
-    inputs = [preprocessor.columns[position].name for position in preprocessor.used]
-    outside, blanks = preprocessor.extrapolates(frame), frame[inputs].isna().sum(axis=1).to_numpy()
-    answers = np.array([text(options.lang, f"study.predict.{word}") for word in ("no", "yes")])
+    outside = model.preprocessor_.extrapolates(frame)
+    blanks = frame[[column.name for column in _inputs(model)]].isna().sum(axis=1).to_numpy()
+    answers = np.array([text(language, f"study.predict.{word}") for word in ("no", "yes")])
     for start in range(0, len(frame), BLOCK_ROWS):
         report.count("predict", start, len(frame))
         rows = slice(start, start + BLOCK_ROWS)
-        columns = _predicted(model, frame.iloc[rows], options.level)
+        columns = _predicted(model, frame.iloc[rows], level)
         columns.append((message("study.predict.extrapolated"), answers.take(outside[rows])))
         if blanks.any():
             columns.append((message("study.predict.blanks"), blanks[rows]))
-        yield _beside(frame.iloc[rows], columns, options.lang)
+        yield _beside(frame.iloc[rows], columns, language)
     report.count("predict", len(frame), len(frame))
     for key, marked in (("beyond", outside), ("gaps", blanks)):
         if found := np.count_nonzero(marked):
@@ -102,7 +110,7 @@ def _blocks(
 
 
 def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
-    target = getattr(model, "annotations_", {}).get("target")
+    target = _remembered(model).get("target")
     name = message("study.predict.of" if target else "study.predict.value", target=target)
     if hasattr(model, "classes_"):
         probabilities = model.predict_proba(X)

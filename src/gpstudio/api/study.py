@@ -18,6 +18,7 @@ from gpstudio.study.conduct import Plan, conduct, plan_study
 from gpstudio.study.dataset import Columns, choose_columns, prepare
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.tables import Table, find_column
+from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
 
 _COLUMN_LISTS = ("target", "features", "exclude", "categorical")
@@ -143,9 +144,23 @@ def _plan(table: Table, options: StudyOptions) -> tuple[Plan, Source | None]:
 
 def _read_like(table: Table, columns: Columns, path: Path, options: StudyOptions) -> Table:
     """Read the test file with the main file's column types and labels."""
-    used = table.frame[[*columns.features, columns.target]]
-    kinds = {name: kind_of(values) for name, values in used.items()}
-    labels = {n: used[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
-    test_table = read_data(path, options, sheet=None, kinds=kinds, labels=labels)
-    test_table.require(kinds)
-    return test_table
+
+    def read(names: list[str]) -> Table:
+        kinds = {name: kind_of(table.frame[name]) for name in names}
+        texts = [name for name, kind in kinds.items() if kind == "category"]
+        labels = {name: table.frame[name].dropna().unique().tolist() for name in texts}
+        test_table = read_data(path, options, sheet=None, kinds=kinds, labels=labels)
+        test_table.require(kinds)
+        return test_table
+
+    needed = [*columns.features, columns.target]
+    test_table = read(needed)
+    # It need not say its groups or times. Where it does, they must compare with the main file's.
+    # Only numbered groups go as they are, since new ones may be named in words.
+    steering = [
+        name
+        for role, name in columns.roles.items()
+        if matching(test_table.frame.columns, name)
+        and (role, kind_of(table.frame[name])) != ("group", "number")
+    ]
+    return read([*needed, *steering]) if steering else test_table

@@ -59,12 +59,13 @@ def _parser(options: type[Options]) -> argparse.ArgumentParser:
     )
     parser.add_argument("--config", nargs="?")
     for name, field in options.model_fields.items():
+        spellings = dict.fromkeys([flag(name), f"--{name}"])  # --test_size, as in Python
         if is_switch(field.annotation):
-            parser.add_argument(flag(name), action=argparse.BooleanOptionalAction)
+            parser.add_argument(*spellings, action=argparse.BooleanOptionalAction)
         elif is_list(field.annotation):
-            parser.add_argument(flag(name), action="extend", nargs="*")
+            parser.add_argument(*spellings, action="extend", nargs="*")
         else:
-            parser.add_argument(flag(name), nargs="?")
+            parser.add_argument(*spellings, nargs="?")
     return parser
 
 
@@ -73,7 +74,7 @@ def _positionals(command: Command, rest: list[str], values: dict[str, Any]) -> l
     for word in rest:
         if word.startswith("-") and not Path(word).exists():
             known = [*command.options.model_fields, "config"]
-            raise unknown_option(word.lstrip("-").partition("=")[0], known)
+            raise unknown_option(word.lstrip("-").partition("=")[0].replace("-", "_"), known)
     wanted = len(command.positionals)
     # In "--target y data.csv", the list of targets has swallowed the file.
     for listed in (value for value in values.values() if isinstance(value, list)):

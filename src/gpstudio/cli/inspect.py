@@ -1,6 +1,6 @@
 """`gpstudio inspect`: how a file is read."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -31,11 +31,21 @@ def inspect(file: Path, options: InspectOptions, terminal: Terminal) -> None:
         terminal.say(fact)
     terminal.console.print(_columns(table, terminal))
     _list(terminal, "changes", table.notes or [message("cli.inspect.unchanged")])
-    _list(terminal, "problems", table.problems.values())
+    _list(terminal, "problems", _gathered(table.problems))
     if target:
         inputs = choose_inputs(table, target, categorical=categorical)
         chosen = message("cli.inspect.chosen", columns=inputs.names)
         _list(terminal, "inputs", [chosen, *(entry.message for entry in inputs.left_out)])
+
+
+def _gathered(problems: Mapping[str, Message]) -> Iterator[Message]:
+    """One sentence for a missing-value code, however many columns hold it."""
+    alike: dict[tuple[str, object], list[str]] = {}
+    for name, problem in problems.items():
+        alike.setdefault((problem.key, problem.values.get("code", name)), []).append(name)
+    for first, *others in alike.values():
+        said = problems[first]
+        yield message("cli.inspect.also", problem=said, columns=others) if others else said
 
 
 def _layout(table: "Table") -> list[Message]:

@@ -54,7 +54,7 @@ class _Encoded:
         return (self.take(train), self.take(held)) if len(held) else None
 
 
-def baseline_names(problem: Problem) -> tuple[str, ...]:
+def _names(problem: Problem) -> tuple[str, ...]:
     plain = ("majority", "logistic") if problem.classifies else ("mean", "linear")
     return (*plain, "forest", "boosting", "svm")
 
@@ -76,14 +76,21 @@ def try_baselines(problem: Problem, parts: partition.Parts) -> dict[str, Floats]
     centre, scale = (0, 1) if problem.classifies else (train.y.mean(), train.y.std() or 1.0)
     if not problem.classifies:
         train = replace(train, y=(train.y - centre) / scale)
-    if train.weights is not None:  # the penalties assume weights near 1
-        train = replace(train, weights=train.weights / train.weights.mean())
-    data = _Encoded(train, Z)
+    data = _Encoded(replace(train, weights=_weights(train)), Z)
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
         return {
             name: centre + scale * _points(_FITTERS[name](data), Z_held, train)
-            for name in baseline_names(problem)
+            for name in _names(problem)
         }
+
+
+def _weights(train: Problem) -> Floats | None:
+    """The GP's row and class weights, with a mean of 1, as the penalties assume."""
+    weights = train.weights
+    if train.options.class_weight == "balanced":
+        weights = np.ones(len(train)) if weights is None else weights
+        weights = weights / np.bincount(train.y, weights)[train.y]
+    return None if weights is None else weights / weights.mean()
 
 
 def _points(model: Any, Z: Floats, train: Problem) -> Floats:

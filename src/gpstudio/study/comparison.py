@@ -5,14 +5,17 @@ from functools import partial
 from typing import Literal
 
 import numpy as np
+from scipy.special import stdtrit
 
 from gpstudio.locales import message
-from gpstudio.study.baselines import baseline_names, rows_learned, try_baselines
+from gpstudio.study.baselines import rows_learned, try_baselines
+from gpstudio.study.diagnostics import Z_AT_LEVEL
 from gpstudio.study.fitting import points_of, pool
 from gpstudio.study.metrics import Scores, across_folds, loss, point_metrics, with_intervals
 from gpstudio.study.parallel import Job
 from gpstudio.study.problem import Problem
 from gpstudio.study.result import (
+    LEVEL,
     Baseline,
     Comparison,
     Estimate,
@@ -39,15 +42,13 @@ def compare(
     rivals: Sequence[dict[str, Floats]],
 ) -> Comparison:
     """`gp` and `rivals` both hold the test split, then each fold."""
-    held_out = pool(gp)
-    names = baseline_names(problem)
-    points = {name: np.concatenate([part[name] for part in rivals]) for name in names}
-
-    def losses(counts: Floats) -> Scores:
-        own = loss(held_out.truth, points_of(held_out), counts)
-        return {"gp": own} | {n: loss(held_out.truth, points[n], counts) - own for n in names}
-
-    values, differences = with_intervals(losses, problem, held_out.rows)
+    gp_loss, differences = _paired(problem, gp, rivals)
+    rows, scope = len(np.unique(pool(gp).rows)), "paired"
+    if problem.tests_apart(gp[0].rows) and not _beaten(differences):
+        # Many good folds must not hide a loss on new data.
+        on_test = _paired(problem, gp[:1], rivals[:1])
+        if _beaten(on_test[1]):
+            (gp_loss, differences), rows, scope = on_test, len(gp[0].rows), "on-test"
     baselines = tuple(
         Baseline(
             name,
@@ -57,15 +58,41 @@ def compare(
             differences[name],
             _verdict(differences[name]),
         )
-        for name in names
+        for name in differences
     )
-    rows = len(np.unique(held_out.rows))
     metric = message(f"study.loss.{problem.loss}")
-    description = message("study.comparison.paired", metric=metric, rows=rows)
+    description = message(f"study.comparison.{scope}", metric=metric, rows=rows)
     if (fewest := min(baseline.train_rows for baseline in baselines)) < train_rows:
         description = message("study.comparison.capped", comparison=description, rows=fewest)
     best = min(baselines, key=lambda baseline: baseline.difference.value)
-    return Comparison(problem.loss, rows, values["gp"], baselines, best, description)
+    return Comparison(problem.loss, rows, gp_loss, baselines, best, description)
+
+
+def _paired(
+    problem: Problem, gp: Sequence[Predictions], rivals: Sequence[dict[str, Floats]]
+) -> tuple[float, dict[str, Estimate]]:
+    """The GP's loss, and how far each baseline's lies above it."""
+    held_out = pool(gp)
+    points = {name: np.concatenate([part[name] for part in rivals]) for name in rivals[0]}
+
+    def losses(counts: Floats) -> Scores:
+        own = loss(held_out.truth, points_of(held_out), counts)
+        return {"gp": own} | {n: loss(held_out.truth, p, counts) - own for n, p in points.items()}
+
+    values, intervals = with_intervals(losses, problem, held_out.rows)
+    units = problem.count_units(held_out.rows)
+    return values["gp"], {n: _widened(intervals[n], units) for n in points}
+
+
+def _widened(found: Estimate, units: int) -> Estimate:
+    """A percentile interval is as wide as a normal one. On few units, Student's is right."""
+    factor = float(stdtrit(units - 1, (1 + LEVEL) / 2)) / Z_AT_LEVEL * (units / (units - 1)) ** 0.5
+    low, high = (found.value + factor * (end - found.value) for end in (found.low, found.high))
+    return Estimate(found.value, low, high)
+
+
+def _beaten(differences: dict[str, Estimate]) -> bool:
+    return any(_verdict(difference) == "gp-worse" for difference in differences.values())
 
 
 def _cv_metrics(problem: Problem, folds: Sequence[Predictions], points: list[Floats]) -> Metrics:

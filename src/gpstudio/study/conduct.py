@@ -160,7 +160,11 @@ def _assess(plan: Plan, fitted: _Fitted, source: Source, test_source: Source | N
 def _fit_to_keep(problem: Problem) -> Model:
     """A model that remembers how its file was read: one -999 in a new file gives no hint."""
     model, options = fit(problem), problem.options
-    model.annotations_ = {"target": options.target[0], "missing": list(options.missing)}
+    model.annotations_ = {
+        "target": options.target[0],
+        "missing": list(options.missing),
+        "lang": options.lang,
+    }
     return model
 
 

@@ -4,23 +4,19 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import StudyOptions, flag
 from gpstudio.study.problem import Problem
-from gpstudio.study.result import Dataset, Flags, Floats, Integers
+from gpstudio.study.result import Dataset, Flags, Integers
+from gpstudio.study.roles import ROLES, Roles, split_units
+from gpstudio.study.splits import require_both_sides
 from gpstudio.study.target import read_target
 from gpstudio.tables import Table, choose_inputs, find_column
-from gpstudio.tables.names import name_key
 from gpstudio.tables.table import kind_of
 
 MIN_ROWS = 10
-_ROLES = ("weight", "noise_std", "group", "time", "split_column")
-_TEST_WORDS = ("test", "testing", "测试", "测试集")
-_TRAIN_WORDS = ("train", "training", "训练", "训练集")
 
 
 @dataclass(frozen=True)
@@ -49,7 +45,7 @@ def choose_columns(table: Table, options: StudyOptions) -> Columns:
     target = find_column(names, options.target[0])
     roles = {
         role: find_column(names, wanted)
-        for role in _ROLES
+        for role in ROLES
         if (wanted := getattr(options, role)) is not None
     }
     for role, column in roles.items():
@@ -89,11 +85,13 @@ def prepare(
             column=columns.target,
             needed=MIN_ROWS,
         )
-    target = read_target(frame[columns.target], options)
-    roles = _Roles(frame, source_rows, own, columns.roles)
+    roles = Roles(frame, source_rows, own, columns.roles)
+    given_test = _given_test(roles, test_table is not None)
+    learned = own if given_test is None else ~given_test
+    target = read_target(frame[columns.target], options, learned)
     X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
     settings = _numbered(X)
-    units, notes = _units(settings, roles)
+    units, notes = split_units(settings, roles, learned)
     problem = Problem(
         options,
         np.arange(len(frame)),
@@ -120,10 +118,18 @@ def prepare(
     )
     set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
     notes += tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
-    given_test = roles.test_rows() if test_table is None else ~own
-    if given_test is not None:
-        roles.refuse_crossing(given_test)
     return Prepared(data, problem, given_test, target.notes + notes, columns)
+
+
+def _given_test(roles: Roles, from_file: bool) -> Flags | None:
+    is_test = ~roles.own if from_file else roles.test_rows()
+    if is_test is None:
+        return None
+    if from_file and not is_test.any():
+        raise GPStudioError("study.split.no-test-target")
+    require_both_sides(int((~is_test).sum()), int(is_test.sum()))
+    roles.refuse_crossing(is_test)
+    return is_test
 
 
 def _weightless(frame: pd.DataFrame, columns: Columns) -> Flags:
@@ -144,85 +150,6 @@ def _stack(table: Table, test_table: Table | None) -> tuple[pd.DataFrame, Intege
     return frame, source_rows, np.arange(len(frame)) >= len(table.frame)
 
 
-@dataclass(frozen=True)
-class _Roles:
-    """The columns that steer a study. A test file need not hold them."""
-
-    frame: pd.DataFrame
-    source_rows: Integers
-    own: Flags  # the rows of the main file
-    columns: dict[str, str]
-
-    def values(self, role: str) -> pd.Series:
-        values = self.frame[self.columns[role]]
-        self.refuse(role, "blank", values.isna().to_numpy())
-        return values
-
-    def refuse(self, role: str, fault: str, rows: Flags) -> None:
-        for position in np.flatnonzero(rows & self.own)[:1]:
-            raise GPStudioError(
-                f"study.column.{fault}",
-                option=flag(role),
-                column=self.columns[role],
-                row=int(self.source_rows[position]),
-                value=self.frame[self.columns[role]].iloc[position],
-            )
-
-    def amounts(self, role: str) -> Floats | None:
-        if role not in self.columns:
-            return None
-        amounts = np.asarray(pd.to_numeric(self.values(role), errors="coerce"), dtype=float)
-        valid = np.isfinite(amounts) & (amounts >= 0)
-        self.refuse(role, "not-amount", ~valid)
-        # Only a refit on all rows reads a test file's amounts.
-        return np.where(valid, amounts, np.median(amounts[valid]))
-
-    def moments(self) -> Integers:
-        """Each row's rank in time. A test file's rows without a time come last."""
-        values = self.values("time")
-        if kind_of(values) == "category":
-            self.refuse("time", "not-time", self.own)
-        return np.asarray(values.rank(method="dense", na_option="bottom"), dtype=np.intp)
-
-    def groups(self) -> Integers:
-        """Each row's group. A test file's rows without one stand alone."""
-        codes, names = pd.factorize(self.values("group"))
-        return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
-
-    def test_rows(self) -> Flags | None:
-        if "split_column" not in self.columns:
-            return None
-        words = self.values("split_column").map(name_key)
-        self.refuse("split_column", "not-side", ~words.isin(_TEST_WORDS + _TRAIN_WORDS).to_numpy())
-        return np.asarray(words.isin(_TEST_WORDS))
-
-    def refuse_crossing(self, is_test: Flags) -> None:
-        """The user's own split must keep the promise of --group or --time."""
-        if "group" in self.columns:
-            groups = self.groups()
-            self.refuse("group", "group-crosses", ~is_test & np.isin(groups, groups[is_test]))
-        if "time" in self.columns and is_test.any():
-            moments = self.moments()
-            self.refuse("time", "time-crosses", ~is_test & (moments > moments[is_test].min()))
-
-
 def _numbered(X: pd.DataFrame) -> Integers:
     """One number for each distinct row, blanks included."""
     return np.asarray(X.groupby(list(X.columns), dropna=False, sort=False).ngroup(), dtype=np.intp)
-
-
-def _units(settings: Integers, roles: _Roles) -> tuple[Integers, tuple[Message, ...]]:
-    if "time" in roles.columns:
-        return roles.moments(), ()
-    if "group" not in roles.columns:
-        return settings, ()
-    groups = roles.groups()
-    offset = groups.max() + 1
-    size = offset + settings.max() + 1
-    links = coo_array((np.ones(len(groups)), (groups, offset + settings)), shape=(size, size))
-    joined = connected_components(links, directed=False)[1][groups].astype(np.intp)
-    # When every subject is measured at the same doses, equal inputs chain all groups into one.
-    chained = np.bincount(joined).max() > max(len(groups) / 2, np.bincount(groups).max())
-    if chained or 2 * len(np.unique(joined)) < len(np.unique(groups)):
-        return groups, (message("study.note.groups-share-inputs"),)
-    return joined, ()

@@ -1,6 +1,6 @@
 """Checks of the held-out predictions: residuals, coverage, and the curves of each class."""
 
-from typing import Literal
+from typing import get_args
 
 import numpy as np
 import pandas as pd
@@ -18,7 +18,9 @@ from gpstudio.study.result import (
     ClassDiagnostics,
     ClassPredictions,
     ClassScores,
+    ConfidenceVerdict,
     Coverage,
+    CoverageVerdict,
     Estimate,
     Flags,
     Floats,
@@ -42,41 +44,59 @@ def regression_diagnostics(
     held_out: RegressionPredictions,
 ) -> RegressionDiagnostics:
     rows = len(test.rows)
-    counts, edges = np.histogram(test.residual, bins=int(np.clip(2 * rows ** (1 / 3), 5, 60)))
+    counts, edges = _histogram(test.residual)
+    on_test, overall = _coverage(problem, test), _coverage(problem, held_out)
+    if problem.tests_apart(test.rows) and on_test.verdict == "narrow":
+        overall = on_test  # many good folds must not hide a failure on new data
     standardised = np.divide(test.residual, test.std, out=np.zeros(rows), where=test.std > 0)
     return RegressionDiagnostics(
         edges,
         counts,
         ndtri((np.arange(rows) + 0.5) / rows),
         np.sort(standardised),
-        _coverage(problem, test),
+        on_test,
         _coverage(problem, cv),
-        _coverage(problem, held_out),
+        overall,
         _band(problem, model) if problem.X.shape[1] == 1 else None,
     )
+
+
+def _histogram(residuals: Floats) -> tuple[Integers, Floats]:
+    bins = int(np.clip(2 * len(residuals) ** (1 / 3), 5, 60))
+    low, high = residuals.min(), residuals.max()
+    size = max(abs(low), abs(high)) or 1.0
+    # Copies of one row differ by rounding alone, which is too little to cut into bins.
+    margin = size / 2 if high - low < 1e-9 * size else 0.0
+    return np.histogram(residuals, bins, range=(low - margin, high + margin))
 
 
 def _coverage(problem: Problem, predictions: RegressionPredictions) -> Coverage:
     shares = [_share(hits, problem.units[predictions.rows]) for hits in predictions.covered.T]
     observed, low, high = np.array([(s.value, s.low, s.high) for s in shares]).T
-    verdicts: tuple[Literal["narrow", "hold", "wide"], ...] = ("narrow", "hold", "wide")
-    verdict = verdicts[1 + _side(shares[AT_LEVEL], LEVEL, _COVERAGE_SLACK)]
+    verdict = get_args(CoverageVerdict)[1 + _side(shares[AT_LEVEL], LEVEL, _COVERAGE_SLACK)]
     rows = len(np.unique(predictions.rows))
     return Coverage(COVERAGE_LEVELS, observed, low, high, rows, shares[AT_LEVEL], verdict)
 
 
 def _share(hits: Flags, units: Integers) -> Estimate:
-    """A proportion with its Wilson interval. Rows of a unit count for less if they agree."""
+    """A proportion with its Wilson interval. Rows of a unit count for less if they agree.
+
+    Without the continuity correction, 7% of sound 20-row studies would be called too narrow.
+    """
     share = float(hits.mean())
     codes, distinct = pd.factorize(units)
     variance = float((np.bincount(codes, hits - share) ** 2).sum()) / len(hits) ** 2
     rows = min(len(hits), share * (1 - share) / variance) if variance > 1e-20 else len(distinct)
+    low = _wilson_bound(share - 0.5 / rows, rows)
+    return Estimate(share, low, 1 - _wilson_bound(1 - share - 0.5 / rows, rows))
+
+
+def _wilson_bound(share: float, rows: float) -> float:
+    """The lower end of the interval."""
+    if share <= 0:
+        return 0.0
     pull = Z_AT_LEVEL**2 / rows
-    centre = (share + pull / 2) / (1 + pull)
-    reach = (pull * share * (1 - share) + pull**2 / 4) ** 0.5 / (1 + pull)
-    return Estimate(
-        share, min(max(centre - reach, 0.0), share), max(min(centre + reach, 1.0), share)
-    )
+    return float(share + pull / 2 - (pull * share * (1 - share) + pull**2 / 4) ** 0.5) / (1 + pull)
 
 
 def _side(observed: Estimate, promised: float, slack: float) -> int:
@@ -100,10 +120,9 @@ def class_diagnostics(
     confusion = np.bincount(test.truth * classes + test.predicted, minlength=classes**2)
     per_class = tuple(_class_scores(test, k, str(problem.labels[k])) for k in range(classes))
     drawn = range(classes) if problem.positive is None else [problem.positive]
-    confidence = float(held_out.probabilities.max(axis=1).mean())
-    hit_rate = _share(held_out.predicted == held_out.truth, problem.units[held_out.rows])
-    verdicts: tuple[Literal["overconfident", "hold", "underconfident"], ...]
-    verdicts = ("overconfident", "hold", "underconfident")
+    judged = _confidence(problem, test)
+    if not (problem.tests_apart(test.rows) and judged[-1] == "overconfident"):
+        judged = _confidence(problem, held_out)
     return ClassDiagnostics(
         confusion.reshape(classes, classes),
         per_class,
@@ -111,10 +130,17 @@ def class_diagnostics(
         tuple(_curves(test, k, per_class[k]) for k in drawn if "auc" in per_class[k].metrics),
         np.bincount(problem.y[train], minlength=classes),
         np.bincount(test.truth, minlength=classes),
-        confidence,
-        hit_rate,
-        verdicts[1 + _side(hit_rate, confidence, _CONFIDENCE_SLACK)],
+        *judged,
     )
+
+
+def _confidence(
+    problem: Problem, predictions: ClassPredictions
+) -> tuple[float, Estimate, ConfidenceVerdict]:
+    confidence = float(predictions.probabilities.max(axis=1).mean())
+    hit_rate = _share(predictions.predicted == predictions.truth, problem.units[predictions.rows])
+    side = _side(hit_rate, confidence, _CONFIDENCE_SLACK)
+    return confidence, hit_rate, get_args(ConfidenceVerdict)[1 + side]
 
 
 def _class_scores(test: ClassPredictions, k: int, label: str) -> ClassScores:

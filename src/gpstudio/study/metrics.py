@@ -13,7 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.study.fitting import AT_LEVEL, points_of
-from gpstudio.study.problem import Problem
+from gpstudio.study.problem import FEWEST_UNITS, Problem
 from gpstudio.study.result import (
     LEVEL,
     ClassPredictions,
@@ -30,6 +30,7 @@ Scores = dict[str, Floats]  # one value per weighting; NaN where the metric is u
 Scorer = Callable[[Floats], Scores]
 
 CLASS_METRICS = ("precision", "recall", "f1", "auc", "ap")
+_NEED_EVERY_FOLD = ["mape", "log_density"]
 _MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 200
 _RESAMPLED_CELLS = 4_000_000  # resamples × rows × classes, within those limits
 _BLOCK_CELLS = 500_000
@@ -38,7 +39,7 @@ _BLOCK_CELLS = 500_000
 def evaluate(problem: Problem, predictions: Predictions, *, bootstrap: bool = False) -> Evaluation:
     """Score predictions of rows of the whole `problem`."""
     scorer = partial(_all_scores, predictions, problem.positive)
-    if not bootstrap:
+    if not bootstrap or problem.count_units(predictions.rows) < FEWEST_UNITS:
         return Evaluation(predictions, plain(scorer, len(predictions.rows)), {})
     metrics, intervals = with_intervals(scorer, problem, predictions.rows)
     # With every row right, so is every resample. That is no reason to claim certainty.
@@ -197,9 +198,8 @@ def _ratio(above: Floats, below: NDArray[Any]) -> Floats:
 def across_folds(folds: list[Metrics]) -> tuple[Metrics, Metrics]:
     """The mean and standard deviation (divisor K) of each metric, over the folds that define it.
 
-    MAPE needs every fold: those that lack it are the ones where it would be largest.
+    MAPE and the log density need every fold: those that lack them are where they are worst.
     """
     table = pd.DataFrame(folds)
-    if "mape" in table and table["mape"].isna().any():
-        table = table.drop(columns="mape")
+    table = table.drop(columns=table.columns[table.isna().any()].intersection(_NEED_EVERY_FOLD))
     return table.mean().to_dict(), table.std(ddof=0).to_dict()

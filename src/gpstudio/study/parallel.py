@@ -4,10 +4,11 @@ Each job runs on one thread wherever it runs, so that the place never changes it
 """
 
 import signal
+import threading
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
 from functools import cache
 from typing import Any
 
@@ -42,6 +43,19 @@ def _on_one_thread(job: Job) -> Any:
 
 
 @contextmanager
+def _deaf_to_ctrl_c() -> Iterator[None]:
+    """A process launched meanwhile inherits this, and so prints no traceback while it imports."""
+    if threading.current_thread() is not threading.main_thread():  # it may not set handlers
+        yield
+        return
+    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, previous)
+
+
+@contextmanager
 def _cores(asked: int | None) -> Iterator[Start]:
     running = []
 
@@ -57,7 +71,8 @@ def _cores(asked: int | None) -> Iterator[Start]:
             initializer=signal.signal,
             initargs=(signal.SIGINT, signal.SIG_IGN),
         )
-        results: Generator[Any, None, None] = run(delayed(_on_one_thread)(job) for job in jobs)
+        with _deaf_to_ctrl_c() if count > 1 else nullcontext():
+            results: Generator[Any, None, None] = run(delayed(_on_one_thread)(job) for job in jobs)
         running.append(results)
         return results
 

@@ -10,6 +10,9 @@ from numpy.typing import NDArray
 from gpstudio.options import StudyOptions
 from gpstudio.study.result import Floats, Integers
 
+# For a bootstrap. Five lie all on one side of the median more often than 5% of the time.
+FEWEST_UNITS = 6
+
 
 @dataclass(frozen=True)
 class Problem:
@@ -39,6 +42,19 @@ class Problem:
     def loss(self) -> str:
         """The metric that models are compared by."""
         return "log_loss" if self.classifies else "rmse"
+
+    @property
+    def uneven(self) -> bool:
+        """Whether some rows are declared to be more precise than others."""
+        return any(np.ptp(each) > 0 for each in (self.weights, self.noise_std) if each is not None)
+
+    def count_units(self, positions: Integers) -> int:
+        return len(np.unique(self.units[positions]))
+
+    def tests_apart(self, test: Integers) -> bool:
+        """Whether the test rows deserve a verdict of their own: not drawn at random, and enough."""
+        chosen = self.options.time or self.options.split_column or self.options.test_file
+        return bool(chosen) and self.count_units(test) >= FEWEST_UNITS
 
     def take(self, positions: Integers) -> Self:
         return replace(

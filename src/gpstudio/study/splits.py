@@ -23,16 +23,15 @@ MAX_LEAVE_ONE_OUT = 1000
 def split_rows(problem: Problem, given_test: Flags | None) -> Split:
     _require_units(problem)
     split = _drawn_split(problem) if given_test is None else _given_split(problem, given_test)
-    if len(split.train) < MIN_TRAIN_ROWS or not len(split.test):
-        raise GPStudioError(
-            "study.split.lopsided",
-            train=len(split.train),
-            test=len(split.test),
-            needed=MIN_TRAIN_ROWS,
-        )
+    require_both_sides(len(split.train), len(split.test))
     if not can_train(problem, split.train):
         raise GPStudioError("study.split.one-class", label=_labels(problem, split.train)[0])
     return split
+
+
+def require_both_sides(train: int, test: int) -> None:
+    if train < MIN_TRAIN_ROWS or not test:
+        raise GPStudioError("study.split.lopsided", train=train, test=test, needed=MIN_TRAIN_ROWS)
 
 
 def _drawn_split(problem: Problem) -> Split:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import StudyOptions, Task, flag
+from gpstudio.study.result import Flags
 from gpstudio.tables.names import matching, some
 from gpstudio.tables.table import kind_of
 
@@ -32,13 +33,13 @@ class Target:
     notes: tuple[Message, ...]
 
 
-def read_target(values: pd.Series, options: StudyOptions) -> Target:
-    """Interpret a column without blanks."""
+def read_target(values: pd.Series, options: StudyOptions, learned: Flags) -> Target:
+    """Interpret a column without blanks. Only the `learned` rows have a say in what is chosen."""
     if kind_of(values) == "date":
         raise GPStudioError("study.target.date", column=values.name)
     if values.nunique() < 2:
         raise GPStudioError("study.target.constant", column=values.name, value=values.iloc[0])
-    task, note = _choose_task(values, options)
+    task, note = _choose_task(values[learned], options)
     _refuse_options_of_the_other(task, options)
     if task == "regression":
         return Target(task, _numbers(values), np.array([]), None, (note,))
@@ -47,7 +48,7 @@ def read_target(values: pd.Series, options: StudyOptions) -> Target:
         if options.positive_class is not None:
             raise GPStudioError("study.target.positive-of-many", count=len(labels))
         return Target(task, y, labels, None, (note, message("study.note.macro")))
-    positive = _positive(y, labels, options.positive_class)
+    positive = _positive(y[learned], labels, options.positive_class)
     stated = message("study.note.positive", label=str(labels[positive]))
     return Target(task, y, labels, positive, (note, stated))
 
@@ -65,12 +66,13 @@ def _choose_task(values: pd.Series, options: StudyOptions) -> tuple[Task, Messag
 
 
 def _looks_like_codes(values: pd.Series) -> bool:
-    """Two values; or a few whole numbers, close together and each much repeated."""
+    """Two values; or a few whole numbers from -1 up, close together and each much repeated."""
     distinct = values.unique().astype(float)
     if len(distinct) == 2:
         return True
     few = len(distinct) <= min(_MOST_CODES, len(values) / 5)
-    return bool(few and (distinct % 1 == 0).all() and np.ptp(distinct) < 2 * len(distinct))
+    whole = (distinct == distinct.round()).all() and distinct.min() >= -1
+    return bool(few and whole and np.ptp(distinct) < 2 * len(distinct))
 
 
 def _refuse_options_of_the_other(task: Task, options: StudyOptions) -> None:

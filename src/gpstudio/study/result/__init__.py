@@ -28,7 +28,9 @@ from gpstudio.study.result.checks import (
     ClassCurves,
     ClassDiagnostics,
     ClassScores,
+    ConfidenceVerdict,
     Coverage,
+    CoverageVerdict,
     RegressionDiagnostics,
 )
 from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Source, Split
@@ -44,7 +46,7 @@ from gpstudio.study.result.scores import (
     Predictions,
     RegressionPredictions,
 )
-from gpstudio.study.result.whole import Finding, StudyResult
+from gpstudio.study.result.whole import Finding, Severity, StudyResult
 
 __all__ = [
     "LEVEL",
@@ -57,7 +59,9 @@ __all__ = [
     "ColumnKind",
     "ColumnSummary",
     "Comparison",
+    "ConfidenceVerdict",
     "Coverage",
+    "CoverageVerdict",
     "CrossValidation",
     "Dataset",
     "Description",
@@ -78,6 +82,7 @@ __all__ = [
     "RegressionDiagnostics",
     "RegressionPredictions",
     "Sampling",
+    "Severity",
     "Shap",
     "Sobol",
     "Source",

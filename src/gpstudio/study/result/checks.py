@@ -12,6 +12,10 @@ from gpstudio.study.result.basics import (
     Metrics,
 )
 
+# Each runs from too few hits to too many.
+CoverageVerdict = Literal["narrow", "hold", "wide"]
+ConfidenceVerdict = Literal["overconfident", "hold", "underconfident"]
+
 
 @dataclass(frozen=True)
 class Coverage:
@@ -23,7 +27,7 @@ class Coverage:
     high: Floats
     rows: int
     at_level: Estimate  # the entry for the 95% interval
-    verdict: Literal["hold", "narrow", "wide"]
+    verdict: CoverageVerdict
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,7 @@ class RegressionDiagnostics:
     residual_quantiles: Floats  # its y: sorted residuals over their predicted sd; ideally y = x
     test_coverage: Coverage
     cv_coverage: Coverage
-    coverage: Coverage  # of the test and out-of-fold rows together: the headline
+    coverage: Coverage  # the headline: of both together, or of a separate test set that fails
     band: Band | None
 
 
@@ -85,7 +89,7 @@ class ClassDiagnostics:
     curves: tuple[ClassCurves, ...]  # the positive class; or each class among the test rows
     train_counts: Integers  # (classes,)
     test_counts: Integers
-    # Over the test and out-of-fold rows together: do the probabilities hold?
+    # Over the test and out-of-fold rows together, or a separate test set that fails:
     confidence: float  # the mean probability given to the predicted class
     hit_rate: Estimate  # how often that class was right
-    verdict: Literal["hold", "overconfident", "underconfident"]
+    verdict: ConfidenceVerdict

@@ -25,11 +25,13 @@ from gpstudio.study.result.scores import (
     LearningCurve,
 )
 
+Severity = Literal["serious", "warning", "note"]  # the gravest first
+
 
 @dataclass(frozen=True)
 class Finding:
     code: str  # its short title is "findings.<code>.title"
-    severity: Literal["serious", "warning", "note"]
+    severity: Severity
     message: Message  # with the evidence in words
     remedy: Message
     evidence: dict[str, Any]  # plain JSON values

@@ -1,0 +1,34 @@
+"""What a careful reviewer would point out. A finding is data; the catalogue words it."""
+
+from typing import get_args
+
+from gpstudio.study.findings import of_data, of_model, of_validation
+from gpstudio.study.findings.evidence import Evidence
+from gpstudio.study.result import Finding, Severity
+
+__all__ = ["Evidence", "find"]
+
+# Within a severity, findings keep this order.
+_CHECKS = (
+    of_data.target_leak,
+    of_model.no_signal,
+    of_model.baseline_as_good,
+    of_model.miscalibration,
+    of_data.duplicate_rows,
+    of_model.outliers,
+    of_validation.extrapolation,
+    of_data.class_imbalance,
+    of_data.correlated_inputs,
+    of_data.id_column,
+    of_validation.sampled_evaluation,
+    of_validation.small_test_set,
+    of_validation.small_folds,
+)
+
+
+def find(evidence: Evidence) -> tuple[Finding, ...]:
+    found = [finding for check in _CHECKS for finding in check(evidence)]
+    if any(finding.code == "no-signal" for finding in found):
+        # A tie with guessing is no news, but a baseline that clearly does better is.
+        found = [f for f in found if (f.code, f.severity) != ("baseline-as-good", "note")]
+    return tuple(sorted(found, key=lambda finding: get_args(Severity).index(finding.severity)))

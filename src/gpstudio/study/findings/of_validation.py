@@ -1,0 +1,49 @@
+"""Limits of the split and the folds, which a reader of the metrics should know."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.special import bdtrc
+
+from gpstudio.study.findings.evidence import Evidence, finding
+from gpstudio.study.result import Finding
+
+SMALL_TEST = 20
+SMALL_FOLD = 6  # distinct settings
+
+
+def extrapolation(evidence: Evidence) -> Iterator[Finding]:
+    result = evidence.result
+    flags = result.test.predictions.extrapolated
+    if not (count := int(flags.sum())):
+        return
+    # In a random split, a row is the largest or smallest of each column now and then.
+    by_chance = 1 - (1 - 2 / (len(result.split.train) + 1)) ** len(result.data.features)
+    as_many = bdtrc(count - 1, len(flags), by_chance)
+    facts = {"count": count, "rows": len(flags)}
+    unusual = count >= 0.1 * len(flags) and as_many < 1e-4
+    case = "expected" if as_many > 0.05 else ""
+    yield finding("extrapolation", "warning" if unusual else "note", facts, case=case)
+
+
+def sampled_evaluation(evidence: Evidence) -> Iterator[Finding]:
+    cv, curve = evidence.result.cv.sampling, evidence.result.learning_curve.sampling
+    if cv.sampled or curve.sampled:
+        facts = {"cv_rows": cv.used, "curve_rows": curve.used, "rows": cv.available}
+        yield finding("sampled-evaluation", "note", facts)
+
+
+def small_test_set(evidence: Evidence) -> Iterator[Finding]:
+    if (rows := len(evidence.result.split.test)) < SMALL_TEST:
+        yield finding("small-test-set", "note", {"rows": rows})
+
+
+def small_folds(evidence: Evidence) -> Iterator[Finding]:
+    """R² divides by a fold's own variance, which a few rows can make as small as they like."""
+    cv, settings = evidence.result.cv, evidence.problem.settings
+    if "r2" not in cv.std:
+        return
+    fewest = min(len(np.unique(settings[f.evaluation.predictions.rows])) for f in cv.folds)
+    mean, pooled = cv.mean["r2"], cv.pooled.metrics["r2"]
+    if fewest < SMALL_FOLD and abs(mean - pooled) > 0.05:
+        yield finding("small-folds", "note", {"settings": fewest, "mean": mean, "pooled": pooled})

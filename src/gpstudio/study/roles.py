@@ -1,0 +1,104 @@
+"""The columns that steer a study: weights, known noise, groups, time and the user's own split."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
+
+from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
+from gpstudio.options import flag
+from gpstudio.study.result import Flags, Floats, Integers
+from gpstudio.tables.cells import as_text
+from gpstudio.tables.names import name_key
+from gpstudio.tables.table import kind_of
+
+ROLES = ("weight", "noise_std", "group", "time", "split_column")
+_TEST_WORDS = ("test", "testing", "测试", "测试集")
+_TRAIN_WORDS = ("train", "training", "训练", "训练集")
+
+
+@dataclass(frozen=True)
+class Roles:
+    """A test file need not hold these columns."""
+
+    frame: pd.DataFrame
+    source_rows: Integers
+    own: Flags  # the rows of the main file
+    columns: dict[str, str]  # role -> column
+
+    def values(self, role: str) -> pd.Series:
+        values = self.frame[self.columns[role]]
+        self.refuse(role, "blank", values.isna().to_numpy())
+        return values
+
+    def refuse(self, role: str, fault: str, rows: Flags) -> None:
+        for position in np.flatnonzero(rows & self.own)[:1]:
+            raise GPStudioError(
+                f"study.column.{fault}",
+                option=flag(role),
+                column=self.columns[role],
+                row=int(self.source_rows[position]),
+                value=self.frame[self.columns[role]].iloc[position],
+            )
+
+    def amounts(self, role: str) -> Floats | None:
+        if role not in self.columns:
+            return None
+        amounts = np.asarray(pd.to_numeric(self.values(role), errors="coerce"), dtype=float)
+        valid = np.isfinite(amounts) & (amounts >= 0)
+        self.refuse(role, "not-amount", ~valid)
+        # Only a refit on all rows reads a test file's amounts.
+        return np.where(valid, amounts, np.median(amounts[valid]))
+
+    def moments(self) -> Integers:
+        """Each row's rank in time. A test file's rows without a time come last."""
+        values = self.values("time")
+        if kind_of(values) == "category":
+            self.refuse("time", "not-time", self.own)
+        return np.asarray(values.rank(method="dense", na_option="bottom"), dtype=np.intp)
+
+    def groups(self) -> Integers:
+        """Each row's group. A test file's rows without one stand alone."""
+        # As text, since 7 in one file may be "7" in the other.
+        codes, names = pd.factorize(self.values("group").map(as_text, na_action="ignore"))
+        return np.where(codes < 0, len(names) + np.arange(len(codes)), codes)
+
+    def test_rows(self) -> Flags | None:
+        if "split_column" not in self.columns:
+            return None
+        words = self.values("split_column").map(name_key)
+        self.refuse("split_column", "not-side", ~words.isin(_TEST_WORDS + _TRAIN_WORDS).to_numpy())
+        return np.asarray(words.isin(_TEST_WORDS))
+
+    def refuse_crossing(self, is_test: Flags) -> None:
+        """The user's own split must keep the promise of --group or --time."""
+        if "group" in self.columns:
+            groups = self.groups()
+            self.refuse("group", "group-crosses", ~is_test & np.isin(groups, groups[is_test]))
+        if "time" in self.columns and is_test.any():
+            moments = self.moments()
+            self.refuse("time", "time-crosses", ~is_test & (moments > moments[is_test].min()))
+
+
+def split_units(
+    settings: Integers, roles: Roles, learned: Flags
+) -> tuple[Integers, tuple[Message, ...]]:
+    """The sets of rows that a split keeps whole. Only `learned` rows join groups together."""
+    if "time" in roles.columns:
+        return roles.moments(), ()
+    if "group" not in roles.columns:
+        return settings, ()
+    groups = roles.groups()
+    offset = groups.max() + 1
+    size = offset + settings.max() + 1
+    ends = (groups[learned], offset + settings[learned])
+    links = coo_array((np.ones(learned.sum()), ends), shape=(size, size))
+    joined = connected_components(links, directed=False)[1][groups].astype(np.intp)
+    # When every subject is measured at the same doses, equal inputs chain all groups into one.
+    before, after = (np.unique(each[learned], return_counts=True)[1] for each in (groups, joined))
+    if after.max() > max(learned.sum() / 2, before.max()) or 2 * len(after) < len(before):
+        return groups, (message("study.note.groups-share-inputs"),)
+    return joined, ()
