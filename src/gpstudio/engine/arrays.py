@@ -17,6 +17,13 @@ Indices: TypeAlias = NDArray[Any]
 Values: TypeAlias = Array | float  # one number where every entry is the same
 
 
+def sample_rows(n: int, size: int) -> Indices:
+    """At most `size` of n rows, in rising order, and the same on every call."""
+    if n <= size:
+        return np.arange(n)
+    return np.sort(np.random.default_rng(0).choice(n, size, replace=False))
+
+
 @dataclass(frozen=True)
 class Gaussian:
     """Independent normal distributions, one per row."""

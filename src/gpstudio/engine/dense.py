@@ -1,6 +1,6 @@
 """One n×n buffer that holds in turn K, its Cholesky factor and its inverse."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
@@ -67,14 +67,12 @@ class DenseCovariance:
         self.log_determinant = linalg.log_determinant(self.matrix)
 
     def _factorize(self, variances: Values, known_noise: Values) -> float:
-        K, size = self.matrix, float(np.median(variances)) or 1.0
-        for jitter in (0.0, *size * _RELATIVE_JITTERS):
+        K = self.matrix
+        for jitter in _jitters(variances):
             self._kernel.fill(K)
             K.flat[:: len(K) + 1] = variances + known_noise + jitter
             if linalg.factorize(K):
-                return float(jitter)
-            if not np.isfinite(size):
-                break
+                return jitter
         raise NotPositiveDefiniteError("The kernel does not give a positive definite matrix.")
 
     def solve(self, y: Array) -> Array:
@@ -96,3 +94,11 @@ class DenseCovariance:
         """½ (∂ⱼK α)ᵀ K⁻¹ (∂ₖK α), after `invert` (Gilmour, Thompson & Cullis 1995)."""
         information: Matrix = 0.5 * pushes.T @ linalg.symmetric_times(self.matrix, pushes)
         return information
+
+
+def _jitters(variances: Values) -> Iterator[float]:
+    """None at first, and then ever more."""
+    yield 0.0
+    size = float(np.median(variances)) or 1.0
+    if np.isfinite(size):
+        yield from (size * _RELATIVE_JITTERS).tolist()

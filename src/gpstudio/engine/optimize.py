@@ -46,6 +46,11 @@ def no_penalty(theta: Vector) -> tuple[float, Slope]:
     return 0.0, Slope(np.zeros(len(theta)), np.zeros((len(theta), len(theta))))
 
 
+def normal_prior(centre: Vector, precision: Matrix, theta: Vector) -> tuple[float, Slope]:
+    pull = precision @ (centre - theta)
+    return 0.5 * float(pull @ (theta - centre)), Slope(pull, precision)
+
+
 def maximize(
     objective: Objective[AnyTrial],
     start: Vector,

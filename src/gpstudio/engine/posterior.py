@@ -1,6 +1,7 @@
 """Predictions from Gaussian observations, real or standing in for class labels."""
 
 from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from typing import Any, Protocol
@@ -8,9 +9,9 @@ from typing import Any, Protocol
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Values, Vector
 from gpstudio.engine.dense import DenseCovariance
-from gpstudio.engine.pairs import Rows, Term
+from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.threads import one_blas_thread
 
 _MEAN_BLOCK_ENTRIES = 2**18
@@ -86,7 +87,7 @@ class DensePosterior:
 
     def mean(self, X: Matrix) -> Array:
         mean = np.empty((len(X), *self.weights.shape[1:]))
-        with one_blas_thread():
+        with _one_thread_for(X):
             for block, _, cross in self._blocks(X, 1 + _MEAN_BLOCK_ENTRIES // len(self.data)):
                 mean[block] = cross @ self.weights
         return mean
@@ -95,7 +96,7 @@ class DensePosterior:
         """Rasmussen & Williams, algorithm 2.1."""
         mean, variance = np.empty((len(X), *self.weights.shape[1:])), np.empty(len(X))
         size = max(_VARIANCE_BLOCK_ROWS, _MEAN_BLOCK_ENTRIES // len(self.data))
-        with one_blas_thread():
+        with _one_thread_for(X):
             for block, rows, cross in self._blocks(X, size):
                 mean[block] = cross @ self.weights
                 explained = linalg.whiten(self.factor, cross)
@@ -158,6 +159,11 @@ class DensePosterior:
         return condition(self.term, self.theta, data)
 
 
+def _one_thread_for(X: Matrix) -> AbstractContextManager[None]:
+    """A lone row is too little work to wake a second thread, or to be worth holding one back."""
+    return one_blas_thread() if len(X) > 1 else nullcontext()
+
+
 def condition(
     term: Term, theta: Vector, data: Observations, keep_factor: bool = False
 ) -> DensePosterior:
@@ -169,8 +175,7 @@ def condition(
     return posterior
 
 
-def noise_variance(term: Term, theta: Vector, X: Matrix) -> Vector:
+def noise_variance(term: Term, theta: Vector, X: Matrix) -> Values:
     """What the White terms add to the variance of a new observation."""
     rows = Rows(X, theta).beside(X)
-    noise: Vector = tiles.diagonal(term, rows, 1.0) - tiles.diagonal(term, rows, 0.0)
-    return noise
+    return term.evaluate(Diagonal(rows, 1.0)).values - term.evaluate(Diagonal(rows, 0.0)).values

@@ -4,7 +4,7 @@ Priors are normal in the logarithms, and assume a target of unit variance. They 
 each input's spread, so no unit matters.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any
 
@@ -13,7 +13,7 @@ import numpy as np
 from gpstudio.engine import families, terms
 from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.coordinates import Circular, Scaled, Warped
-from gpstudio.engine.optimize import Optimum, Slope
+from gpstudio.engine.optimize import Optimum, Slope, normal_prior
 from gpstudio.engine.pairs import Term
 from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Structure
@@ -73,8 +73,10 @@ class Blueprint:
     bounds: Matrix
 
     def log_prior(self, theta: Vector) -> tuple[float, Slope]:
-        pull = self.precision @ (self.centre - theta)
-        return 0.5 * float(pull @ (theta - self.centre)), Slope(pull, self.precision)
+        return normal_prior(self.centre, self.precision, theta)
+
+    def without_priors(self) -> "Blueprint":
+        return replace(self, precision=0 * self.precision)
 
     def start(self, known: dict[str, Vector]) -> Vector:
         """The centre, but for values learned by a related model."""

@@ -4,23 +4,19 @@ from collections.abc import Callable
 from numbers import Integral
 from typing import Any, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import ClassifierMixin
-from sklearn.gaussian_process.kernels import CompoundKernel, Kernel
+from sklearn.gaussian_process.kernels import Kernel
 
 from gpstudio.engine.arrays import Array, Gaussian, Matrix, Vector
-from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators import settings
 from gpstudio.estimators.classification.learning import learn_classification
-from gpstudio.estimators.classification.methods import ExactLatents
 from gpstudio.estimators.classification.model import Classification
 from gpstudio.estimators.classification.targets import read_targets
 from gpstudio.estimators.classification.written import WrittenClassification, learn_as_written
 from gpstudio.estimators.faces import TableEstimator
 from gpstudio.estimators.preprocessing import Preprocessing
-from gpstudio.kernels.translation import translate
 
 
 class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
@@ -107,10 +103,7 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
         self._check_arguments()
         X = self._training_inputs(X)
         targets = read_targets(y, sample_weight, self.class_weight)
-        if len(X) != len(targets.codes):
-            raise GPStudioError(
-                "model.different-lengths", inputs=len(X), targets=len(targets.codes)
-            )
+        settings.require_same_length(X, targets.codes)
         learn = learn_as_written if isinstance(self.kernel, Kernel) else learn_classification
         self._models = learn(self, X, targets)
         return self
@@ -128,7 +121,7 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
 
     def predict_interval(self, X: Any, level: float = 0.95) -> tuple[Matrix, Matrix]:
         """Bounds on each class's probability, from the doubt about the latent functions."""
-        settings.require(0 < level < 1, "level", level, "0 < level < 1")
+        settings.require_share("level", level)
         latent, model = self._latent(X), self._models
         lower, upper = model.calibration.interval(latent, level)
         return model.classes.spread(lower), model.classes.spread(upper)
@@ -140,35 +133,6 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
         latent = self._latent(X)
         return latent.mean[:, 0], latent.variance[:, 0]
 
-    def log_marginal_likelihood(
-        self, theta: ArrayLike | None = None, eval_gradient: bool = False, clone_kernel: bool = True
-    ) -> Any:
-        """At the fitted hyperparameters or, with a kernel object, at any `kernel_.theta`.
-
-        With more than two classes it is the mean over the latent functions, and theta holds
-        either one kernel's values for them all, or each one's in turn.
-        """
-        if theta is None:
-            if eval_gradient:
-                raise ValueError("Gradient can only be evaluated for theta!=None")
-            return self.log_marginal_likelihood_value_
-        fitted, theta = self._fitted_models, np.ravel(theta).astype(float)
-        if not isinstance(fitted, WrittenClassification):
-            raise GPStudioError("model.theta-needs-kernel-object")
-        count, size = len(fitted.kernels), fitted.kernels[0].n_dims
-        if len(theta) not in (size, count * size):
-            sizes = sorted({size, count * size})
-            raise GPStudioError("classification.wrong-theta", given=len(theta), sizes=sizes)
-        values, gradients = zip(
-            *(
-                self._likelihood(fitted, k, own, eval_gradient, clone_kernel)
-                for k, own in enumerate(np.resize(theta, (count, size)))
-            ),
-            strict=True,
-        )
-        gradient = np.sum(gradients, axis=0) if len(theta) == size else np.concatenate(gradients)
-        return (float(np.mean(values)), gradient / count) if eval_gradient else np.mean(values)
-
     @property
     def classes_(self) -> Array:
         labels: Array = self._fitted_models.classes.labels
@@ -178,20 +142,10 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
     def n_classes_(self) -> int:
         return len(self.classes_)
 
-    def _likelihood(
-        self, fitted: WrittenClassification, k: int, theta: Vector, slope: bool, clone_kernel: bool
-    ) -> tuple[float, Vector]:
-        X, labels = fitted.training.of(fitted.contests[k])
-        model = translate(fitted.kernels[k], X, getattr(self, "feature_names_in_", None))
-        if not clone_kernel:
-            fitted.kernels[k].theta = theta
-        method = ExactLatents(fitted.inference, self.max_iter_predict)
-        with one_blas_thread():
-            try:
-                trial = method.evidence(model.term, X, [labels])(model.with_free(theta))
-            except np.linalg.LinAlgError:
-                return -np.inf, np.zeros(len(theta))
-            return trial.value, trial.slope().gradient[model.free] if slope else 0 * theta
+    def _likelihood_at(self, theta: Vector, slope: bool, keep: bool) -> tuple[float, Vector]:
+        assert isinstance(self._models, WrittenClassification)
+        names, steps = self._feature_names, self.max_iter_predict
+        return self._models.likelihood_at(theta, names, slope, keep, steps)
 
     def _latent(self, X: Any) -> Gaussian:
         model = self._fitted_models
@@ -202,9 +156,6 @@ class GaussianProcessClassifier(ClassifierMixin, TableEstimator):
 
     def _check_arguments(self) -> None:
         settings.check_shared_arguments(self)
-        settings.require(
-            not isinstance(self.kernel, CompoundKernel), "kernel", CompoundKernel, "one kernel"
-        )
         for name in ("warm_start", "copy_X_train"):
             settings.require_one_of(name, getattr(self, name), (True, False))
         settings.require_one_of("inference", self.inference, ("auto", "ep", "laplace"))

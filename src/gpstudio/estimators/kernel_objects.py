@@ -11,7 +11,8 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
 from gpstudio.engine.arrays import Matrix, Vector
-from gpstudio.engine.optimize import AnyTrial, Optimum
+from gpstudio.engine.optimize import AnyTrial, Objective, Optimum
+from gpstudio.engine.threads import one_blas_thread
 from gpstudio.estimators.optimizer import Climb, best_of
 from gpstudio.estimators.summary import Hyperparameter
 from gpstudio.kernels.translation import Translation
@@ -46,12 +47,30 @@ def optimize_kernel(
     return best
 
 
+def likelihood_at(
+    model: Translation, theta: Vector, evidence: Callable[[Vector], Objective[Any]], slope: bool
+) -> tuple[float, Vector]:
+    """At a kernel's own theta. `evidence` gives the objective about a point.
+
+    The gradient is zero unless `slope` asks for it, and the value is −inf where K has no factor.
+    """
+    whole, gradient = model.with_free(theta), np.zeros(len(theta))
+    with one_blas_thread():
+        try:
+            trial = evidence(whole)(whole)
+        except (np.linalg.LinAlgError, OverflowError):
+            return -np.inf, gradient
+        return trial.value, trial.slope().gradient[model.free] if slope else gradient
+
+
 def _without_stand_ins(model: Translation, theta: Vector, X: Matrix) -> Iterator[Vector]:
     """Where columns can stand in for each other, the likelihood has a peak for each choice.
 
     So start once more with the leading such column set aside and the idle ones revived.
     """
-    for scaled in model.per_column:
+    for scaled in model.lengths:
+        if scaled.scales[0] == scaled.scales[-1]:  # one length scale for all the columns
+            continue
         columns = X[:, scaled.columns]
         spread = columns.std(axis=0)
         if len(X) <= 2 * len(spread) or not spread.all():
@@ -68,30 +87,38 @@ def _without_stand_ins(model: Translation, theta: Vector, X: Matrix) -> Iterator
             yield np.clip(start, *model.bounds.T)
 
 
-def fitted_kernel(kernel: Kernel, model: Translation, theta: Vector, optimized: bool) -> Kernel:
+def fitted_kernel(
+    kernel: Kernel, model: Translation, theta: Vector, X: Matrix, optimized: bool
+) -> Kernel:
     """A copy at theta. It warns of a bound that held the fit back, but not of a harmless one."""
     fitted = clone(kernel)
-    if not optimized or not len(model.free):
-        return fitted
-    fitted.theta = values = theta[model.free]
-    at_lower, at_upper = (np.abs(values - bound) < 1e-6 for bound in model.bounds[model.free].T)
+    if optimized and len(model.free):
+        fitted.theta = theta[model.free]
+        if held := _held_back(fitted, model, theta, X):
+            text = str(message("model.at-bound", names=held))
+            warnings.warn(text, ConvergenceWarning, stacklevel=4)
+    return fitted
+
+
+def _held_back(kernel: Kernel, model: Translation, theta: Vector, X: Matrix) -> list[str]:
+    """A length scale beyond its column's range means an idle column, and a small variance an
+    unneeded term."""
+    at_lower, at_upper = np.abs(theta[model.free] - model.bounds[model.free].T) < 1e-6
     if not (at_lower.any() or at_upper.any()):
-        return fitted
+        return []
+    short = np.zeros(len(theta), dtype=bool)
+    for scaled in model.lengths:
+        within = np.exp(theta[scaled.scales]) < np.ptp(X[:, scaled.columns], axis=0)
+        short[scaled.scales[within]] = True
     names = [
         h.name + (f"[{k}]" if h.n_elements > 1 else "")
-        for h in fitted.hyperparameters
+        for h in kernel.hyperparameters
         if not h.fixed
         for k in range(h.n_elements)
     ]
-    # A long length scale means an idle column, and a small variance an unneeded term.
-    held = [
-        name
-        for name, low, high in zip(names, at_lower, at_upper, strict=True)
-        if (low if "length_scale" in name or name.endswith("alpha") else high)
-    ]
-    if held:
-        warnings.warn(str(message("model.at-bound", names=held)), ConvergenceWarning, stacklevel=4)
-    return fitted
+    is_length = np.array(["length_scale" in name or name.endswith("alpha") for name in names])
+    held = np.where(is_length, at_lower | (at_upper & short[model.free]), at_upper)
+    return [names[k] for k in np.flatnonzero(held)]
 
 
 def warn_of_jitter(jitter: float) -> None:

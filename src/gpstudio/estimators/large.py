@@ -4,7 +4,15 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
+from gpstudio.engine.arrays import (
+    Array,
+    Gaussian,
+    Indices,
+    Matrix,
+    Observations,
+    Vector,
+    sample_rows,
+)
 from gpstudio.engine.exact import ExactEvidence
 from gpstudio.engine.low_rank import Features, LowRankPosterior
 from gpstudio.engine.optimize import Objective, Optimum
@@ -15,7 +23,6 @@ from gpstudio.engine.vecchia.evidence import SquaredError, VecchiaEvidence
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.estimators.methods import GaussianTrial, MethodName
 from gpstudio.estimators.optimizer import Climb
-from gpstudio.estimators.preprocessing.selection import sample_rows
 from gpstudio.locales import Message, message
 
 LEARNING_NEIGHBOURS = 20

@@ -10,7 +10,7 @@ from gpstudio.estimators.blueprint import Inputs, kernel_inputs
 from gpstudio.estimators.preprocessing import Preprocessing, Preprocessor, fit_preprocessor
 from gpstudio.estimators.preprocessing.cells import RawTable
 from gpstudio.estimators.replicates import distinct_rows
-from gpstudio.estimators.settings import FEWEST_ROWS
+from gpstudio.estimators.settings import FEWEST_ROWS, require_same_length
 
 
 def prepare(
@@ -22,8 +22,7 @@ def prepare(
     dropped row and a weight of zero, give the same model.
     """
     X = RawTable.of(X).source
-    if len(X) != len(y):
-        raise GPStudioError("model.different-lengths", inputs=len(X), targets=len(y))
+    require_same_length(X, y)
     if not weights.all():
         X, y = _take(X, np.flatnonzero(weights)), y[weights > 0]
     if len(y) < FEWEST_ROWS:

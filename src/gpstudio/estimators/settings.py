@@ -4,7 +4,8 @@ from numbers import Integral, Real
 from typing import Any, get_args
 
 import numpy as np
-from sklearn.gaussian_process.kernels import Kernel
+from sklearn.gaussian_process.kernels import CompoundKernel, Kernel
+from sklearn.utils import check_random_state
 
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
@@ -27,7 +28,18 @@ def require_one_of(name: str, value: Any, choices: tuple[object, ...]) -> None:
     require(valid, name, value, ", ".join(map(repr, choices)))
 
 
+def require_share(name: str, value: Any) -> None:
+    require(isinstance(value, Real) and 0 < float(value) < 1, name, value, f"0 < {name} < 1")
+
+
+def require_same_length(X: Any, y: Any) -> None:
+    if len(X) != len(y):
+        raise GPStudioError("model.different-lengths", inputs=len(X), targets=len(y))
+
+
 def check_shared_arguments(estimator: Any) -> None:
+    if isinstance(estimator.kernel, CompoundKernel):
+        raise GPStudioError("model.compound-kernel")
     if isinstance(estimator.kernel, Kernel):
         for name in ("ard", "nu", "preprocessing"):
             if getattr(estimator, name) is not None:
@@ -66,6 +78,15 @@ def first_structure(estimator: Any) -> Structure:
         ard = not is_automatic(estimator) and family not in ("dot", "poly")
     nu = float(estimator.nu or _DEFAULT_NU) if family == "matern" else None
     return Structure(family, nu, bool(ard))
+
+
+def restart_generator(estimator: Any) -> np.random.RandomState | None:
+    """Without a kernel object the seed defaults to 0, so that a fit repeats."""
+    if not estimator.n_restarts_optimizer:
+        return None
+    seed = estimator.random_state
+    rng: np.random.RandomState = check_random_state(0 if seed is None else seed)
+    return rng
 
 
 def per_row(name: str, values: Any, rows: int) -> Vector:

@@ -55,6 +55,17 @@ def _short(values: ArrayLike) -> str:
     return text if np.size(values) == 1 else f"[{text}]"
 
 
+def _position(column: object, names: Sequence[str]) -> int:
+    if isinstance(column, str) and column and column in names:
+        return names.index(column)
+    # A mask of booleans would pass for the positions 0 and 1.
+    if isinstance(column, int | np.integer) and not isinstance(column, bool):
+        position = int(column)
+        if -len(names) <= position < len(names):
+            return position
+    raise GPStudioError("model.no-such-kernel-column", column=repr(column), count=len(names))
+
+
 class RationalQuadratic(_EngineKernel, sklearn_kernels.RationalQuadratic):
     """(1 + r² / 2α)^−α. Unlike scikit-learn's, it takes one length scale per column too."""
 
@@ -160,15 +171,8 @@ class OnColumns(Kernel):
 
     def positions(self, names: Sequence[str]) -> list[int]:
         """Where its columns stand among those with these names."""
-        found = []
-        for column in [self.columns] if isinstance(self.columns, int | str) else self.columns:
-            if isinstance(column, str) and column in names:
-                found.append(names.index(column))
-            elif not isinstance(column, str) and -len(names) <= column < len(names):
-                found.append(int(column))
-            else:
-                raise GPStudioError("model.no-such-kernel-column", column=column, count=len(names))
-        return found
+        listed = np.ravel(np.array(self.columns, dtype=object))
+        return [_position(column, names) for column in (listed if len(listed) else [self.columns])]
 
     def _select(self, X: Any) -> Matrix:
         values = np.atleast_2d(X)

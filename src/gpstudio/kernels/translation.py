@@ -20,7 +20,7 @@ class Translation:
     theta: Vector  # every hyperparameter, the fixed ones too
     bounds: Matrix  # (p, 2), both equal to theta where it is fixed
     free: Indices  # theta[free] is the kernel's own theta
-    per_column: tuple[Scaled, ...]  # the ARD length scales
+    lengths: tuple[Scaled, ...]  # each stationary kernel's length scales
 
     def with_free(self, values: Vector) -> Vector:
         theta = self.theta.copy()
@@ -35,8 +35,8 @@ def translate(kernel: sk.Kernel, X: Matrix, names: Sequence[str] | None = None) 
     term = translator.term(kernel, np.arange(width))
     with np.errstate(divide="ignore"):  # zero is a valid sigma_0, and a valid lower bound
         table = np.log(np.reshape(translator.values, (-1, 3)))
-    free, per_column = np.flatnonzero(translator.free), tuple(translator.per_column)
-    return Translation(term, table[:, 0], table[:, 1:], free, per_column)
+    free, lengths = np.flatnonzero(translator.free), tuple(translator.lengths)
+    return Translation(term, table[:, 0], table[:, 1:], free, lengths)
 
 
 class _Translator:
@@ -44,7 +44,7 @@ class _Translator:
         self.names = names
         self.values: list[tuple[float, float, float]] = []  # value, lower bound, upper bound
         self.free: list[bool] = []
-        self.per_column: list[Scaled] = []
+        self.lengths: list[Scaled] = []
 
     def term(self, kernel: sk.Kernel, columns: Indices) -> Term:
         """Hyperparameters are taken in the order of `kernel.theta`: by name within each class."""
@@ -57,7 +57,7 @@ class _Translator:
         if kind is added.OnColumns:
             chosen = kernel.positions([self.names[column] for column in columns])
             return self.term(kernel.kernel, columns[chosen])
-        if kind is sk.ConstantKernel and kernel.constant_value >= 0:
+        if kind is sk.ConstantKernel:
             return terms.Constant(self.one(kernel, "constant_value"))
         if kind is sk.WhiteKernel:
             return terms.White(self.one(kernel, "noise_level"))
@@ -91,8 +91,7 @@ class _Translator:
         else:
             return None
         scaled = Scaled(columns, self.each(kernel, scale, columns))
-        if np.ptp(scaled.scales):
-            self.per_column.append(scaled)
+        self.lengths.append(scaled)
         return terms.Stationary(family, scaled)
 
     def opaque(self, kernel: sk.Kernel, columns: Indices) -> Term:
@@ -120,6 +119,8 @@ class _Translator:
             raise GPStudioError("model.negative-hyperparameter", name=name)
         described = getattr(kernel, f"hyperparameter_{name}")
         lower, upper = (values, values) if described.fixed else described.bounds.T
-        self.values += zip(values, lower, upper, strict=True)
+        if not ((lower <= upper) & (upper >= 0)).all():
+            raise GPStudioError("model.bad-bounds", name=name)
+        self.values += zip(values, np.maximum(lower, 0.0), upper, strict=True)
         self.free += [not described.fixed] * len(values)
         return np.arange(len(self.values) - len(values), len(self.values))

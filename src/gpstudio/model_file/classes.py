@@ -41,6 +41,7 @@ STORED_CLASSES = {
     **_within(f"{_ESTIMATORS}.regression.model", "regression", "NoiseModel", "Regression"),
     **_within(f"{_ESTIMATORS}.regression.noise_curve", "regression", "NoiseCurve"),
     **_within(f"{_ESTIMATORS}.regression.predictive", "regression", "ResidualShape", "TargetScale"),
+    **_within(f"{_ESTIMATORS}.regression.separate", "regression", "SeparateRegressions"),
     **_within(f"{_ESTIMATORS}.regression.written", "regression", "TrainingSet"),
     **_within(f"{_ESTIMATORS}.regression.written", "regression", "WrittenRegression"),
     **_within(f"{_ESTIMATORS}.classifier", "classification", "GaussianProcessClassifier"),

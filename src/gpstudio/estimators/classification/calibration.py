@@ -9,7 +9,7 @@ from scipy.special import log_expit, log_softmax, ndtri
 
 from gpstudio.engine.arrays import Gaussian, Matrix, Vector
 from gpstudio.engine.links import Link, log_odds
-from gpstudio.engine.optimize import Slope, maximize
+from gpstudio.engine.optimize import Slope, maximize, normal_prior
 
 _SHARPNESS_SD = 0.5
 _SHARE_SDS = 0.7
@@ -97,11 +97,7 @@ def calibrate(link: Link, left_out: Gaussian, counts: Matrix) -> Calibration:
     classes = counts.shape[1]
     start = np.append(1.0, np.zeros(classes))
     precision = np.diag(np.append(_SHARPNESS_SD, np.full(classes, _OFFSET_SD)) ** -2.0)
-
-    def log_prior(values: Vector) -> tuple[float, Slope]:
-        pull = precision @ (start - values)
-        return 0.5 * float(pull @ (values - start)), Slope(pull, precision)
-
+    log_prior = partial(normal_prior, start, precision)
     bounds = np.array([(0.01, np.inf)] + [(-np.inf, np.inf)] * classes)
     likelihood = partial(_Softmax, _scores(link, left_out), counts)
     best = maximize(likelihood, start, bounds, penalty=log_prior, tolerance=1e-10).theta

@@ -14,7 +14,7 @@ from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up, oc
 from gpstudio.estimators.classification.calibration import calibrate, side_by_side
 from gpstudio.estimators.classification.methods import LatentMethod, Starts, link_of
 from gpstudio.estimators.classification.targets import Tally
-from gpstudio.estimators.description import Learned
+from gpstudio.estimators.description import Learned, squared_stretch
 from gpstudio.estimators.optimizer import Climb, best_of
 from gpstudio.estimators.summary import Structure
 
@@ -64,6 +64,11 @@ class Fit:
     def learned(self) -> Learned:
         return self.blueprint.by_name(self.theta)
 
+    @property
+    def stretch(self) -> Vector:
+        problem = self.problem
+        return squared_stretch(self.blueprint.term, self.theta, problem.tally.Z, problem.inputs)
+
     def sites_for(self, tally: Tally) -> Starts:
         """Its sites, as a start, unless it was fitted to a sample of those rows."""
         same_rows = len(tally.Z) == len(self.problem.tally.Z)
@@ -95,7 +100,7 @@ def fit(
     else:
         blueprint = draw_up(recipe.structure, problem.inputs, priors, noise=0.0)
     if not problem.priors:
-        blueprint = replace(blueprint, precision=0 * blueprint.precision)
+        blueprint = blueprint.without_priors()
     labels = problem.tally.one_against_rest()
     if only is not None:
         labels = [labels[only]]

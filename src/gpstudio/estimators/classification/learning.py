@@ -5,20 +5,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from gpstudio.engine.arrays import Gaussian, Matrix, Vector
 from gpstudio.engine.sites import Latent
 from gpstudio.engine.threads import one_blas_thread
+from gpstudio.estimators.blueprint import Inputs
+from gpstudio.estimators.choice import Choice
 from gpstudio.estimators.classification.calibration import Calibration, calibrate, side_by_side
 from gpstudio.estimators.classification.fitting import Fit, Problem, Recipe, fit
 from gpstudio.estimators.classification.methods import choose_latent_method, link_of
 from gpstudio.estimators.classification.model import Classification
-from gpstudio.estimators.classification.search import Choice, choose
+from gpstudio.estimators.classification.search import choose
 from gpstudio.estimators.classification.targets import Tally, Targets
-from gpstudio.estimators.description import squared_stretch
 from gpstudio.estimators.preparation import prepare
-from gpstudio.estimators.settings import first_structure, is_automatic
+from gpstudio.estimators.settings import first_structure, is_automatic, restart_generator
 from gpstudio.locales import Message, message
 
 _TOLERANCE = 0.01
@@ -51,17 +51,17 @@ def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classifica
         calibration,
         int(used.sum()),
         float(np.mean([latent.log_likelihood for latent in latents])),
-        None if estimator.optimizer is None else _stretch(choices),
+        None if estimator.optimizer is None else _stretch(choices, inputs),
         choices[0].candidates,
         tuple(_notes(targets, fits, latents)),
     )
 
 
-def _choose(estimator: Any, problem: Problem) -> list[Choice]:
+def _choose(estimator: Any, problem: Problem) -> list[Choice[Fit]]:
     """One for all the latent functions or, in the textbook model, one for each."""
     structure = replace(first_structure(estimator), noise="none")
     restarts = estimator.n_restarts_optimizer
-    rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
+    rng = restart_generator(estimator)
     latents = len(problem.tally.favoured)
     if not estimator.priors:
         return [
@@ -125,17 +125,12 @@ def _each_trial_left_out(latents: Sequence[Latent], tally: Tally) -> tuple[Gauss
     return side_by_side(cavities), classes[own] * tally.counts[at]
 
 
-def _stretch(choices: Sequence[Choice]) -> Vector | None:
+def _stretch(choices: Sequence[Choice[Fit]], inputs: Inputs) -> Vector | None:
     """Where classes have their own length scales, each class has an equal say."""
-    inputs, shares = choices[0].fit.problem.inputs, []
-    if len(inputs.names) == 1:
-        return np.ones(1)
+    shares = []
     for choice in choices:
-        source = choice.fit if choice.fit.structure.plain_ard else choice.plain_ard
-        if source is None:
+        if (stretch := choice.stretch(inputs)) is None:
             return None
-        term, Z = source.blueprint.term, source.problem.tally.Z
-        stretch = squared_stretch(term, source.theta, Z, inputs)
         shares.append(stretch / (stretch.sum() or 1.0))
     total: Vector = np.sum(shares, axis=0)
     return total

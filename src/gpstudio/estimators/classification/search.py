@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from gpstudio.estimators.choice import Choice
 from gpstudio.estimators.classification.fitting import Fit, Problem, Recipe, fit
 from gpstudio.estimators.summary import Candidate, Structure
 
@@ -21,14 +22,7 @@ _LOOSE_SCALES = 1.2
 _ROWS_FOR_EXTRAS = 40
 
 
-@dataclass(frozen=True)
-class Choice:
-    fit: Fit
-    candidates: tuple[Candidate, ...] = ()
-    plain_ard: Fit | None = None  # the best candidate with one length scale per column and no more
-
-
-def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice:
+def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice[Fit]:
     """`ard` and `nu` are searched unless given."""
     search = _Search(problem)
     latest = search.attempt(Recipe(first, _TIGHT_SCALES), None)
@@ -63,7 +57,7 @@ class _Search:
         best = min(self.tried, key=_charged_loss)
         self.attempt(replace(best.recipe, structure=replace(best.structure, **structure)), best)
 
-    def choice(self) -> Choice:
+    def choice(self) -> Choice[Fit]:
         ranked = sorted(self.tried, key=_charged_loss)
         # A structure that was tried under two priors is listed once, by its better showing.
         shown = {each.structure: each for each in self.tried}

@@ -56,9 +56,7 @@ def read_targets(y: Any, sample_weight: Any, class_weight: Any) -> Targets:
 
 def _encode(y: Any) -> tuple[Array, Indices]:
     if y is None:
-        raise ValueError(
-            "GaussianProcessClassifier requires y to be passed, but the target y is None"
-        )
+        raise GPStudioError("model.no-target")
     # scikit-learn would turn pandas' nullable integers and booleans into floats.
     values = column_or_1d(y.to_numpy() if hasattr(y, "to_numpy") else y, warn=True)
     # NumPy would spell a NaN among text as the class "nan".

@@ -1,7 +1,7 @@
 """A fitted classifier with a kernel object: exactly the model written, as in scikit-learn."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass, replace
 from itertools import combinations
@@ -15,8 +15,10 @@ from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Vector
 from gpstudio.engine.posterior import Posterior, noise_variance
 from gpstudio.engine.sites import Labels, Latent
 from gpstudio.engine.threads import parallel_map
+from gpstudio.errors import GPStudioError
 from gpstudio.estimators.classification.calibration import Calibration, side_by_side
 from gpstudio.estimators.classification.methods import (
+    ExactLatents,
     InferenceName,
     choose_latent_method,
     link_of,
@@ -26,6 +28,7 @@ from gpstudio.estimators.classification.targets import Classes, Targets
 from gpstudio.estimators.kernel_objects import (
     fitted_kernel,
     kernel_parameters,
+    likelihood_at,
     optimize_kernel,
     warn_of_jitter,
 )
@@ -104,6 +107,28 @@ class WrittenClassification:
         scores: Matrix = votes + support / (3 * (1 + np.abs(support)))
         return scores
 
+    def likelihood_at(
+        self, theta: Vector, names: Sequence[str] | None, slope: bool, keep: bool, max_steps: int
+    ) -> tuple[float, Vector]:
+        """The mean over the contests. theta is one kernel's for them all, or each one's in turn."""
+        count, size = len(self.kernels), self.kernels[0].n_dims
+        if len(theta) not in (sizes := sorted({size, count * size})):
+            raise GPStudioError("model.wrong-theta", given=len(theta), sizes=sizes)
+        method = ExactLatents(self.inference, max_steps)
+
+        def one(contest: Contest, kernel: Kernel, own: Vector) -> tuple[float, Vector]:
+            X, labels = self.training.of(contest)
+            model = translate(kernel, X, names)
+            if keep:
+                kernel.theta = own
+            evidence = method.evidence(model.term, X, [labels])
+            return likelihood_at(model, own, lambda _: evidence, slope)
+
+        each = map(one, self.contests, self.kernels, np.resize(theta, (count, size)))
+        values, gradients = zip(*each, strict=True)
+        gradient = np.sum(gradients, axis=0) if len(theta) == size else np.concatenate(gradients)
+        return float(np.mean(values)), gradient / count
+
     @property
     def jitter(self) -> float:
         return max(posterior.jitter for posterior in self.posteriors)
@@ -124,7 +149,7 @@ class WrittenClassification:
             log_marginal_likelihood=self.log_likelihood,
             jitter=self.jitter,
             hyperparameters=tuple(self._hyperparameters()),
-            relevance=message("model.no-relevance"),
+            relevance=message("model.no-relevance-as-written"),
             notes=method_named(self.method).notes(self.posteriors[0]),
         )
 
@@ -170,7 +195,7 @@ def learn_as_written(estimator: Any, X: Any, targets: Targets) -> WrittenClassif
         targets.classes,
         training,
         contests,
-        tuple(fitted_kernel(estimator.kernel, model, theta, optimized) for theta, _ in fits),
+        tuple(fitted_kernel(estimator.kernel, model, theta, X, optimized) for theta, _ in fits),
         tuple(latent.posterior for latent in latents),
         method.inference,
         method.name,

@@ -13,6 +13,8 @@ from gpstudio.estimators.preprocessing.columns import UNSEEN, Column
 
 Scaling = Literal["zscore", "minmax", "none"]
 
+_LARGEST = 1e100  # once scaled: a kernel must be able to square it
+
 
 @dataclass(frozen=True, eq=False)
 class Encoder:
@@ -62,8 +64,8 @@ class Encoder:
         numbers = np.subtract(self._gathered(table, positions), self.origin, order="C")
         numbers /= self.spread
         numbers -= self.offset
-        if not np.isfinite(numbers).all():
-            if (infinite := np.isinf(numbers).any(axis=0)).any():
+        if not np.abs(numbers).max(initial=0.0) < _LARGEST:  # as with any blank
+            if (infinite := (np.abs(numbers) >= _LARGEST).any(axis=0)).any():
                 names = [self.columns[self.numeric[i]].name for i in np.flatnonzero(infinite)]
                 raise GPStudioError("preprocessing.infinite", columns=names)
             np.copyto(numbers, self.fill, where=np.isnan(numbers))

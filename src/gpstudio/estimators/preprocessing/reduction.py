@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpstudio.engine.arrays import sample_rows
 from gpstudio.estimators.preprocessing.cells import Floats
-from gpstudio.estimators.preprocessing.selection import sample_rows
 from gpstudio.locales import Message, message
 
 MAX_LANDMARKS = 1000

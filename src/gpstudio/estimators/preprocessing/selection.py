@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from gpstudio.engine.arrays import sample_rows
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.preprocessing.cells import Floats, Ints, RawTable
 from gpstudio.estimators.preprocessing.columns import Column
@@ -17,11 +18,6 @@ MAX_INFORMATION_ROWS = 5000
 _SHUFFLES = 5
 
 Selection = tuple[list[int], list[Message]]  # the positions kept, and what became of the others
-
-
-def sample_rows(rows: int, limit: int) -> Ints:
-    """At most `limit` rows, the same on every call."""
-    return np.sort(np.random.default_rng(0).choice(rows, min(rows, limit), replace=False))
 
 
 def varying(columns: Sequence[Column], rows: int) -> Selection:

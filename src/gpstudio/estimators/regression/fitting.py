@@ -7,10 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Gaussian, Observations, Vector
+from gpstudio.engine.arrays import Gaussian, Observations, Vector, sample_rows
 from gpstudio.engine.optimize import Slope
 from gpstudio.engine.posterior import Posterior
 from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up, occam_factor
+from gpstudio.estimators.description import squared_stretch
 from gpstudio.estimators.methods import GaussianTrial, Method
 from gpstudio.estimators.optimizer import Climb, best_of
 from gpstudio.estimators.regression.calibration import calibrate
@@ -76,6 +77,11 @@ class Fit:
         return self.recipe.structure
 
     @property
+    def stretch(self) -> Vector:
+        fitted = self.posterior
+        return squared_stretch(fitted.term, fitted.theta, fitted.data.X, self.problem.inputs)
+
+    @property
     def noise_level(self) -> float:
         return float(np.exp(self.recipe.start["noise"][0]))
 
@@ -133,7 +139,7 @@ def fit(
     )
     noise_at = int(blueprint.slots["noise"][0])
     if not problem.priors:
-        blueprint = replace(blueprint, precision=0 * blueprint.precision)
+        blueprint = blueprint.without_priors()
 
     def penalty(theta: Vector) -> tuple[float, Slope]:
         prior, (gradient, curvature) = blueprint.log_prior(theta)
@@ -164,8 +170,8 @@ def fit(
         target,
         best.trial.posterior,
         rows.latent_left_out(best.trial.leave_one_out(), noise),
-        log_likelihood=value - blueprint.log_prior(best.theta)[0],
-        evidence=value + occam,
+        log_likelihood=float(value - blueprint.log_prior(best.theta)[0]),
+        evidence=float(value + occam),
         fitted_parameters=determined,
         converged=best.converged,
     )
@@ -191,10 +197,3 @@ def _scan(method: Method, blueprint: Blueprint, data: Observations, climb: Climb
         blueprint.term, data.subset(sample_rows(len(data), _SCAN_ROWS)), starts[0]
     )
     return max(starts, key=lambda start: evidence(start).value + climb.penalty(start)[0])
-
-
-def sample_rows(n: int, size: int) -> Vector:
-    """The same `size` of n rows every time, in rising order."""
-    if n <= size:
-        return np.arange(n)
-    return np.sort(np.random.default_rng(0).choice(n, size, replace=False))

@@ -4,20 +4,19 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from sklearn.utils import check_random_state
 
 from gpstudio.engine.arrays import Vector
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.description import squared_stretch
+from gpstudio.estimators.choice import Choice
 from gpstudio.estimators.methods import choose_method
 from gpstudio.estimators.preparation import prepare
 from gpstudio.estimators.regression.fitting import NO_NOISE, Fit, Problem, Recipe, fit
 from gpstudio.estimators.regression.model import NoiseModel, Regression
-from gpstudio.estimators.regression.search import Choice, choose
+from gpstudio.estimators.regression.search import choose
 from gpstudio.estimators.regression.settling import settle
 from gpstudio.estimators.replicates import Measurements
-from gpstudio.estimators.settings import first_structure, is_automatic
+from gpstudio.estimators.settings import first_structure, is_automatic, restart_generator
 from gpstudio.estimators.summary import Noise
 from gpstudio.locales import message
 
@@ -67,30 +66,19 @@ def learn_regression(
         used,
         estimator.priors,
         best.log_likelihood,
-        _stretch(best, choice.plain_ard) if learnable else None,
+        choice.stretch(inputs) if learnable else None,
         choice.candidates,
         tuple(notes),
     )
 
 
-def _choose(estimator: Any, problem: Problem, noise: Noise, search: bool) -> Choice:
+def _choose(estimator: Any, problem: Problem, noise: Noise, search: bool) -> Choice[Fit]:
     structure = replace(first_structure(estimator), noise=noise)
     restarts = estimator.n_restarts_optimizer
-    rng = check_random_state(0 if estimator.random_state is None else estimator.random_state)
+    rng = restart_generator(estimator)
     if not search:
         return Choice(fit(problem, Recipe(structure), _TOLERANCE, restarts, rng))
     choice = choose(problem, structure, estimator.ard, estimator.nu)
     if not restarts:
         return choice
     return replace(choice, fit=fit(problem, choice.fit.recipe, _TOLERANCE, restarts, rng))
-
-
-def _stretch(best: Fit, plain_ard: Fit | None) -> Vector | None:
-    inputs = best.problem.inputs
-    if len(inputs.names) == 1:
-        return np.ones(1)
-    source = best if best.structure.plain_ard else plain_ard
-    if source is None:
-        return None
-    posterior = source.posterior
-    return squared_stretch(posterior.term, posterior.theta, posterior.data.X, inputs)

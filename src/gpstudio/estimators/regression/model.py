@@ -17,6 +17,7 @@ from gpstudio.estimators.regression.noise_curve import NoiseCurve
 from gpstudio.estimators.regression.predictive import Predictive, ResidualShape, TargetScale
 from gpstudio.estimators.regression.slopes import slopes
 from gpstudio.estimators.replicates import Measurements
+from gpstudio.estimators.settings import require_same_length
 from gpstudio.estimators.summary import Candidate, ModelSummary, Structure
 from gpstudio.locales import Message, message
 
@@ -115,8 +116,7 @@ class Regression:
             raise GPStudioError("model.update-known-noise")
         used, old = weights > 0, self.rows
         Z = kernel_inputs(self.preprocessor, X)
-        if len(Z) != len(y):
-            raise GPStudioError("model.different-lengths", inputs=len(Z), targets=len(y))
+        require_same_length(Z, y)
         scale = self.noise.typical_scale if self.structure.noise == "known" else 1.0
         scales = np.maximum(scale if known is None else known, 1e-10 * scale)
         scales = scales * self.noise.weight_unit * self.noise.factor(Z, self.posterior.mean(Z))
@@ -125,6 +125,8 @@ class Regression:
             np.append(old.y, y[used]),
             np.append(old.noise_scale, np.broadcast_to(scales, len(y))[used] / weights[used]),
         )
+        if self.structure.noise == "none" and len(rows) > len(rows.Z):
+            raise GPStudioError("model.noise-free-replicates")
         outlier_factor = np.ones(len(rows))
         outlier_factor[rows.of_row[: len(old)]] = self.outlier_factor
         rows = replace(rows, of_row=np.append(rows.of_row[old.of_row], rows.of_row[len(old) :]))

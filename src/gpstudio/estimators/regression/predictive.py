@@ -1,6 +1,6 @@
 """Predictive distributions in the target's own units."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -8,10 +8,12 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
 from gpstudio.engine.arrays import Array, Vector
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators import settings
 from gpstudio.estimators.summary import TargetTransform
 
 _MOMENT_NODES = 64
-_CRPS_NODES = 400
+_CRPS_LEVELS = (np.arange(400) + 0.5) / 400
 _BLOCK_ROWS = 2048
 
 
@@ -129,16 +131,18 @@ class Predictive:
     def std(self) -> Vector:
         return self._moments[1]
 
-    def quantile(self, probability: ArrayLike) -> Vector:
+    def quantile(self, probability: float) -> Vector:
+        settings.require_share("probability", probability)
         residual = self.shape.at(ndtri(probability))
         return self.target.backward(self.location + self.scale * residual)
 
     def interval(self, level: float = 0.95) -> tuple[Vector, Vector]:
+        settings.require_share("level", level)
         return self.quantile((1 - level) / 2), self.quantile((1 + level) / 2)
 
     def log_density(self, y: ArrayLike) -> Vector:
         """−inf for a value that the target's transform rules out."""
-        y = np.asarray(y, dtype=float)
+        y = self._one_per_row(y)
         with np.errstate(all="ignore"):
             residual = (self.target.forward(y) - self.location) / self.scale
             density = self.shape.log_density(residual) - np.log(self.scale)
@@ -146,11 +150,11 @@ class Predictive:
 
     def crps(self, y: ArrayLike) -> Vector:
         """The continuous ranked probability score, as twice the mean pinball loss."""
-        y = np.asarray(y, dtype=float)
-        levels = (np.arange(_CRPS_NODES) + 0.5) / _CRPS_NODES
+        y, location, scale = np.broadcast_arrays(self._one_per_row(y), self.location, self.scale)
+        each, levels = replace(self, location=location, scale=scale), _CRPS_LEVELS
         residuals, scores = self.shape.at(ndtri(levels)), np.empty(len(y))
-        for block in self._blocks():
-            miss = y[block, None] - self._values(block, residuals)
+        for block in each._blocks():
+            miss = y[block, None] - each._values(block, residuals)
             scores[block] = 2 * np.mean(miss * (levels - (miss < 0)), axis=1)
         return scores
 
@@ -164,6 +168,13 @@ class Predictive:
             values = self._values(block, self.shape.nodes)
             mean[block], std[block] = values.mean(axis=1), values.std(axis=1)
         return mean, std
+
+    def _one_per_row(self, y: ArrayLike) -> Vector:
+        """One value may also meet every row, or one row many values."""
+        values, rows = np.atleast_1d(np.squeeze(np.asarray(y, dtype=float))), len(self.location)
+        if values.ndim > 1 or not (rows == 1 or len(values) in (1, rows)):
+            raise GPStudioError("model.wrong-length", name="y", shape=str(np.shape(y)), rows=rows)
+        return values
 
     def _blocks(self) -> list[slice]:
         return [slice(i, i + _BLOCK_ROWS) for i in range(0, len(self.location), _BLOCK_ROWS)]

@@ -4,7 +4,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from gpstudio.estimators.regression.fitting import Fit, Problem, Recipe, fit, sample_rows
+from gpstudio.engine.arrays import sample_rows
+from gpstudio.estimators.choice import Choice
+from gpstudio.estimators.regression.fitting import Fit, Problem, Recipe, fit
 from gpstudio.estimators.regression.noise_curve import fit_noise_curve
 from gpstudio.estimators.regression.outliers import discount_outliers
 from gpstudio.estimators.regression.periods import find_period
@@ -21,14 +23,7 @@ _NOISE_SHARE = 0.1  # of the squared error
 _GROSS_SHARE = 0.02  # of the squared error, in one row
 
 
-@dataclass(frozen=True)
-class Choice:
-    fit: Fit
-    candidates: tuple[Candidate, ...] = ()
-    plain_ard: Fit | None = None  # the best candidate with one length scale per column and no more
-
-
-def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice:
+def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | None) -> Choice[Fit]:
     """`ard` and `nu` are searched unless given. The winner is fitted loosely, on all the rows."""
     settings, most = len(problem.rows.Z), problem.method.search_rows
     sample = problem
@@ -156,7 +151,7 @@ class _Search:
         steady = candidate
         # The second round sees residuals that the first round's weights have sharpened.
         for _ in range(rounds):
-            recipe = with_noise_curve(candidate)
+            recipe = _with_noise_curve(candidate)
             if np.std(np.log(recipe.noise_factor)) < 0.2:
                 break
             candidate = fit(self.problem, recipe, _TOLERANCE)
@@ -191,7 +186,7 @@ class _Search:
             self.best, self.score, self.discounted = candidate, scored, True
         return won
 
-    def choice(self) -> Choice:
+    def choice(self) -> Choice[Fit]:
         candidates = tuple(
             Candidate(tried.structure, len(tried.residuals), scored.shown, tried is self.best)
             for tried, scored in self.tried
@@ -211,7 +206,7 @@ def _richness(structure: Structure) -> float:
     return sum(map(bool, parts + others)) + (1 / structure.nu if structure.nu else 0)
 
 
-def with_noise_curve(fitted: Fit) -> Recipe:
+def _with_noise_curve(fitted: Fit) -> Recipe:
     rows = fitted.problem.rows
     curve, factor = fit_noise_curve(
         rows.Z[rows.setting],

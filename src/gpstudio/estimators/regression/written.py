@@ -1,22 +1,27 @@
 """A fitted regression with a kernel object: exactly the model written, as in scikit-learn."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
-from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Values, Vector
 from gpstudio.engine.posterior import Posterior, noise_variance
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators import settings
 from gpstudio.estimators.kernel_objects import (
     fitted_kernel,
     kernel_parameters,
+    likelihood_at,
     optimize_kernel,
     warn_of_jitter,
 )
 from gpstudio.estimators.methods import MethodName, choose_method, method_named
 from gpstudio.estimators.regression.predictive import Predictive, TargetScale
 from gpstudio.estimators.regression.slopes import slopes
+from gpstudio.estimators.regression.targets import by_target, require_count, stacked
 from gpstudio.estimators.summary import ModelSummary, Structure
 from gpstudio.kernels.translation import translate
 from gpstudio.locales import message
@@ -32,9 +37,40 @@ class TrainingSet:
     known: Vector  # more noise variance, in the user's units
     weights: Vector
 
+    @classmethod
+    def of(cls, X: Any, y: Array, alpha: Any, sample_weight: Any, noise_std: Any) -> "TrainingSet":
+        settings.require_same_length(X, y)
+        return cls(
+            X,
+            y,
+            settings.per_row("alpha", alpha, len(y)),
+            settings.per_row("noise_std", 0.0 if noise_std is None else noise_std, len(y)) ** 2,
+            settings.weights_per_row(sample_weight, len(y)),
+        )
+
     def joined(self, other: "TrainingSet") -> "TrainingSet":
         pairs = zip(vars(self).values(), vars(other).values(), strict=True)
         return TrainingSet(*(np.concatenate(pair) for pair in pairs))
+
+
+@dataclass(frozen=True)
+class WrittenPrior:
+    """What a kernel object predicts before it is fitted."""
+
+    kernel: Kernel
+    targets: int
+
+    def mean(self, X: Any) -> Array:
+        return stacked([np.zeros(len(X))] * self.targets)
+
+    def mean_and_std(self, X: Any) -> tuple[Array, Array]:
+        return self.mean(X), stacked([np.sqrt(self.kernel.diag(X))] * self.targets)
+
+    def mean_and_covariance(self, X: Any) -> tuple[Array, Array]:
+        return self.mean(X), stacked([self.kernel(X)] * self.targets)
+
+    def sample(self, X: Any, count: int, rng: np.random.RandomState) -> Array:
+        return _draws(*self.mean_and_covariance(X), count, rng)
 
 
 @dataclass(frozen=True)
@@ -49,31 +85,42 @@ class WrittenRegression:
     log_likelihood: float
 
     def mean(self, X: Any) -> Array:
-        mean: Array = self.centre + self.spread * self.posterior.mean(X)
-        return mean
+        return self._shaped(self.centre + self.spread * self.posterior.mean(X))
 
-    def distributions(self, X: Any, noisy: bool = True, alpha: bool = True) -> list[Predictive]:
-        """One per target. scikit-learn's `return_std` holds `WhiteKernel` but not `alpha`."""
+    def mean_and_std(self, X: Any) -> tuple[Array, Array]:
+        """As in scikit-learn, this and the covariance hold `WhiteKernel` but not `alpha`."""
         latent = self.posterior.latent(X)
-        variance = latent.variance
-        if noisy:
-            variance = variance + self._noise(X, alpha)
+        std = np.multiply.outer(np.sqrt(latent.variance + self._white(X)), self.spread)
+        return self._shaped(self.centre + self.spread * latent.mean), self._shaped(std)
+
+    def mean_and_covariance(self, X: Any) -> tuple[Array, Array]:
+        mean, covariance = self.posterior.joint(X)
+        covariance.flat[:: len(covariance) + 1] += self._white(X)
+        covariance = np.multiply.outer(covariance, self.spread**2)
+        return self._shaped(self.centre + self.spread * mean), self._shaped(covariance)
+
+    def distributions(self, X: Any, noisy: bool) -> list[Predictive]:
+        latent = self.posterior.latent(X)
+        variance = latent.variance + self._noise(X) if noisy else latent.variance
         return self._per_target(Gaussian(latent.mean, variance))
 
-    def covariance(self, X: Any) -> tuple[Array, Array]:
-        mean, covariance = self.posterior.joint(X)
-        covariance.flat[:: len(covariance) + 1] += self._noise(X, alpha=False)
-        return self.centre + self.spread * mean, np.multiply.outer(covariance, self.spread**2)
+    def sample(self, X: Any, count: int, rng: np.random.RandomState) -> Array:
+        return _draws(*self.mean_and_covariance(X), count, rng)
 
-    def _noise(self, X: Any, alpha: bool) -> Vector:
-        data = self.posterior.data
+    def _shaped(self, values: Array) -> Array:
+        """A lone target loses its axis, even if y came as a column."""
+        return values[..., 0] if self.centre.shape == (1,) else values
+
+    def _white(self, X: Any) -> Values:
+        scale = self.posterior.data.noise_scale
         white = noise_variance(self.posterior.term, self.posterior.theta, X)
-        if isinstance(data.noise_scale, np.ndarray):
-            white *= np.median(data.noise_scale)
-        return white + float(np.median(data.known_noise)) if alpha else white
+        return white * float(np.median(scale)) if isinstance(scale, np.ndarray) else white
+
+    def _noise(self, X: Any) -> Values:
+        return self._white(X) + float(np.median(self.posterior.data.known_noise))
 
     def _per_target(self, values: Gaussian) -> list[Predictive]:
-        means, std = values.mean.reshape(len(values.mean), -1).T, np.sqrt(values.variance)
+        means, std = by_target(values.mean), np.sqrt(values.variance)
         return [
             Predictive(mean, std, target=TargetScale("identity", float(centre), float(spread)))
             for mean, centre, spread in zip(means, self.centre.flat, self.spread.flat, strict=True)
@@ -87,11 +134,25 @@ class WrittenRegression:
         return self._per_target(Gaussian(mean, variance))
 
     def gradient(self, X: Matrix) -> Array:
-        by_column: Array = self.spread * slopes(self.posterior, X, lambda _, latent: latent.mean)
-        return by_column
+        return self._shaped(self.spread * slopes(self.posterior, X, lambda _, latent: latent.mean))
 
-    def updated(self, more: TrainingSet) -> "WrittenRegression":
-        training = self.training.joined(more)
+    def likelihood_at(
+        self, theta: Vector, names: Sequence[str] | None, slope: bool, keep: bool
+    ) -> tuple[float, Vector]:
+        data, method = self.posterior.data, method_named(self.method)
+        if len(theta) != len((model := translate(self.kernel, data.X, names)).free):
+            raise GPStudioError("model.wrong-theta", given=len(theta), sizes=[len(model.free)])
+        if keep:
+            self.kernel.theta = theta
+        return likelihood_at(model, theta, lambda at: method.evidence(model.term, data, at), slope)
+
+    def updated(self, X: Any, y: Array, sample_weight: Any, noise_std: Any) -> "WrittenRegression":
+        """Unless they bring their own, new rows get the median noise."""
+        require_count(y, self.centre.size)
+        old, y = self.training, y.reshape(-1, *self.centre.shape)
+        if noise_std is None:
+            noise_std = np.median(old.known) ** 0.5
+        training = old.joined(TrainingSet.of(X, y, np.median(old.alpha), sample_weight, noise_std))
         centre, spread, data = _normalize(training, self.normalized)
         term, theta = self.posterior.term, self.posterior.theta
         method = method_named(self.method)
@@ -114,7 +175,7 @@ class WrittenRegression:
     @property
     def noise_std(self) -> Any:
         """A typical new observation's, in the user's units."""
-        return self.spread * np.sqrt(np.median(self._noise(self.posterior.data.X[:500], True)))
+        return self.spread * np.sqrt(np.median(self._noise(self.posterior.data.X[:500])))
 
     def summary(self) -> ModelSummary:
         return ModelSummary(
@@ -128,7 +189,7 @@ class WrittenRegression:
             log_marginal_likelihood=self.log_likelihood,
             jitter=self.jitter,
             hyperparameters=kernel_parameters(self.kernel),
-            relevance=message("model.no-relevance"),
+            relevance=message("model.no-relevance-as-written"),
             notes=method_named(self.method).notes(self.posterior),
         )
 
@@ -143,10 +204,17 @@ def learn_as_written(estimator: Any, training: TrainingSet) -> WrittenRegression
     )
     posterior = method.settle(best.trial.posterior)
     warn_of_jitter(posterior.jitter)
-    kernel = fitted_kernel(estimator.kernel, model, best.theta, estimator.optimizer is not None)
+    optimized = estimator.optimizer is not None
+    kernel = fitted_kernel(estimator.kernel, model, best.theta, data.X, optimized)
     return WrittenRegression(
         kernel, training, estimator.normalize_y, centre, spread, method.name, posterior, best.value
     )
+
+
+def _draws(mean: Array, covariance: Array, count: int, rng: np.random.RandomState) -> Array:
+    """The same draws as scikit-learn's, for the same seed."""
+    moments = zip(by_target(mean), np.atleast_3d(covariance).T, strict=True)
+    return stacked([rng.multivariate_normal(*each, count, "ignore").T for each in moments], axis=1)
 
 
 def _normalize(training: TrainingSet, normalize: bool) -> tuple[Array, Array, Observations]:
