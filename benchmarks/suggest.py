@@ -141,6 +141,7 @@ def compare_speed(arguments):
 
 def check_forecasts(arguments):
     """How often the intervals held, and the best was beaten, at the suggested points."""
+    every = []
     for name in arguments.problems:
         rows = []
         for seed in arguments.seeds:
@@ -154,6 +155,11 @@ def check_forecasts(arguments):
                 rows += zip(held, plan.chance_of_beating, beat, strict=True)
         held, said, beat = np.mean(rows, axis=0)
         print(f"{name:15} 95% intervals held {held:.1%}; beat the best {beat:.0%}, said {said:.0%}")
+        every += rows
+    every = pd.DataFrame(every, columns=["held", "said", "beat"])
+    for band, rows in every.groupby(pd.cut(every["said"], np.arange(6) / 5, include_lowest=True)):
+        said, beat = rows[["said", "beat"]].mean()
+        print(f"chances to {band.right:.0%}: {len(rows)} said {said:.0%}, beat the best {beat:.0%}")
 
 
 if __name__ == "__main__":

@@ -83,6 +83,41 @@ def test_the_workbook_is_filled_in_and_given_back(runs, language, first, second,
     assert not again.duplicated(["temp", "=kind"]).any()
 
 
+@pytest.mark.parametrize("sheet", ["new", "2"])
+def test_the_first_file_s_layout_does_not_spoil_the_next_round(runs, sheet):
+    with pd.ExcelWriter("book.xlsx") as book:
+        runs[:5].to_excel(book, sheet_name="old", index=False)
+        runs.drop(columns="=kind").to_excel(book, sheet_name="new", index=False, startrow=2)
+    flags = [*ASK, "--sheet", sheet, "--header-row", "3", "--date-order", "dmy", "--lang", "en"]
+    for file in ("book.xlsx", "book_next.xlsx"):
+        assert main(["suggest", file, *flags]) == 0
+    again = read_excel("book_next_2.xlsx")
+    assert len(again) == 18
+    pd.testing.assert_frame_equal(again[:12], runs.drop(columns="=kind"), check_dtype=False)
+
+
+def test_a_sheet_that_was_added_to_the_workbook_can_be_chosen(runs):
+    path, _ = plan_experiments("runs.xlsx", "强度", "max", 1).save()
+    with pd.ExcelWriter(path, mode="a", engine="openpyxl") as book:
+        runs[:8].drop(columns="=kind").to_excel(book, sheet_name="part", index=False)
+    assert len(plan_experiments(path, "强度", "max", 1, sheet="part").table) == 8
+
+
+def test_cells_that_are_read_as_blanks_keep_their_words(runs):
+    runs = runs.astype({"强度": object})
+    runs.loc[[1, 2], "强度"] = "failed", "N/A"
+    runs.loc[3, "cost"] = -999
+    write_frames(Path("runs.xlsx"), {"mine": runs})
+    path = "runs.xlsx"
+    for _ in range(2):
+        plan = plan_experiments(path, "强度", "max", 1, exclude="cost", missing=["failed", -999])
+        path, _ = plan.save()
+        page = openpyxl.load_workbook(path).worksheets[0]
+        assert [cell.value for cell in page["E"][1:5]] == runs["强度"][:4].tolist()
+        assert page["F5"].value == -999
+        assert plan.table["强度"].count() == 9
+
+
 @pytest.mark.parametrize("out", ["runs.xlsx", "sub/../runs.xlsx", "list.xlsx", "next.csv"])
 def test_an_input_is_never_the_output(runs, out, capsys):
     Path("sub").mkdir()

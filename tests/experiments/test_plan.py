@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from gpstudio import plan_experiments, suggest
+from gpstudio.errors import GPStudioError
 
 
 def wave(x):
@@ -33,6 +34,36 @@ def test_forecasts_promise_no_more_than_the_suggestions_deliver():
     chances, wins = np.array(chances), np.array(wins)
     assert chances[wins].mean() > chances[~wins].mean()
     assert chances.mean() <= wins.mean() + 0.1
+
+
+def random_problem(rng, d):
+    """A bowl, a peak or a sum of waves. The model's own kernel drew none of them."""
+    centre, steepness = rng.uniform(0.1, 0.9, d), rng.lognormal(0, 0.7, d)
+    waves, phases = rng.normal(0, 2, (d, 50)) * steepness[:, None], rng.uniform(0, 7, 50)
+    return rng.choice(
+        [
+            lambda X: -((X - centre) ** 2) @ steepness,
+            lambda X: np.exp(-4 * (X - centre) ** 2 @ steepness),
+            lambda X: np.cos(X @ waves + phases).sum(axis=1),
+        ]
+    )
+
+
+def test_the_chance_of_beating_the_best_is_calibrated_across_problems():
+    """No probability can be right on each function taken alone, so many are drawn."""
+    rng, outcomes = np.random.default_rng(0), []
+    for _ in range(120):
+        X = rng.random((rng.integers(10, 40), rng.integers(2, 5)))
+        truth = random_problem(rng, X.shape[1])
+        y = truth(X) + rng.normal(0, rng.choice([0.02, 0.1, 0.3]) * truth(X).std(), len(X))
+        plan = plan_experiments(pd.DataFrame(X).assign(y=y), "y", "max", 3)
+        won = truth(plan.settings.to_numpy()) > truth(X).max()
+        outcomes.append(pd.DataFrame({"said": plan.chance_of_beating, "won": won}))
+    outcomes = pd.concat(outcomes, ignore_index=True)
+    assert outcomes["said"].mean() == pytest.approx(outcomes["won"].mean(), abs=0.08)
+    thirds = outcomes.groupby(pd.qcut(outcomes["said"], 3)).mean()
+    np.testing.assert_allclose(thirds["said"], thirds["won"], atol=0.12)
+    assert np.ptp(thirds["won"]) > 0.3
 
 
 def test_a_campaign_finds_the_minimum_among_mixed_inputs():
@@ -92,6 +123,35 @@ def test_a_result_taken_for_an_input_is_pointed_out(runs):
     runs["hardness"] = np.random.default_rng(1).random(len(runs))
     notes = plan_experiments(runs, "strength", "max", 1).notes
     assert any("look like results: hardness" in str(note) for note in notes)
+
+
+def test_a_result_that_rows_under_way_lack_is_no_input(runs):
+    runs["hardness"] = np.random.default_rng(1).random(len(runs))
+    first = suggest(runs, "strength", "max", 1, exclude="hardness")
+    table = pd.concat([runs, first])
+    plan = plan_experiments(table, "strength", "max", 1)
+    assert list(plan.settings) == list(first)
+    assert not plan.settings.equals(first)
+    assert "“hardness” is blank wherever" in str(plan.notes[0])
+    assert "hardness" in suggest(table, "strength", "max", 1, features="temp,hardness")
+    assert "hardness" in suggest(table, "strength", "max", 1, bounds={"hardness": (0, 1)})
+
+
+def test_measured_rows_with_a_blank_input_are_named(runs):
+    runs.loc[0, "strength"] = runs.loc[2, "temp"] = runs.loc[6, "catalyst"] = np.nan
+    notes = plan_experiments(runs, "strength", "max", 1).notes
+    assert any("guess their setting: 3, 7." in str(note) for note in notes)
+
+
+def test_a_fault_in_the_candidates_is_said_to_be_theirs(runs):
+    with pytest.raises(GPStudioError, match=r"The candidates cannot be read.*time, catalyst"):
+        suggest(runs, "strength", "max", candidates=runs[["temp"]])
+
+
+@pytest.mark.parametrize("generator", [np.random.RandomState, np.random.default_rng])
+def test_random_state_may_be_a_generator(runs, generator):
+    first, second = (suggest(runs, "strength", "max", 2, random_state=generator(1)) for _ in "12")
+    pd.testing.assert_frame_equal(first, second)
 
 
 def test_a_model_of_noise_is_called_weak(runs):

@@ -2,10 +2,12 @@
 
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
+import numpy as np
 import pandas as pd
 
 from gpstudio.api.files import Data, check_destination, read_data, unused_path, without_commas
@@ -14,8 +16,10 @@ from gpstudio.experiments.brief import Brief, read_brief
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.experiments.plan import Plan, make_plan
 from gpstudio.locales import Language, text
+from gpstudio.options import LAYOUT_FIELDS
 from gpstudio.progress import Progress, Reporter
 from gpstudio.tables import Table
+from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
 
 _COLUMN_LISTS = ("features", "exclude", "categorical", "integer")
@@ -25,7 +29,8 @@ _COLUMN_LISTS = ("features", "exclude", "categorical", "integer")
 class Suggestions(Plan):
     """The next batch: `.settings`, `.forecasts`, `.notes` and the rest of `Plan`."""
 
-    source: Path | None = None  # the file that was read
+    source: Path | None  # the file that was read
+    rows: pd.DataFrame  # `table`, as the next workbook will hold it
 
     def predictions(self, lang: Language | None = None) -> pd.DataFrame:
         """Each suggestion with its prediction, interval and chances, as the second sheet has it."""
@@ -45,7 +50,7 @@ class Suggestions(Plan):
         options = self.options.changed(lang=lang or self.options.lang, out=path or self.options.out)
         workbook = destination(self.source, options)
         figure = unused_path(workbook.parent, workbook.stem, [".png"])
-        write_plan(self, workbook, figure, options.lang)
+        write_plan(self, self.rows, workbook, figure, options.lang)
         return workbook, figure
 
 
@@ -81,13 +86,15 @@ def plan_experiments(
     goal: str | float | None = None,
     batch: int | None = None,
     *,
-    random_state: int | None = None,
+    random_state: int | np.random.RandomState | np.random.Generator | None = None,
     candidates: Data | None = None,
     config: str | Path | None = None,
     progress: Progress | None = None,
     **options: Any,
 ) -> Suggestions:
     """`suggest`, with what to expect of each suggestion. Nothing is written until `.save()`."""
+    if isinstance(random_state, np.random.RandomState | np.random.Generator):
+        random_state = int.from_bytes(random_state.bytes(4))
     given = {"target": target, "goal": goal, "batch": batch, "seed": random_state, **options}
     if not isinstance(candidates, pd.DataFrame):
         given["candidates"] = candidates
@@ -96,8 +103,9 @@ def plan_experiments(
         candidates = settings.candidates
     report = Reporter(progress, "experiments.progress")
     with report.step("read"):
-        settings = without_commas(table, settings, _COLUMN_LISTS)
+        settings = without_commas(table, _for_this_round(table, settings), _COLUMN_LISTS)
         read = read_data(table, settings, target=settings.target, categorical=settings.categorical)
+        rows = _with_marks(read.frame, table, settings)
         brief = read_brief(read, settings, listed=candidates is not None)
         listed = None if candidates is None else _read_like(read, brief, candidates, settings)
     notes = (*read.notes, *brief.notes, *(listed.notes if listed else ()))
@@ -105,9 +113,8 @@ def plan_experiments(
     plan = make_plan(read, brief, settings, listed, report)
     report.remark(*plan.notes)
     plan = replace(plan, notes=(*notes, *plan.notes))
-    return Suggestions(
-        **vars(plan), source=None if isinstance(table, pd.DataFrame) else Path(table)
-    )
+    source = None if isinstance(table, pd.DataFrame) else Path(table)
+    return Suggestions(**vars(plan), source=source, rows=rows)
 
 
 def destination(source: Path | None, options: SuggestOptions) -> Path:
@@ -124,6 +131,36 @@ def destination(source: Path | None, options: SuggestOptions) -> Path:
     again = re.fullmatch(f"(.*{re.escape(ending)})(?:_(\\d{{1,6}}))?", source.stem)
     stem, first = (again[1], int(again[2] or 1) + 1) if again else (source.stem + ending, 1)
     return unused_path(source.parent, stem, [".xlsx", ".png"], first)
+
+
+def _for_this_round(data: Data, options: SuggestOptions) -> SuggestOptions:
+    """The same command serves every round, though its layout describes only the first file."""
+    if options.sheet is None and options.header_row is None:
+        return options
+    runs, *others = (
+        {text(language, f"experiments.sheet.{sheet}") for language in get_args(Language)}
+        for sheet in ("runs", "predictions", "about")
+    )
+    detected = options.changed(sheet=None, header_row=None)
+    with suppress(GPStudioError):  # then it is no workbook of ours
+        table = read_data(data, detected, target=options.target)
+        is_ours = table.sheet in runs and all(names & {*table.sheets} for names in others)
+        added_by_user = {*table.sheets}.difference(runs, *others)
+        if is_ours and not matching(added_by_user, str(options.sheet)):
+            return detected
+    return options
+
+
+def _with_marks(frame: pd.DataFrame, data: Data, options: SuggestOptions) -> pd.DataFrame:
+    """Put back what was read as a blank, or "failed" would look like a run that is yet to do."""
+    if not frame.isna().any(axis=None):
+        return frame
+    written = read_data(data, options, target=options.target, kinds={}).frame
+    marked = frame.isna() & written.notna()
+    frame = frame.copy()
+    for name in frame.columns[marked.any()]:
+        frame[name] = frame[name].astype(object).mask(marked[name], written[name])
+    return frame
 
 
 def _spelt_as(frame: pd.DataFrame, plan: Plan) -> pd.DataFrame:
@@ -145,7 +182,10 @@ def _read_like(table: Table, brief: Brief, candidates: Data, options: SuggestOpt
     kinds = {name: kind_of(table.frame[name]) for name in needed}
     labels = {n: table.frame[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
     # The main file's layout says nothing about this one's.
-    own = options.changed(sheet=None, header_row=None, encoding=None, sep=None)
-    listed = read_data(candidates, own, kinds=kinds, labels=labels)
-    listed.require(kinds)
+    own = options.changed(**dict.fromkeys(LAYOUT_FIELDS))
+    try:
+        listed = read_data(candidates, own, kinds=kinds, labels=labels)
+        listed.require(kinds)
+    except GPStudioError as error:
+        raise GPStudioError("experiments.in-candidates", fault=error.message) from error
     return listed

@@ -51,7 +51,9 @@ def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
     responses = [target, *limits]
     _check_responses(table, responses)
     wishes = Wishes.of(options, columns)
-    chosen = _inputs(table, options, responses, wishes)
+    chosen = _inputs(table, options, responses, wishes, ())
+    if awaited := _awaited(frame, target, chosen.names, options, wishes):
+        chosen = _inputs(table, options, responses, wishes, awaited)
 
     watched = options.mixtures and not listed
     mixtures = _mixtures(table, chosen.names, responses, wishes) if watched else []
@@ -64,8 +66,9 @@ def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
     notes = [
         *(entry.message for entry in chosen.left_out if entry.reason != "excluded"),
         *(message("experiments.note.date", column=name) for name in _dates(frame)),
+        *(message("experiments.note.awaited", column=name) for name in awaited),
         *chosen.warnings,
-        *_measured_later(frame, target, chosen.names),
+        *(() if options.features else _possible_results(frame, target, chosen.names)),
         *(message("experiments.note.mixture", text=mixture.text) for mixture in mixtures),
         *(message("experiments.note.follows", column=n, leader=by) for n, by in followers.items()),
     ]
@@ -87,13 +90,19 @@ def _dates(frame: pd.DataFrame) -> list[str]:
     return [name for name, values in frame.items() if kind_of(values) == "date"]
 
 
-def _inputs(table: Table, options: SuggestOptions, responses: list[str], wishes: Wishes) -> Inputs:
+def _inputs(
+    table: Table,
+    options: SuggestOptions,
+    responses: list[str],
+    wishes: Wishes,
+    awaited: Sequence[str],
+) -> Inputs:
     dates = _dates(table.frame)
     chosen = choose_inputs(
         table,
         responses,
         features=options.features or None,
-        exclude=[*options.exclude, *dates],
+        exclude=[*options.exclude, *dates, *awaited],
         # A column that the user sets is an input, even if it looks like a row number.
         categorical=[*options.categorical, *wishes.columns],
     )
@@ -154,15 +163,28 @@ def _check_responses(table: Table, responses: list[str]) -> None:
         raise GPStudioError("experiments.too-many-pending", rows=pending, most=MOST_PENDING)
 
 
-def _measured_later(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Iterator[Message]:
-    """Results tend to stand after the target, or to be blank wherever it is."""
-    columns, waiting = list(frame.columns), frame[target].isna()
-    after = columns[columns.index(target) + 1 :]
-    late = [
-        name
-        for name in inputs
-        if (name in after and inputs[0] in columns[: columns.index(target)])
-        or (waiting.any() and frame[name].isna().equals(waiting))
-    ]
-    if late:
+def _signs_of_results(
+    frame: pd.DataFrame, target: str, inputs: Sequence[str]
+) -> tuple[list[str], list[str]]:
+    """The inputs that stand after the target, and those that are blank just where it is."""
+    place, waiting = frame.columns.get_loc, frame[target].isna()
+    after = [name for name in inputs if place(name) > place(target)]
+    blank = [name for name in inputs if waiting.any() and frame[name].isna().equals(waiting)]
+    # What holds of every input tells nothing.
+    return after if len(after) < len(inputs) else [], blank if len(blank) < len(inputs) else []
+
+
+def _awaited(
+    frame: pd.DataFrame, target: str, inputs: Sequence[str], options: SuggestOptions, wishes: Wishes
+) -> list[str]:
+    """Results, by both signs. As inputs they would make every row under way look incomplete."""
+    if options.features:
+        return []
+    after, blank = _signs_of_results(frame, target, inputs)
+    return [name for name in after if name in blank and name not in wishes.columns]
+
+
+def _possible_results(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Iterator[Message]:
+    after, blank = _signs_of_results(frame, target, inputs)
+    if late := [name for name in inputs if name in after or name in blank]:
         yield message("experiments.note.results-as-inputs", columns=late)

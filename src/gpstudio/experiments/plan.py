@@ -164,6 +164,10 @@ def _notes(campaign: Campaign, table: Table, forecasts: tuple[Forecast, ...]) ->
         yield message("experiments.note.pending", count=len(campaign.pending))
     if incomplete := len(table.frame) - len(campaign.measured) - len(campaign.pending):
         yield message("experiments.note.incomplete", count=incomplete)
+    unknown = np.isnan(campaign.measured[:, campaign.target.inputs]).any(axis=1)
+    unknown = table.source_rows[table.frame[campaign.target.name].notna()][unknown]
+    if len(unknown):
+        yield message("experiments.note.blank-inputs", rows=some(unknown.tolist()))
     for response in (campaign.target, *(limit.response for limit in campaign.limits)):
         yield from _about_model(response, table)
     for forecast in forecasts:

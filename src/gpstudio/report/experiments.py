@@ -18,13 +18,15 @@ from gpstudio.report.workbook import MOST_COLUMNS, has_overlong_text, write_work
 from gpstudio.staging import staged_file
 
 
-def write_plan(plan: Plan, workbook: Path, figure: Path, language: Language) -> None:
+def write_plan(
+    plan: Plan, rows: pd.DataFrame, workbook: Path, figure: Path, language: Language
+) -> None:
     """Both files or neither. The reader takes the first sheet that holds the target."""
     from gpstudio.report.charts.experiments import batch_chart
     from gpstudio.report.drawing import save_chart
 
     say = Words(language)
-    runs = Table("runs", "", continued(plan), rounding="none")
+    runs = Table("runs", "", _continued(rows, plan), rounding="none")
     if runs.frame.shape[1] > MOST_COLUMNS or has_overlong_text(runs.frame):
         raise GPStudioError("report.too-big-for-excel", path=str(workbook))
     sheets = [
@@ -38,12 +40,12 @@ def write_plan(plan: Plan, workbook: Path, figure: Path, language: Language) -> 
         save_chart(chart.draw, [picture], chart.size)
 
 
-def continued(plan: Plan) -> pd.DataFrame:
-    """The table as read, then the suggestions with their results left blank."""
+def _continued(rows: pd.DataFrame, plan: Plan) -> pd.DataFrame:
+    """The rows so far, then the suggestions with their results left blank."""
     added = plan.settings.copy()
     for name in plan.brief.counters:
         added[name] = plan.table[name].max() + 1 + np.arange(len(added))
-    return pd.concat([plan.table, added], ignore_index=True)
+    return pd.concat([rows, added], ignore_index=True)
 
 
 def predictions(plan: Plan, language: Language) -> Table:
