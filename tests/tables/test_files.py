@@ -158,6 +158,8 @@ def encrypted_workbook():
         ("a.xlsx", b"x,y\n1,2\n", "not-that-format"),
         ("a.xls", b"\xd0\xcf\x11\xe0" + bytes(50), "damaged"),
         ("a.xlsx", encrypted_workbook(), "password"),
+        ("A.XLSX", encrypted_workbook(), "password"),
+        ("a.csv", encrypted_workbook(), "password"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -193,3 +195,82 @@ def test_written_text_is_never_a_formula_and_reads_back(tmp_path):
     assert (tmp_path / "a.csv").read_bytes().startswith(b"\xef\xbb\xbf'=name,'-x\r\n'=1+1,-1.0\r\n")
     assert not pd.read_csv(tmp_path / "a.csv").iloc[:, 0].str.match("[=+@-]").any()
     pd.testing.assert_frame_equal(read_table(tmp_path / "a.csv").frame, frame)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *[(name, "cp1252") for name in ["T (°C)", "µm", "Höhe", "Größe", "año", "Preis €"]],
+        *[(name, "gbk") for name in ["T(℃)", "钼", "d(μm)", "Cu含量"]],
+        *[(name, "utf-8") for name in ["μm", "°C", "温度"]],
+    ],
+)
+def test_one_name_is_enough_to_tell_the_encoding(read_text, name, encoding):
+    assert name in read_text(long_file(header=f"{name},y,g"), saved_as=encoding).frame
+
+
+@pytest.mark.parametrize(
+    ("label", "encoding"), [("温度", "gbk"), ("süß", "cp1252"), ("é", "utf-8")]
+)
+def test_the_first_accent_may_come_late(read_text, label, encoding):
+    text = "x,g|" + "1234567.5,plain|" * 5_000 + f"2,{label}|"
+    assert read_text(text, saved_as=encoding).frame["g"].iloc[-1] == label
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# x y|1.5 2|3 4|5 7|",
+        "# made on Monday|# x y|1.5 2|3 4|5 7|",
+        '"x" "y"|"1" 1.5 2|"2" 3 4|"3" 5 7|',
+    ],
+)
+def test_headers_that_numpy_and_r_write_one_field_off(read_text, text):
+    frame = read_text(text, name="a.txt").frame
+    assert frame[["x", "y"]].to_dict("list") == {"x": [1.5, 3, 5], "y": [2, 4, 7]}
+
+
+def test_a_column_named_by_a_hash_is_kept(read_text):
+    assert list(read_text("# x y|1 1.5 2|2 3 4|3 5 7|", name="a.txt").frame) == ["#", "x", "y"]
+
+
+def write_xlsb(path, rows):
+    """The fewest records of [MS-XLSB] that make a workbook of one sheet."""
+
+    def record(kind, body=b""):
+        return (
+            bytes([kind] if kind < 128 else [kind & 127 | 128, kind >> 7])
+            + bytes([len(body)])
+            + body
+        )
+
+    def wide(text):
+        return struct.pack("<I", len(text)) + text.encode("utf-16-le")
+
+    def cell(column, value):
+        place = struct.pack("<2I", column, 0)
+        if isinstance(value, str):
+            return record(6, place + wide(value))
+        return record(5, place + struct.pack("<d", value))
+
+    sheet = record(129) + record(148, struct.pack("<4I", 0, len(rows) - 1, 0, 1)) + record(145)
+    for number, row in enumerate(rows):
+        sheet += record(0, struct.pack("<I13x", number)) + b"".join(map(cell, range(2), row))
+    listed = record(156, struct.pack("<2I", 0, 1) + wide("rId1") + wide("数据"))
+    link = '<Relationships><Relationship Id="rId1" Type="{}" Target="{}"/></Relationships>'
+    kind = "http://schemas.openxmlformats.org/officeDocument/2006/relationships/"
+    with zipfile.ZipFile(path, "w") as archive:
+        archive.writestr("_rels/.rels", link.format(f"{kind}officeDocument", "xl/workbook.bin"))
+        archive.writestr("xl/workbook.bin", record(143) + listed + record(144) + record(132))
+        archive.writestr(
+            "xl/_rels/workbook.bin.rels", link.format(f"{kind}worksheet", "worksheets/sheet1.bin")
+        )
+        archive.writestr("xl/worksheets/sheet1.bin", sheet + record(146) + record(130))
+
+
+def test_xlsb(tmp_path):
+    write_xlsb(tmp_path / "a.xlsb", [["Title"], ["温度", "y"], [250, 1.5], [300, "NA"], [350, 4]])
+    table = read_table(tmp_path / "a.xlsb", target="y")
+    expected = pd.DataFrame({"温度": [250, 300, 350], "y": [1.5, np.nan, 4]})
+    pd.testing.assert_frame_equal(table.frame, expected)
+    assert table.sheet == "数据"

@@ -115,3 +115,15 @@ def test_find_column(stop):
     ]
     assert "“strength (MPa)”" in stop("column.misspelt", find_column, names, "strength")
     stop("column.ambiguous", find_column, names, "ｔ")
+
+
+def test_a_saved_index_of_filtered_rows_is_left_out(read_text):
+    table = read_text(",x,y|0,1.5,2|7,2.5,3|3,4,5|12,3,9|")
+    assert choose_inputs(table, "y").names == ("x",)
+    assert choose_inputs(table, "y", features=["column_1"]).names == ("column_1",)
+
+
+def test_the_first_factor_of_a_uniform_design_is_no_row_number():
+    shuffled = RANDOM.permutation(N) + 1
+    assert choose({"A": np.arange(1, N + 1), "B": shuffled}).names == ("x", "A", "B")
+    assert choose({"A": np.arange(1, N + 1), "Std": shuffled}).names == ("x",)

@@ -234,3 +234,55 @@ def test_the_right_sheet_is_chosen(read_sheets, sheets, options):
 def test_an_absent_sheet_or_target_is_named(read_sheets, stop):
     assert "Sheet1" in stop("option.sheet", read_sheets, DATA, sheet="results")
     assert "x, y" in stop("column.absent", read_sheets, DATA, target="strength")
+
+
+def test_a_target_that_names_a_row_asks_for_transposing(read_text, stop):
+    stop("column.is-row", read_text, "t,20,35,30|p,2,1,5|y,7,9,8|", target="y")
+
+
+SITES = "north,12.31,405.2|south,48.75,118.9|east,33.02,250.4|west,20.56,377.7|hill,41.16,96.3|"
+
+
+@pytest.mark.parametrize(
+    ("above", "below"),
+    [
+        ("", "gemiddelde,31.16,249.7|spreiding,14.83,142.3|"),
+        ("", "Yhteensä,155.8,1248.5|"),
+        ("", "Mean ± SD,31.2 ± 14.8,250 ± 142|"),
+        ("全国,155.8,1248.5|", ""),
+    ],
+)
+def test_summaries_are_known_by_their_numbers_in_any_language(read_text, above, below):
+    table = read_text(f"site,x,y|{above}{SITES}{below}")
+    assert cells(table) == cells(read_text(f"site,x,y|{SITES}"))
+    assert "totals" in noted(table)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "who,a,y|ann,1,5|bob,5,1|cy,2,4|di,4,2|ed,3,3|flo,1,2|",
+        "run,t,y|ll,100,3.21|lh,100,4.87|hl,200,6.02|hh,200,9.14|centre,150,7.35|",
+        "c,y|1,2.5|2,5|3,7.5|4,10|10,25|",
+        "id,y|1,5|2,7|3,6|4,9|K1,3|K2,4|K3,8|",
+    ],
+)
+def test_rows_that_resemble_summaries_by_chance_stay(read_text, text):
+    assert len(read_text(text, strict=False).frame) == text.count("|") - 1
+
+
+def test_the_range_analysis_under_an_orthogonal_design_is_skipped(read_text):
+    runs = "试验号,A,B,y|1,1,1,31|2,1,2,54|3,2,1,38|4,2,2,53|"
+    analysis = "K1,85,69,|K2,91,107,|k1,42.5,34.5,|k2,45.5,53.5,|极差R,3,19,|"
+    assert cells(read_text(runs + analysis)) == cells(read_text(runs))
+
+
+def test_numbers_written_once_for_a_group_are_filled_down_with_it(read_text):
+    table = read_text("g,t,p,q,x,y|A,300,1,7,1,2|,,,,2,3|,,,,3,5|B,400,2,8,1,4|,,,,2,6|")
+    assert (cells(table)["t"], cells(table)["q"]) == ([300] * 3 + [400] * 2, [7] * 3 + [8] * 2)
+
+
+def test_ditto_marks_repeat_the_cell_above(read_text):
+    table = read_text("g,t,y|A,300,1|同上,〃,2|B,同上,3|〃,400,5|")
+    assert cells(table) == {"g": list("AABB"), "t": [300, 300, 300, 400], "y": [1, 2, 3, 5]}
+    assert "ditto" in noted(table)

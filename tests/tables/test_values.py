@@ -29,6 +29,7 @@ def values(table, name="v"):
         (["1'234.5", "7"], [1234.5, 7]),
         (["1,234E3", "2"], [1234, 2]),
         (["1.5×10^3", "2E-2"], [1500, 0.02]),
+        (["1.5×10³", "2×10⁻²"], [1500, 0.02]),
         (["0.7%", "25 %", "0"], [0.007, 0.25, 0]),
         (["$1,200.50", "-$3", "$-4", "5"], [1200.5, -3, -4, 5]),
         (["12,5 €", "3 €"], [12.5, 3]),
@@ -83,6 +84,8 @@ def test_a_stray_cell_stops_with_its_address(read_column, stop, stray):
         ["<0.01"] * 9 + ["0.5", "0.7"],
         [f"{value}±2" for value in MEASURED],
         ["1", "2", "3"] * 9 + ["2?"],
+        [f"{value}ab" for value in MEASURED] * 3,
+        [f"{days} Tage" for days in range(3, 30)] * 3,
     ],
 )
 def test_numbers_never_turn_into_categories_silently(read_column, stop, cells):
@@ -90,7 +93,8 @@ def test_numbers_never_turn_into_categories_silently(read_column, stop, cells):
 
 
 @pytest.mark.parametrize(
-    "cells", [["5", "12 mm", "7"], ["3 cm", "12 mm"], ["25%", "30"], ["$3", "€4"]]
+    "cells",
+    [["5", "12 mm", "7"], ["3 cm", "12 mm"], ["25%", "30"], ["$3", "€4"], ["3万", "8000"] * 9],
 )
 def test_mixed_units_stop(read_column, stop, cells):
     stop("problem.units", read_column, cells)
@@ -158,6 +162,11 @@ def test_dates(read_column, pattern):
     assert values(read_column([*cells, "-"], name="date"), "date") == [*days, None]
 
 
+@pytest.mark.parametrize("quarter", ["2020Q3", "2020-Q3", "Q3 2020", "2020年第3季度"])
+def test_a_quarter_is_its_first_day(read_column, quarter):
+    assert values(read_column([quarter])) == [dt.datetime(2020, 7, 1)]
+
+
 def test_an_ambiguous_date_stops_unless_the_file_or_the_user_settles_it(
     read_column, read_text, stop
 ):
@@ -191,6 +200,8 @@ def test_dates_and_times_stored_by_a_workbook(read_sheets):
         (MEASURED, ["-999"]),
         (MEASURED, ["9999"] * 3),
         (MEASURED, ["-99.9"] * 3),
+        (MEASURED, ["32766"] * 2),
+        (MEASURED, ["32744"] * 2),
         (range(2, 1500, 7), ["-200"] * 3),
         (range(-10, 40), ["-200"] * 3),
         ([1, 2, 3, 4, 5], ["99"] * 2),

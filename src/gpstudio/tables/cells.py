@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 # One column: an array of numbers with NaN for blanks; an array of objects of any type with None or
 # NaN for blanks; or, for speed, a pandas Categorical of text.
 Cells: TypeAlias = Any
+Mask = NDArray[np.bool_]
 
 _PADDING = "\u200b\u200e\u200f\ufeff"  # invisible, but not whitespace to str.strip
 _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
@@ -23,7 +24,9 @@ _MARK = re.compile(
     r"|无数据|缺失|缺测|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"
 )
 # Among labels these are labels: no additive, sodium.
-_MARK_AMONG_VALUES = re.compile(r"none|na|nan|null|nil|missing|no data|无|空|暂无|未测|缺", re.I)
+_MARK_AMONG_VALUES = re.compile(
+    r"none|na|nan|null|nil|missing|no data|n\.a|k\. ?a\.|无|空|暂无|未测|缺", re.I
+)
 
 
 class Sort(Enum):
@@ -91,13 +94,13 @@ def as_floats(cells: Cells) -> NDArray[np.float64] | None:
     return None
 
 
-def distinct(cells: Cells) -> list[Any]:
-    return list(
-        (cells.categories if isinstance(cells, pd.Categorical) else pd.unique(cells)).tolist()
-    )
+def texts_in(cells: Cells) -> list[str]:
+    """Every text in the column, once or more."""
+    held = cells.categories if isinstance(cells, pd.Categorical) else cells
+    return [cell for cell in held.tolist() if isinstance(cell, str)]
 
 
-def among(cells: Cells, texts: list[str]) -> NDArray[np.bool_]:
+def among(cells: Cells, texts: list[str]) -> Mask:
     if not texts:
         return np.zeros(len(cells), dtype=bool)
     return np.asarray(pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts))

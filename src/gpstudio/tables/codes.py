@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 _USUAL = re.compile(
-    r"99+(\.9+)?|99+[78]|888+|-(99+(\.9+)?|9|99+[78]|888+|777+|32767|32768)|32767|65535"
+    r"99+(\.9+)?|99+[78]|888+|-(99+(\.9+)?|9|99+[78]|888+|777+|32767|32768)|3276[67]|65535"
 )
 _MOST_CODES = 3  # -999 for "not measured", -888 for "not applicable", ...
 _MANY_VALUES = 10
@@ -55,7 +55,7 @@ def _stands_apart(
         far = many and gap > 2 * spread
     else:
         # A few levels, such as 1, 10, 100, 1000, are a design.
-        far = many and gap > 10 * spread and code > float(others[0]) and code % 100 == 0
+        far = many and code > others[0] and gap > (10 if code % 100 == 0 else 100) * spread
     # 99 can be one odd reading; -999 is a code even where it stands alone.
     repeats = 1 if usual and (known or code >= 888 or code <= -99) else 2
     return bool(far and np.count_nonzero(values == code) >= repeats)

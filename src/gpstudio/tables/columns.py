@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 from gpstudio.locales import Message, message
 from gpstudio.tables import dates
-from gpstudio.tables.cells import Cells, as_floats, as_text, is_mark
+from gpstudio.tables.cells import Cells, as_floats, as_text, is_mark, unpadded
+from gpstudio.tables.grid import RawColumn
 from gpstudio.tables.labels import BOOLEANS, look_like_codes
-from gpstudio.tables.layout import RawColumn
 from gpstudio.tables.numbers import Written, is_qualified, parse_number
 
 Content = Literal["number", "clock", "date", "category"]
@@ -34,14 +34,16 @@ class Survey:
         if infinities := [float(text) for text in blanks if text in ("inf", "-inf")]:
             numbers = np.where(np.isin(numbers, infinities), np.nan, numbers)
         self.stored: NDArray[np.float64] = numbers  # (n,) NaN for text and blanks
+        # The texts that may stand for a blank: those that the user names, and the usual marks.
+        self.declared = set(blanks)
+        short = [text for text in self.texts if len(text) <= 8 and not text[-1].isdigit()]
+        self.blanks = self.declared | {text for text in short if is_mark(text, among_values=True)}
 
-        self._blanks = set(blanks)
-
-    def is_blank(self, text: str, *, among_values: bool = True) -> bool:
-        return text in self._blanks or (len(text) <= 8 and is_mark(text, among_values=among_values))
-
-    def is_declared_blank(self, text: str) -> bool:
-        return text in self._blanks
+    def is_label(self, text: str) -> bool:
+        """Whether the text is no blank in a column of labels, as "None" is not."""
+        return text not in self.blanks or not (
+            text in self.declared or is_mark(text, among_values=False)
+        )
 
     @cached_property
     def counts(self) -> NDArray[np.intp]:
@@ -50,7 +52,7 @@ class Survey:
     @cached_property
     def meant(self) -> list[int]:
         """The texts, by index, that are not marks for missing."""
-        return [index for index, text in enumerate(self.texts) if not self.is_blank(text)]
+        return [index for index, text in enumerate(self.texts) if text not in self.blanks]
 
     @cached_property
     def written(self) -> dict[int, Written | None]:
@@ -83,13 +85,17 @@ def _split(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.intp], list[st
     if (numbers := as_floats(cells)) is not None:
         return numbers, np.broadcast_to(np.intp(-1), len(cells)), []
     numbers = np.full(len(cells), np.nan)
-    if pd.api.types.infer_dtype(cells) not in ("string", "categorical"):
+    only_text = pd.api.types.infer_dtype(cells) in ("string", "categorical")
+    if not only_text:
         stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
-        numbers[stored] = cells[stored]
+        numbers = np.where(stored, cells, np.nan).astype(float)
         cells = np.where(stored, np.nan, cells)
     codes, distinct = pd.factorize(cells)
-    texts = np.array([*(as_text(cell) or None for cell in distinct.tolist()), None], dtype=object)
-    merged, distinct = pd.factorize(texts)  # padded and unpadded alike
+    found = distinct.tolist()
+    texts = list(map(unpadded if only_text else as_text, found))
+    if only_text and texts == found and all(texts):
+        return numbers, codes, texts
+    merged, distinct = pd.factorize(np.array([text or None for text in (*texts, "")], dtype=object))
     return numbers, merged[codes], distinct.tolist()
 
 
@@ -107,11 +113,10 @@ def infer_content(survey: Survey) -> Content:
     stored = survey.stored[~np.isnan(survey.stored)]
     # Each distinct text is parsed in Python, so a long column is judged by a sample of them.
     step = max(1, len(survey.texts) // _SAMPLE)
-    sample = [i for i in range(0, len(survey.texts), step) if not survey.is_blank(survey.texts[i])]
+    sample = [i for i in range(0, len(survey.texts), step) if survey.texts[i] not in survey.blanks]
     texts = [survey.texts[index] for index in sample]
     if not texts:
-        only_labels = any(not survey.is_blank(t, among_values=False) for t in survey.texts)
-        if only_labels and not len(stored):
+        if any(map(survey.is_label, survey.texts)) and not len(stored):
             return "category"
         return "date" if _are_numbered_dates(survey.name, stored) else "number"
     if not len(stored):

@@ -71,8 +71,7 @@ def _truth(text: str) -> Written | None:
 
 
 def _marks(survey: Survey) -> tuple[str, ...]:
-    meant = set(survey.meant)
-    return tuple(text for index, text in enumerate(survey.texts) if index not in meant)
+    return tuple(filter(survey.blanks.__contains__, survey.texts))
 
 
 def _unit_notes(survey: Survey, numbers: dict[int, Written]) -> list[Message]:
@@ -159,8 +158,8 @@ def to_dates(
     if not given and (swapped := dates.half_converted(texts, options[order])) is not None:
         raise UnreadableError(survey.problem("swapped-dates", survey.row_of(survey.meant[swapped])))
     by_text = np.full(len(survey.texts), np.datetime64("NaT", "us"))
-    by_text[survey.meant] = options[order]
     meant = np.array(survey.meant, dtype=int)
+    by_text[meant] = options[order]
     undated = meant[np.isnat(options[order])]
     numbers = pd.to_numeric([survey.texts[index] for index in undated], errors="coerce")
     by_text[undated] = dates.numbers_as_dates(np.asarray(numbers, dtype=float))
@@ -183,31 +182,29 @@ def to_labels(survey: Survey, known: Sequence[object] | None, *, keep_marks: boo
         literal |= {"-", "−", "–", "－", "--"}
     marks = [
         text
-        for text in texts
-        if survey.is_declared_blank(text)
-        or (not keep_marks and text not in literal and survey.is_blank(text, among_values=False))
+        for text in filter(survey.blanks.__contains__, texts)
+        if text in survey.declared or not (keep_marks or text in literal or survey.is_label(text))
     ]
-    counts = np.bincount(codes + 1, minlength=len(texts) + 1)[1:]
-    spelt = labels.one_spelling(texts, counts.tolist())
-    notes = _label_notes(survey.name, texts, spelt)
-    spelt = [unguard(text) for text in spelt]
-    final: list[object] = [*spelt]
     blank = set(marks)
+    spelt = labels.one_spelling(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
+    notes = _label_notes(survey.name, texts, spelt)
+    spelt = list(map(unguard, spelt))
+    final: Sequence[object] = spelt
     if known is not None:
         final = labels.match_known(spelt, known)
     elif all(text in blank or text.lower() in labels.BOOLEANS for text in texts):
         final = [text.capitalize() for text in texts]
         if texts and not marks and (codes >= 0).all():
             return Converted(np.array([text == "True" for text in final])[codes])
-    final = [np.nan if text in blank else label for text, label in zip(texts, final, strict=True)]
+    if marks:
+        final = [np.nan if t in blank else label for t, label in zip(texts, final, strict=True)]
     return Converted(_take(final, codes), notes, tuple(marks))
 
 
 def _label_notes(name: str, texts: list[str], spelt: list[str]) -> tuple[Message, ...]:
     notes = []
-    if unified := [
-        old for old, new in zip(texts, spelt, strict=True) if new not in (old, old[:-2])
-    ]:
+    pairs = zip(texts, spelt, strict=True)
+    if unified := [old for old, new in pairs if new != old and new != old[:-2]]:
         notes.append(message("tables.note.same-label", column=name, labels=some(unified)))
     if variants := labels.case_variants(spelt):
         notes.append(message("tables.note.case-variants", column=name, labels=some(variants)))

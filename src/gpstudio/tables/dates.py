@@ -33,12 +33,14 @@ _SPELLINGS = tuple(
         rf"{_MONTH}[- ](?P<year>\d{{4}})",
         r"(?P<year>(?:19|20)\d\d)[-/年](?P<month>\d{1,2})月?",
         r"(?P<month>\d{1,2})/(?P<year>(?:19|20)\d\d)",
+        r"(?P<year>(?:19|20)\d\d)[- ]?(?:q|年第?)(?P<quarter>[1-4])(?:季度)?",
+        r"q(?P<quarter>[1-4])[-/ ](?P<year>(?:19|20)\d\d)",
     )
 )
 _CLOCK_ALONE = re.compile(_CLOCK, re.ASCII)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _TIME_NAME = re.compile(r"time|hour|clock|duration|时间|时刻|时长", re.I)
-_DATE_NAME = re.compile(r"(?<![a-z])date(?![a-z])|日期", re.I)
+_DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])|日期|年月日", re.I)
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -104,6 +106,8 @@ def _moment(parts: dict[str, str], order: DateOrder) -> dt.datetime | None:
         parts |= {names[letter]: parts[slot] for letter, slot in zip(order, "abc", strict=True)}
     elif "a" in parts:
         parts["month"], parts["day"] = (parts[slot] for slot in ("ab" if order == "mdy" else "ba"))
+    elif "quarter" in parts:
+        parts["month"] = str(3 * int(parts["quarter"]) - 2)
     year = int(parts["year"])
     if len(parts["year"]) <= 2:
         year += 1900 if year >= 69 else 2000  # as POSIX has it

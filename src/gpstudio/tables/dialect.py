@@ -1,4 +1,4 @@
-"""A text file's encoding and separator."""
+"""A text file's encoding and separator, and the quirks of the programs that write it."""
 
 import codecs
 import re
@@ -6,17 +6,31 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
+import chardet
 import numpy as np
-from charset_normalizer import from_bytes
+from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
+from gpstudio.tables.grid import Row
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "gb18030", "cp1252"]
+_ENCODINGS = [
+    "ascii",
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "gb18030",
+    "cp1252",
+]
 _SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
 _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$', re.MULTILINE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _OTHER_FORMAT = re.compile(rb'\s*(<[!?]|<(html|table)|%PDF|\{\\rtf|\[?\s*\{\s*")', re.IGNORECASE)
 _SAMPLE = 50_000  # bytes
+_LETTERS = 4  # of a word, before its first byte beyond ASCII
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,%d}[\x80-\xff][A-Za-z\x80-\xff]*" % _LETTERS)
+_TELLING_BYTES = 15  # in more, chardet takes a run of full-width digits for cp1252
 
 
 @dataclass(frozen=True)
@@ -29,16 +43,14 @@ class Text:
 
 def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     saved = np.fromfile(path, np.uint8)  # three times as fast as read_bytes on a large file
-    # Where the rest is plain ASCII, it tells nothing more, and decoding it would double the time.
-    telling = (saved if saved[_SAMPLE:].max(initial=0) > 127 else saved[:_SAMPLE]).tobytes()
-    encoding = encoding or _encoding(telling, path)
+    encoding = encoding or _encoding(saved, path)
     try:
         encoding = codecs.lookup(encoding).name
         data = original = saved.data
-        if encoding == "utf-8":
-            telling.decode()
-        else:
+        if encoding != "utf-8":
             data = memoryview(str(data, encoding).encode())
+        elif saved.max() > 127:
+            str(data, encoding)  # fail here, and not halfway through the rows
     except (LookupError, UnicodeError) as error:
         raise GPStudioError("tables.file.encoding", file=path.name, encoding=encoding) from error
     start = bytes(data[:_SAMPLE]).removeprefix(codecs.BOM_UTF8)
@@ -50,15 +62,18 @@ def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     return Text(data, encoding, sep, untouched=data is original)
 
 
-def _encoding(data: bytes, path: Path) -> str:
-    # A table is mostly digits, so how odd its few letters look is no ground to refuse it.
-    matches = from_bytes(data, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    # Valid UTF-8 is hardly ever anything else, bar UTF-16 with a NUL for every second byte.
-    if any("utf_8" in m.could_be_from_charset for m in matches) and data.count(0, 0, 100) < 4:
-        return "utf_8"
-    if (best := matches.best()) is None:
+def _encoding(saved: NDArray[np.uint8], path: Path) -> str:
+    sample, telling = saved[:_SAMPLE].tobytes(), _SAMPLE
+    # A table is mostly digits and repeats, which mislead a detector made for prose. So it is shown
+    # the first words beyond ASCII, once each, unless NULs (UTF-16, binary files) tell more.
+    if b"\0" not in sample and saved.max() > 127:
+        start = max(int(np.argmax(saved > 127)) - _LETTERS, 0)
+        words = _FOREIGN_WORD.findall(saved[start : start + _SAMPLE].tobytes())
+        sample, telling = b" ".join([*dict.fromkeys(words), b""]), _TELLING_BYTES
+    found = chardet.detect(sample, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
+    if found is None:
         raise GPStudioError("tables.file.not-text", file=path.name)
-    return best.encoding
+    return "utf-8" if found in ("ascii", "UTF-8-SIG") else found
 
 
 def _separator(sample: str, given: str | None, *, spaces: bool) -> str:
@@ -86,3 +101,22 @@ def _without_debris(data: memoryview, sep: str) -> memoryview:
         lines = [line.rstrip(other) for line in bytes(data).splitlines()]
         data = memoryview(b"\n".join([*lines, b""]))
     return data
+
+
+def aligned(rows: list[Row]) -> list[Row]:
+    """Put the names over their values where a program writes the header one field off."""
+    sizes = [len(row) - (list(row[-1:]) == [""]) for row in rows]
+    first = next((index for index, row in enumerate(rows) if list(row[:1]) != ["#"]), 0)
+    if first and len(widths := set(sizes[first:]) - {0}) == 1:
+        # NumPy writes comments and then "# x y". A comment's words are no fields.
+        comments: list[Row] = [[" ".join(map(str, row))] for row in rows[:first]]
+        if (extra := sizes[first - 1] - widths.pop()) in (0, 1):
+            comments[-1] = rows[first - 1][extra:]
+        return [*comments, *rows[first:]]
+    numbered = (
+        len(row) == sizes[0] + 1 and row[0] == str(number) and row[-1]
+        for number, row in enumerate(rows[1:], start=1)
+    )
+    if len(rows) > 3 and sizes[0] > 1 and all(numbered):
+        return [["", *rows[0]], *rows[1:]]  # R gives its row numbers no name
+    return rows

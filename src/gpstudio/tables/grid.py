@@ -11,6 +11,14 @@ Row = Sequence[object]
 
 
 @dataclass(frozen=True)
+class RawColumn:
+    name: str
+    cells: Cells
+    letters: str | None = None  # of its place in the sheet
+    marks: tuple[str, ...] = ()  # marks for missing that the source has made blanks already
+
+
+@dataclass(frozen=True)
 class Body:
     """Everything below the header, column by column."""
 

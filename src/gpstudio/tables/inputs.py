@@ -21,7 +21,7 @@ Reason = Literal["excluded", "row-number", "identifier", "free-text", "constant"
 _ALWAYS_A_COUNTER = re.compile(r"序号|行号|row ?(names?|num(ber)?|no|id)|unnamed \d+|#|№")
 _IDENTIFIER = re.compile(
     r"(.* )?(id|uid|uuid|no|nr|serial)|(.* )?(sample|serial|run|case|record|specimen) (number|num)"
-    r"|index|idx|row|obs|case|record|sample|specimen|subject|patient|run|(run|std) order"
+    r"|index|idx|row|obs|case|record|sample|specimen|subject|patient|run|std|(run|std) ?order"
     r"|.*(编号|序号|学号|工号|单号|编码|样品号|样本号|试验号|实验号|id号)|[^a-z]+id"
 )
 _QUANTITY = re.compile(
@@ -72,16 +72,12 @@ def choose_inputs(
         raise GPStudioError("tables.inputs.is-target", column=both[0])
     insisted = {*chosen, *find(categorical)}
     offered = [name for name in chosen or frame.columns if name not in outputs]
-    alone = len(set(offered).difference(excluded)) == 1
-    reasons: dict[str, Reason | None] = {
-        name: "excluded" if name in excluded else _reason(frame[name], name in insisted, alone)
-        for name in offered
-    }
+    candidates = [name for name in offered if name not in excluded]
+    reasons = _reasons(table, candidates, insisted)
     left_out = tuple(
         LeftOut(name, reason, message(f"tables.left-out.{reason}", column=name))
-        for name, reason in reasons.items()
-        # A column of numbers that could not be read looks like text, but must not vanish as such.
-        if reason and (reason == "excluded" or name not in table.problems or _is_id_name(name))
+        for name in offered
+        if (reason := reasons.get(name, "excluded"))
     )
     dropped = {column.name for column in left_out}
     names = [name for name in offered if name not in dropped]
@@ -97,7 +93,19 @@ def choose_inputs(
     return Inputs(tuple(names), left_out, tuple(outputs), warnings=shares)
 
 
-def _reason(column: pd.Series, insisted: bool, alone: bool) -> Reason | None:
+def _reasons(table: Table, names: list[str], insisted: set[str]) -> dict[str, Reason | None]:
+    frame = table.frame
+    # 1, 2, 3, ... is a factor if it is the only input, or if others shuffle it (a uniform design).
+    counts_are_levels = len(names) == 1 or any(_is_shuffled(frame[name]) for name in names)
+    reasons = {name: _reason(frame[name], name in insisted, counts_are_levels) for name in names}
+    unnamed = table.header_row is not None and "column_1" in set(names) - insisted
+    if unnamed and len(names) > 1 and _is_index(frame["column_1"]):
+        reasons["column_1"] = "row-number"
+    # A column of numbers that could not be read looks like text, but must not vanish as such.
+    return reasons | {n: None for n in names if n in table.problems and not _is_id_name(n)}
+
+
+def _reason(column: pd.Series, insisted: bool, counts_are_levels: bool) -> Reason | None:
     values = column.dropna()
     distinct = values.nunique()
     if distinct <= 1:
@@ -105,11 +113,13 @@ def _reason(column: pd.Series, insisted: bool, alone: bool) -> Reason | None:
     if insisted or kind_of(values) == "date" or values.dtype == bool:
         return None
     if kind_of(values) == "number":
-        return _number_reason(column.name, values.to_numpy(float), distinct, alone)
+        return _number_reason(column.name, values.to_numpy(float), distinct, counts_are_levels)
     return _text_reason(column.name, values, distinct, rows=len(column))
 
 
-def _number_reason(name: str, values: np.ndarray, distinct: int, alone: bool) -> Reason | None:
+def _number_reason(
+    name: str, values: np.ndarray, distinct: int, counts_are_levels: bool
+) -> Reason | None:
     if (values != np.floor(values)).any() or np.isinf(values).any():
         return None
     words = _words(name)
@@ -119,9 +129,27 @@ def _number_reason(name: str, values: np.ndarray, distinct: int, alone: bool) ->
     # NO is nitric oxide, and an ID of a few sizes is an inner diameter or a group.
     if _is_id_name(name) and 2 * distinct > len(values) and (name != "NO" or counts_rows):
         return "row-number" if counts_rows else "identifier"
-    if counts_rows and values[0] in (0, 1) and len(values) >= 5 and not alone:
+    if counts_rows and values[0] in (0, 1) and len(values) >= 5 and not counts_are_levels:
         return None if _QUANTITY.search(words) or re.search(r"[(（\[/]", name) else "row-number"
     return None
+
+
+def _is_shuffled(column: pd.Series) -> bool:
+    """The numbers 1 to n out of order, under a name that is no ID's."""
+    return bool(
+        column.dtype.kind == "i"
+        and (column.min(), column.max()) == (1, len(column))
+        and column.is_unique
+        and not column.is_monotonic_increasing
+        and not _is_id_name(column.name)
+    )
+
+
+def _is_index(column: pd.Series) -> bool:
+    """What pandas and R save as an unnamed first column, also of filtered or shuffled rows."""
+    if column.dtype.kind != "i" or not column.is_unique:
+        return False
+    return bool(0 <= column.min() <= column.max() / 10)
 
 
 def _text_reason(name: str, values: pd.Series, distinct: int, rows: int) -> Reason | None:

@@ -2,12 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 from gpstudio.tables.cells import narrow
 
 BOOLEANS = {"true": True, "false": False}
 _CASELESS = {"yes", "no", *BOOLEANS}
+_VARIABLE_PARTS = [*"\t\n\r", "  ", *(f"{end}\0" for end in (".0", *_CASELESS))]
 _NUMERAL = re.compile(r"-?\d+(\.\d+)?")
 _SIGN = re.compile(r"\+{1,3}|±|\+/-")
 
@@ -28,8 +29,11 @@ def uses_signs(texts: Collection[str]) -> bool:
     return any(_SIGN.fullmatch(narrow(text)) for text in texts if len(text) <= 3)
 
 
-def one_spelling(texts: Sequence[str], counts: Sequence[int]) -> list[str]:
+def one_spelling(texts: Sequence[str], counts: Iterable[int]) -> list[str]:
     """Spellings of one label all become the commonest: yes and YES; A1 and Ａ１; 2 and 2.0."""
+    together = "\0".join([*texts, ""]).lower()
+    if together.isascii() and not any(part in together for part in _VARIABLE_PARTS):
+        return list(texts)  # spares a million IDs the steps below
     texts = [t[:-2] if t.endswith(".0") and _NUMERAL.fullmatch(t) else t for t in texts]
     keys = [_spelling_key(text) for text in texts]
     if len(set(keys)) == len(keys):
@@ -47,9 +51,12 @@ def _spelling_key(text: str) -> str:
 
 def case_variants(labels: Collection[str]) -> list[str]:
     """The labels that differ from another in letter case alone."""
+    together = "".join(labels)
+    if together in (together.lower(), together.upper()):
+        return []
     distinct = dict.fromkeys(labels)
     folded = Counter(map(str.lower, distinct))
-    return [] if len(folded) == len(distinct) else [t for t in distinct if folded[t.lower()] > 1]
+    return [label for label in distinct if folded[label.lower()] > 1]
 
 
 def match_known(texts: Sequence[str], known: Sequence[object]) -> list[object]:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import compress
 
 import numpy as np
@@ -11,27 +11,27 @@ from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import Cells, Sort, among, as_text, column_letters, distinct, sort_of
-from gpstudio.tables.grid import Body
+from gpstudio.tables.cells import (
+    Cells,
+    Mask,
+    Sort,
+    among,
+    as_text,
+    column_letters,
+    sort_of,
+    texts_in,
+)
+from gpstudio.tables.grid import Body, RawColumn
+from gpstudio.tables.groups import fill_down
 from gpstudio.tables.header import Header
-from gpstudio.tables.names import is_remarks_name, name_key, some, tidy_name, unique_names
+from gpstudio.tables.names import name_key, some, tidy_name, unique_names
 from gpstudio.tables.totals import summary_rows
-
-Mask = NDArray[np.bool_]
 
 _NOTE = re.compile(
     r"[*#※`](?!\d)|\D{1,30}\d?(: |:$|：| = | =$)|(备?注|说明|notes?|sources?):", re.I
 )
 _FOOTER_ROWS = 200
 _LONGEST_LABEL = 40
-
-
-@dataclass(frozen=True)
-class RawColumn:
-    name: str
-    cells: Cells
-    letters: str | None = None  # of its place in the sheet
-    marks: tuple[str, ...] = ()  # marks for missing that the source has made blanks already
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def cut_out(
     ]
     if merged := [name for name, p in zip(final, kept, strict=True) if p in body.merged]:
         notes.append(message("tables.note.merged", columns=some(merged)))
-    notes.extend(_fill_groups(raw, {name_key(name) for name in targets}))
+    notes.extend(fill_down(raw, targets))
     source_rows = np.flatnonzero(keep) + header.start + 1
     return Region(raw, source_rows, (*header.notes, *notes, *renamed))
 
@@ -85,7 +85,7 @@ def cut_out(
 def _filled(cells: Cells) -> Mask:
     filled = ~pd.isna(cells)
     if cells.dtype.kind == "O":
-        spaces = [cell for cell in distinct(cells) if isinstance(cell, str) and not cell.strip()]
+        spaces = [cell for cell in texts_in(cells) if not cell.strip()]
         filled &= ~among(cells, spaces)
     return np.asarray(filled)
 
@@ -198,30 +198,3 @@ def _check_fields(
     if body.cut_off and short == [len(keep) + header.start]:
         raise GPStudioError("tables.file.cut-off", row=short[0])
     return [message("tables.note.short-rows", rows=some(short))] if short else []
-
-
-def _fill_groups(columns: list[RawColumn], targets: Collection[str]) -> list[Message]:
-    """Fill down the leading columns that name a group on its first row only."""
-    names = []
-    for position, column in enumerate(columns[: min(3, len(columns) - 1)]):
-        filled = ~pd.isna(column.cells)
-        if name_key(column.name) not in targets and _names_groups(column, filled, position):
-            starts = np.maximum.accumulate(np.where(filled, np.arange(len(filled)), 0))
-            columns[position] = replace(column, cells=column.cells[starts])
-            names.append(column.name)
-    return [message("tables.note.filled-down", columns=names)] if names else []
-
-
-def _names_groups(column: RawColumn, filled: Mask, position: int) -> bool:
-    starts = np.flatnonzero(filled)
-    if column.marks or not filled[0] or not 2 <= len(starts) <= len(filled) / 2:
-        return False
-    if is_remarks_name(column.name):
-        return False
-    sizes = np.diff(starts, append=len(filled))
-    regular = len(starts) > 2 and (sizes[:-1] == sizes[0]).all() and sizes[-1] <= sizes[0]
-    cells = column.cells[starts].tolist()
-    if any(sort_of(cell) is not Sort.TEXT for cell in cells):
-        # Sparse numbers are more often measurements that were not taken.
-        return bool(position == 0 and regular)
-    return bool(regular or (len(set(cells)) >= 0.8 * len(cells) and (sizes > 1).mean() >= 0.75))

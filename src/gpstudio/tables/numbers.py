@@ -5,6 +5,7 @@ import re
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpstudio.tables.cells import narrow
 from gpstudio.tables.table import DecimalMark
@@ -13,18 +14,24 @@ from gpstudio.tables.units import is_unit
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>(?:US|HK|R)?[$€£¥₹₩]|RMB|CNY|USD|EUR)? ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
-    r"(?:[eE](?P<power>[-+]?[0-9]{1,3})| ?[×x*] ?10\^(?P<spelt_power>[-+]?[0-9]{1,3}))?"
+    r"(?:[eE](?P<power>[-+]?[0-9]{1,3})| ?[×x*] ?10"
+    r"(?P<spelt_power>\^[-+]?[0-9]{1,3}|⁻?[⁰¹²³⁴-⁹]{1,3}))?"
     r" ?(?P<unit>.{0,16})"
 )
-_PLAIN = re.compile(r"-?[0-9]*\.?[0-9]+")
+# Most numbers are this simple. Three decimals are left out, since 1.200 may be 1200.
+_PLAIN = re.compile(r"(-?[0-9]{1,99}(\.(?:[0-9]{1,2}|[0-9]{4,99}))?)(%?)")
 _WRITTEN_WITH: dict[DecimalMark, re.Pattern[str]] = {
     ".": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([,' ][0-9]{3})+)(\.[0-9]*)?"),
     ",": re.compile(r"([0-9]*|[1-9][0-9]{0,2}([.' ][0-9]{3})+)(,[0-9]+)?"),
 }
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
+_EXPONENT = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", "^")
 _POWER_OF = {"%": -2, "‰": -3}
-# A reading with something attached: <0.01, 35±2, ~5, 12.5*.
-_QUALIFIED = re.compile(r"[<>≤≥~≈约]=? ?-?[0-9.,]+.{0,8}|-?[0-9.,]+ ?(±|\+/?-|\*|\().*")
+# A reading with something attached: <0.01, 35±2, ~5, 12.5*, 3.2ab, 40 Gew.-%.
+_QUALIFIED = re.compile(
+    r"[<>≤≥~≈约]=? ?-?[0-9.,]+.{0,8}|-?[0-9.,]+ ?(±|\+/?-|\*|\().*"
+    r"|-?[0-9]+([.,][0-9]+ ?| )[^\d\s]{1,12}"
+)
 
 
 class Written(NamedTuple):
@@ -54,9 +61,10 @@ class Written(NamedTuple):
 
 def parse_number(text: str) -> Written | None:
     text = narrow(text)
-    if _PLAIN.fullmatch(text) and text[-4:-3] != "." and len(text) < 300:
-        value = float(text)
-        return Written(value, None if "." in text else value)
+    if plain := _PLAIN.fullmatch(text):
+        digits, decimals, percent = plain.groups()
+        value = float(f"{digits}e-2" if percent else digits)
+        return Written(value, None if decimals else value, percent)
     bracketed = text.startswith("(") and text.endswith(")")
     parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text.removesuffix("-"))
     if parts is None or (parts["unit"] and (parts["currency"] or not is_unit(parts["unit"]))):
@@ -67,7 +75,8 @@ def parse_number(text: str) -> Written | None:
     sign = "-" if accounting else parts["sign"] + parts["late_sign"]
     unit = (parts["currency"] or parts["unit"]).strip()
     # Shifting the exponent gives the nearest float; 0.7 / 100 is not 0.007.
-    power = int(parts["power"] or parts["spelt_power"] or 0) + _POWER_OF.get(unit, 0)
+    power = int((parts["power"] or parts["spelt_power"] or "0").translate(_EXPONENT))
+    power += _POWER_OF.get(unit, 0)
     values = [
         float(f"{sign}{parts['digits'].translate(_TO_PLAIN[mark])}e{power}")
         if pattern.fullmatch(parts["digits"])
@@ -96,3 +105,9 @@ def loose_value(cell: object) -> float:
         number = parse_number(cell)
         return number.value(".") if number else math.nan
     return float(cell) if isinstance(cell, int | float | np.number) else math.nan
+
+
+def last_digit(values: NDArray[np.float64]) -> float:
+    """0.01 for values written with two decimals."""
+    exact = (digits for digits in range(10) if np.allclose(values, values.round(digits), 1e-12, 0))
+    return 10.0 ** -next(exact, 15)

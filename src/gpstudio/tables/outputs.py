@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.tables.names import name_key, some
+from gpstudio.tables.numbers import last_digit
 from gpstudio.tables.table import kind_of
 
 _NUMBER = re.compile(r"\d+(\.\d+)?")
@@ -80,11 +80,5 @@ def _is_converted(column: pd.Series, target: pd.Series) -> bool:
         return False
     if _UNIT.sub("", name_key(column.name)) == _UNIT.sub("", name_key(target.name)):
         return True
-    rounding = _last_digit(x) / np.ptp(x) + _last_digit(y) / np.ptp(y)
+    rounding = last_digit(x) / np.ptp(x) + last_digit(y) / np.ptp(y)
     return bool(unexplained < 1e-3 and np.abs(residuals).max() <= 0.75 * rounding + 1e-5)
-
-
-def _last_digit(values: NDArray[np.float64]) -> float:
-    """0.01 for values written with two decimals."""
-    exact = (digits for digits in range(10) if np.allclose(values, values.round(digits), 1e-12, 0))
-    return 10.0 ** -next(exact, 15)

@@ -13,18 +13,27 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import message
 from gpstudio.tables import limits
 from gpstudio.tables.cells import Cells, as_text
-from gpstudio.tables.grid import Grid
+from gpstudio.tables.grid import Grid, RawColumn
 from gpstudio.tables.header import Header, find_header
 from gpstudio.tables.interpret import Rules, interpret
-from gpstudio.tables.layout import RawColumn, Region, cut_out
-from gpstudio.tables.names import find_column, listed, name_key, some, tidy_name, unique_names
+from gpstudio.tables.layout import Region, cut_out
+from gpstudio.tables.names import (
+    find_column,
+    listed,
+    matching,
+    name_key,
+    some,
+    tidy_name,
+    unique_names,
+)
 from gpstudio.tables.table import DateOrder, DecimalMark, Kind, Table
 from gpstudio.tables.text_file import TextGrid
-from gpstudio.tables.workbook import OLE, ZIP, Workbook, open_workbook
+from gpstudio.tables.workbook import OLE, SUFFIXES, ZIP, Workbook, open_workbook
 
 Missing = str | float | Sequence[str | float] | None
 
-_BINARY_SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods", ".parquet")
+# Instruments often name their text files .xls.
+_BINARY_SUFFIXES = {*SUFFIXES, ".parquet"} - {".xls"}
 
 
 def read_table(
@@ -78,8 +87,8 @@ def read_table(
     except OSError as error:
         key = "absent" if isinstance(error, FileNotFoundError) else "unreadable"
         raise GPStudioError(f"tables.file.{key}", file=str(path), detail=error.strerror) from error
-    for name in listed(target):
-        find_column(table.frame.columns, name)
+    for name in request.targets:
+        _require_target(table.frame, name)
     return _checked(table, strict)
 
 
@@ -136,6 +145,12 @@ def _rules(
         kinds=kinds,
         labels={name: list(known) for name, known in (labels or {}).items()},
     )
+
+
+def _require_target(frame: pd.DataFrame, name: str) -> None:
+    if not matching(frame.columns, name) and matching(map(as_text, frame.iloc[:200, 0]), name):
+        raise GPStudioError("tables.column.is-row", name=name)
+    find_column(frame.columns, name)
 
 
 def _checked(table: Table, strict: bool) -> Table:

@@ -15,7 +15,7 @@ import pandas as pd
 from gpstudio.errors import GPStudioError
 from gpstudio.tables import limits
 from gpstudio.tables.cells import Cells, Sort, is_mark, sort_of
-from gpstudio.tables.dialect import read_text
+from gpstudio.tables.dialect import aligned, read_text
 from gpstudio.tables.grid import Body, Row, take_head
 from gpstudio.tables.labels import look_like_codes
 from gpstudio.tables.numbers import mark_shown
@@ -56,7 +56,7 @@ class TextGrid:
         limits.check_shape(1, _count(first_line, self.sep)[0] + 1, limits.FILE_CELLS)
         # Where each row of the head starts, and where the last one ends.
         self._offsets = [3 if bytes(self._data[:3]) == codecs.BOM_UTF8 else 0]
-        self._rows = take_head(self._head_rows(), header_row or 0)
+        self._rows = aligned(take_head(self._head_rows(), header_row or 0))
         self._width = max(map(len, self._rows), default=0)
         limits.check_shape(1, self._width, limits.FILE_CELLS)
         self.head = [[*row, *[""] * (self._width - len(row))] for row in self._rows]
@@ -165,7 +165,7 @@ class TextGrid:
                     sep=self.sep,
                     header=None,
                     names=range(width),
-                    dtype={p: "str" for p in range(width) if p not in plan.plain} or None,
+                    dtype={p: object for p in range(width) if p not in plan.plain} or None,
                     decimal=plan.mark,
                     keep_default_na=False,
                     na_values={p: ["", *plan.plain.get(p, ())] for p in range(width)},
@@ -175,20 +175,24 @@ class TextGrid:
         except pd.errors.ParserError:
             return []
         return [
-            _cells(values, position in plan.repetitive and position not in plan.plain)
-            for position, values in frame.items()
+            _numbers(values) if p in plan.plain else _texts(values, p in plan.repetitive)
+            for p, values in frame.items()
         ]
 
 
-def _cells(values: pd.Series, repetitive: bool) -> Cells:
-    if values.dtype == object:
-        # pandas keeps whole numbers of any length, even those that no float can hold.
-        cells = [str(c) if type(c) is int and abs(c) > 2**64 else c for c in values.tolist()]
-        return np.array(cells, dtype=object)
+def _numbers(values: pd.Series) -> Cells:
+    if values.dtype != object:
+        return values.to_numpy()
+    # pandas keeps whole numbers of any length, even those that no float can hold.
+    cells = [str(c) if type(c) is int and abs(c) > 2**64 else c for c in values.tolist()]
+    return np.array(cells, dtype=object)
+
+
+def _texts(values: pd.Series, repetitive: bool) -> Cells:
     if not repetitive:
         return values.to_numpy()
     codes, texts = values.factorize()
-    return pd.Categorical.from_codes(codes, pd.Index(texts, dtype=object), validate=False)
+    return pd.Categorical.from_codes(codes, texts, validate=False)
 
 
 def _line_end(data: memoryview, start: int) -> int:

@@ -1,9 +1,11 @@
 """xlsx, xls, xlsb and ods."""
 
+import shutil
 import zlib
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from xml.etree.ElementTree import ParseError
 from zipfile import BadZipFile
 
@@ -18,6 +20,7 @@ from gpstudio.tables.grid import Body, Row, take_head
 from gpstudio.tables.names import matching, some
 
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
+SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls")
 
 
 class SheetGrid:
@@ -81,10 +84,18 @@ def open_workbook(path: Path, signature: bytes) -> Iterator[Workbook]:
             with path.open("rb") as stream:
                 book = calamine.CalamineWorkbook.from_filelike(stream)
         except calamine.CalamineError:
-            # Given a path, it says what is wrong, such as a password.
-            book = calamine.CalamineWorkbook.from_path(path)
+            _name_the_fault(path)
+            raise
     with book:
         yield Workbook(path, book, ods=signature.startswith(ZIP) and is_ods(path))
+
+
+def _name_the_fault(path: Path) -> None:
+    """calamine reports a password only for a path with a workbook's extension in lower case."""
+    with TemporaryDirectory() as folder:
+        suffix = path.suffix.lower() if path.suffix.lower() in SUFFIXES else ".xlsx"
+        copy = shutil.copyfile(path, Path(folder, f"copy{suffix}"))
+        calamine.CalamineWorkbook.from_path(copy).close()
 
 
 @contextmanager
