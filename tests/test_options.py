@@ -45,6 +45,7 @@ def test_keywords_override_the_file_whose_paths_are_its_own(tmp_path):
         ({"kernel": "gauss"}, "'matern'"),
         ({"kernal": "rbf"}, "Did you mean --kernel"),
         ({"n_components": 2}, "only with --reduction"),
+        ({"n_components": 2.5, "reduction": "pca"}, "whole number, or a share"),
         ({"priors": False}, "only with --kernel"),
         ({"time": "t", "group": "g"}, "cannot be used together"),
     ],

@@ -13,7 +13,15 @@ from pathlib import Path
 from textwrap import shorten
 from typing import Annotated, Any, Literal, Self, get_args, get_origin
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    model_validator,
+)
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, catalogue, message
@@ -55,6 +63,16 @@ def _label(value: object) -> object:
     return value if value is None else str(value)
 
 
+def _count_or_share(value: float) -> float:
+    if value.is_integer():
+        return int(value)
+    if value > 1:
+        rule = message("options.rule.components")
+        raise GPStudioError("options.invalid", option="--n-components", value=value, rule=rule)
+    return value
+
+
+Components = Annotated[float, Field(gt=0), AfterValidator(_count_or_share)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
 
 
@@ -151,7 +169,7 @@ class StudyOptions(ReadOptions):
     variance_threshold: Annotated[float | None, PREPROCESSING, Field(ge=0)] = None
     k_best: Annotated[int | None, PREPROCESSING, Field(ge=1)] = None
     reduction: Annotated[Literal["pca", "kpca"] | None, PREPROCESSING] = None
-    n_components: Annotated[int | None, PREPROCESSING, Field(ge=1)] = None
+    n_components: Annotated[Components | None, PREPROCESSING] = None
 
     kernel: Annotated[Literal["auto", "rbf", "matern", "rq", "dot", "poly"], MODEL] = "auto"
     ard: Annotated[bool | None, MODEL] = None

@@ -84,3 +84,10 @@ def test_a_test_file_that_does_not_fit_is_refused(
 def test_an_array_is_refused(small_study):
     with pytest.raises(GPStudioError, match="path or a pandas DataFrame"):
         small_study(np.eye(20))
+
+
+@pytest.mark.parametrize(("asked", "kept"), [("1", 1), ("0.6", 2)])
+def test_components_are_a_count_or_a_share(clean_table, small_study, asked, kept):
+    study = small_study(clean_table(60), reduction="pca", n_components=asked)
+    assert study.processed.shape[1] == kept
+    assert study.options.parse(study.options.as_arguments()).n_components == float(asked)

@@ -1,5 +1,8 @@
 import os
+import signal
 import socket
+import subprocess
+import sys
 from functools import partial
 
 import pytest
@@ -82,3 +85,12 @@ def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
         ours.bind(("127.0.0.1", 0))  # held, and never listening
         with pytest.raises(GPStudioError, match="No Dask scheduler answered"):
             run(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
+
+
+@pytest.mark.skipif(os.name != "posix", reason="only POSIX processes inherit an ignored signal")
+def test_a_process_launched_with_the_workers_ignores_ctrl_c_from_its_start():
+    child = [sys.executable, "-I", "-S", "-c", "import signal; signal.raise_signal(signal.SIGINT)"]
+    before = signal.getsignal(signal.SIGINT)
+    with parallel._deaf_to_ctrl_c():
+        assert subprocess.run(child, check=False).returncode == 0
+    assert signal.getsignal(signal.SIGINT) is before

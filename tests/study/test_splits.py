@@ -172,3 +172,9 @@ def test_the_users_test_rows_do_not_join_training_groups(planned, clean_table):
     linked.loc[40:, ["a", "b", "c"]] = frame.loc[0:18:2, ["a", "b", "c"]].to_numpy()
     first, second = (every_split(planned(f, split_column="s", group="g")) for f in (frame, linked))
     assert [held.tolist() for _, held in first] == [held.tolist() for _, held in second]
+
+
+def test_equal_inputs_across_the_users_split_are_counted(planned, clean_table):
+    frame = clean_table(20).assign(s=SIDES)
+    frame.loc[18:, ["a", "b", "c"]] = frame.loc[:1, ["a", "b", "c"]].to_numpy()
+    assert "2 had the same inputs" in str(planned(frame, split_column="s").split.description)

@@ -35,11 +35,12 @@ def main(argv: Sequence[str] | None = None) -> int:
             return MISUSED if words == [name] else 0
         else:
             words.remove(name)
-            positionals, options = parse(_load(name), words)
+            command = _load(name)
+            positionals, options = parse(command, words)
             if "lang" in options.model_fields_set:
                 terminal.language = dict(options)["lang"]
             code = FAILED
-            _load(name).action(*positionals, options, terminal)
+            command.action(*positionals, options, terminal)
     except GPStudioError as error:
         terminal.fail(error.message)
         return code

@@ -1,6 +1,7 @@
 """The test split and the cross-validation folds that the options ask for."""
 
 import math
+from dataclasses import replace
 from fractions import Fraction
 from typing import Literal
 
@@ -26,6 +27,10 @@ def split_rows(problem: Problem, given_test: Flags | None) -> Split:
     require_both_sides(len(split.train), len(split.test))
     if not can_train(problem, split.train):
         raise GPStudioError("study.split.one-class", label=_labels(problem, split.train)[0])
+    # Time, groups or the user may part rows that a random split keeps together.
+    if seen := int(np.isin(problem.settings[split.test], problem.settings[split.train]).sum()):
+        said = message("study.split.seen", split=split.description, count=seen)
+        return replace(split, description=said)
     return split
 
 

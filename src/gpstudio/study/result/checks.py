@@ -5,12 +5,7 @@ from typing import Any, Literal
 
 from numpy.typing import NDArray
 
-from gpstudio.study.result.basics import (
-    Estimate,
-    Floats,
-    Integers,
-    Metrics,
-)
+from gpstudio.study.result.basics import Estimate, Floats, Integers, Metrics
 
 # Each runs from too few hits to too many.
 CoverageVerdict = Literal["narrow", "hold", "wide"]

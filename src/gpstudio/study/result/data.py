@@ -8,11 +8,7 @@ from numpy.typing import NDArray
 
 from gpstudio.locales import Message
 from gpstudio.options import Task
-from gpstudio.study.result.basics import (
-    ColumnKind,
-    Floats,
-    Integers,
-)
+from gpstudio.study.result.basics import ColumnKind, Floats, Integers
 
 
 @dataclass(frozen=True)

@@ -10,12 +10,7 @@ from typing import Any
 from numpy.typing import NDArray
 
 from gpstudio.locales import Message
-from gpstudio.study.result.basics import (
-    ColumnKind,
-    Floats,
-    Integers,
-    Sampling,
-)
+from gpstudio.study.result.basics import ColumnKind, Floats, Integers, Sampling
 
 
 @dataclass(frozen=True)

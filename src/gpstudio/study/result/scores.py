@@ -4,14 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpstudio.locales import Message
-from gpstudio.study.result.basics import (
-    Estimate,
-    Flags,
-    Floats,
-    Integers,
-    Metrics,
-    Sampling,
-)
+from gpstudio.study.result.basics import Estimate, Flags, Floats, Integers, Metrics, Sampling
 
 
 @dataclass(frozen=True)

@@ -8,22 +8,11 @@ import pandas as pd
 from gpstudio.estimators.summary import ModelSummary
 from gpstudio.locales import Message
 from gpstudio.options import StudyOptions
-from gpstudio.study.result.basics import (
-    Metrics,
-    Model,
-)
-from gpstudio.study.result.checks import (
-    ClassDiagnostics,
-    RegressionDiagnostics,
-)
+from gpstudio.study.result.basics import Metrics, Model
+from gpstudio.study.result.checks import ClassDiagnostics, RegressionDiagnostics
 from gpstudio.study.result.data import Dataset, Description, Source, Split
 from gpstudio.study.result.explained import Explanations
-from gpstudio.study.result.scores import (
-    Comparison,
-    CrossValidation,
-    Evaluation,
-    LearningCurve,
-)
+from gpstudio.study.result.scores import Comparison, CrossValidation, Evaluation, LearningCurve
 
 Severity = Literal["serious", "warning", "note"]  # the gravest first
 
