@@ -29,6 +29,7 @@ LEARNING_NEIGHBOURS = 20
 _PREDICTING_NEIGHBOURS = (32, 64, 128, 256)
 _SAMPLE_ROWS = 1200  # whose densities steer the early rounds; the last round has every row's
 _SAMPLE_ROWS_PER_PARAMETER = 20
+_ONE_IN = 40  # a sample so large costs little beside the last round, and shortens it
 _STEPS_PER_ROUND = 6
 _MOST_ROUNDS = 5
 _SETTLED = 0.02  # a round that gains less log likelihood per row has found its neighbours
@@ -64,7 +65,8 @@ class Vecchia:
     ) -> Optimum[GaussianTrial]:
         """Neighbours depend on theta, so they are found again between rounds, never within one."""
         n, theta, free = len(data), start, np.less(*climb.bounds.T)
-        sample = min(n, _SAMPLE_ROWS + _SAMPLE_ROWS_PER_PARAMETER * int(free.sum()))
+        sample = _SAMPLE_ROWS + _SAMPLE_ROWS_PER_PARAMETER * int(free.sum())
+        sample = min(n, max(sample, n // _ONE_IN))
         # Fitting a sample more closely than it stands for the table would only follow its noise.
         sampling_noise = 0.25 * free.sum() * (n / sample - 1)
         tolerance = n * float(np.clip(climb.tolerance / _TOLERANCE_ROWS, *_TOLERANCE_PER_ROW))

@@ -11,6 +11,7 @@ _FEWEST_ROWS = 10
 _WILD_SDS = 4.5
 _MOST_SHARE = 0.08
 _ROUNDS = 4
+_COSTLY_ROWS = 50_000
 _FEW = 10
 _SETTLED_SHARE = 0.5  # many wild rows never settle to the last one
 
@@ -20,7 +21,8 @@ def discount_outliers(fitted: Fit, tolerance: float) -> Fit:
     if fitted.structure.noise in ("known", "none") or len(fitted.residuals) < _FEWEST_ROWS:
         return fitted
     original = fitted
-    for _ in range(_ROUNDS):  # one wild row can hide another, or make its neighbours look wild
+    rounds = _ROUNDS if len(fitted.residuals) <= _COSTLY_ROWS else 1
+    for _ in range(rounds):  # one wild row can hide another, or make its neighbours look wild
         wild = _wild_rows(fitted)
         if np.sum(wild != fitted.outliers) <= _SETTLED_SHARE * max(wild.sum() - _FEW, 0):
             break
