@@ -43,6 +43,7 @@ def test_left_out_and_reported(name, values, reason):
     ("name", "values"),
     [
         *[(name, np.arange(N)) for name in ["t", "Day", "time_s", "深度", "offset (cm)", "cycle"]],
+        *[(name, np.arange(N)) for name in ["Zeit", "jour", "voltage", "电压"]],
         ("anything", np.arange(1980, 1980 + N)),
         ("when", pd.date_range("2024-01-01", periods=N)),
         ("NO", RANDOM.permutation(500)[:N]),

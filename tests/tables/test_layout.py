@@ -246,9 +246,10 @@ SITES = "north,12.31,405.2|south,48.75,118.9|east,33.02,250.4|west,20.56,377.7|h
 @pytest.mark.parametrize(
     ("above", "below"),
     [
-        ("", "gemiddelde,31.16,249.7|spreiding,14.83,142.3|"),
+        ("", "gemiddelde,31.16,249.7|spreiding,14.84,142.5|"),
         ("", "Yhteensä,155.8,1248.5|"),
         ("", "Mean ± SD,31.2 ± 14.8,250 ± 142|"),
+        ("", ",31.16,249.7|,14.84,142.5|"),
         ("全国,155.8,1248.5|", ""),
     ],
 )
@@ -263,12 +264,33 @@ def test_summaries_are_known_by_their_numbers_in_any_language(read_text, above, 
     [
         "who,a,y|ann,1,5|bob,5,1|cy,2,4|di,4,2|ed,3,3|flo,1,2|",
         "run,t,y|ll,100,3.21|lh,100,4.87|hl,200,6.02|hh,200,9.14|centre,150,7.35|",
+        "run,a,b,c,y|w,100,10,50,3.21|x,100,30,90,4.87|y,200,10,90,6.02|z,200,30,50,9.14"
+        "|centre,150,20,70,7.35|",
         "c,y|1,2.5|2,5|3,7.5|4,10|10,25|",
         "id,y|1,5|2,7|3,6|4,9|K1,3|K2,4|K3,8|",
     ],
 )
 def test_rows_that_resemble_summaries_by_chance_stay(read_text, text):
     assert len(read_text(text, strict=False).frame) == text.count("|") - 1
+
+
+@pytest.mark.parametrize(
+    ("label", "first", "second"),
+    [
+        ("{} 汇总", "9.6,61.5", "22.5,105"),
+        ("{} Total", "9.6,61.5", "22.5,105"),
+        ("平均", "3.2,20.5", "7.5,35"),
+    ],
+)
+def test_a_summary_under_each_group_is_skipped(read_text, label, first, second):
+    a, b = "A,2.1,18|A,3.3,21.5|A,4.2,22|", "B,6.4,31|B,7.2,35.5|B,8.9,38.5|"
+    table = read_text(f"g,x,y|{a}{label.format('A')},{first}|{b}{label.format('B')},{second}|")
+    assert cells(table) == cells(read_text(f"g,x,y|{a}{b}"))
+
+
+def test_real_rows_after_a_summary_stay(read_text):
+    table = read_text(f"site,x,y|{SITES}upland,155.8,1248.5|coast,27.44,310.6|bay,15.93,201.5|")
+    assert cells(table)["site"][-3:] == ["hill", "coast", "bay"]
 
 
 def test_the_range_analysis_under_an_orthogonal_design_is_skipped(read_text):

@@ -30,6 +30,7 @@ def values(table, name="v"):
         (["1,234E3", "2"], [1234, 2]),
         (["1.5×10^3", "2E-2"], [1500, 0.02]),
         (["1.5×10³", "2×10⁻²"], [1500, 0.02]),
+        (["'12.5", "1.5D+02", "#WERT!"], [12.5, 150, None]),
         (["0.7%", "25 %", "0"], [0.007, 0.25, 0]),
         (["$1,200.50", "-$3", "$-4", "5"], [1200.5, -3, -4, 5]),
         (["12,5 €", "3 €"], [12.5, 3]),
@@ -162,6 +163,19 @@ def test_dates(read_column, pattern):
     assert values(read_column([*cells, "-"], name="date"), "date") == [*days, None]
 
 
+@pytest.mark.parametrize(
+    ("text", "moment"),
+    [
+        ("9. März 2023", (2023, 3, 9)),
+        ("3 juil. 2023", (2023, 7, 3)),
+        ("2023年1月5日 星期四", (2023, 1, 5)),
+        ("2023/1/5 下午3:20", (2023, 1, 5, 15, 20)),
+    ],
+)
+def test_dates_as_other_locales_save_them(read_column, text, moment):
+    assert values(read_column([text])) == [dt.datetime(*moment)]
+
+
 @pytest.mark.parametrize("quarter", ["2020Q3", "2020-Q3", "Q3 2020", "2020年第3季度"])
 def test_a_quarter_is_its_first_day(read_column, quarter):
     assert values(read_column([quarter])) == [dt.datetime(2020, 7, 1)]
@@ -202,6 +216,7 @@ def test_dates_and_times_stored_by_a_workbook(read_sheets):
         (MEASURED, ["-99.9"] * 3),
         (MEASURED, ["32766"] * 2),
         (MEASURED, ["32744"] * 2),
+        ([5, 5], ["-999"] * 2),
         (range(2, 1500, 7), ["-200"] * 3),
         (range(-10, 40), ["-200"] * 3),
         ([1, 2, 3, 4, 5], ["99"] * 2),

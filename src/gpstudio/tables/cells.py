@@ -21,7 +21,7 @@ _NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketran
 )
 _MARK = re.compile(
     r"NA|N\.A\.|n\.a\.|[Nn]/[Aa]|NaN|nan|NAN|NaT|<NA>|NULL|null|\\N|[-—―]+|/|\\|\?|\.|…|\.\.\.?"
-    r"|无数据|缺失|缺测|#(N/A|DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!|CALC!)"
+    r"|无数据|缺失|缺测|#(N/[AD]|NV|DIV/0!|¡?[A-Z]{3,6}[!?])"
 )
 # Among labels these are labels: no additive, sodium.
 _MARK_AMONG_VALUES = re.compile(

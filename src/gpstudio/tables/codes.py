@@ -45,7 +45,7 @@ def _stands_apart(
     gap, spread = abs(float(others[0]) - code), abs(float(others[-1]) - float(others[0]))
     usual, many = known or _is_usual(code), len(others) >= _MANY_VALUES
     if len(others) < 2:
-        return known
+        return known or (usual and code <= -999)
     if code < 0 <= min(others[0], others[-1]) and (usual or (many and code <= -50)):
         # In a column that is otherwise never negative, the nearest values set the scale.
         far = gap > (5 if many else 3) * float(np.median(np.diff(others[: _MANY_VALUES + 1])))

@@ -36,7 +36,7 @@ class Survey:
         self.stored: NDArray[np.float64] = numbers  # (n,) NaN for text and blanks
         # The texts that may stand for a blank: those that the user names, and the usual marks.
         self.declared = set(blanks)
-        short = [text for text in self.texts if len(text) <= 8 and not text[-1].isdigit()]
+        short = [text for text in self.texts if len(text) <= 9 and not text[-1].isdigit()]
         self.blanks = self.declared | {text for text in short if is_mark(text, among_values=True)}
 
     def is_label(self, text: str) -> bool:

@@ -13,18 +13,26 @@ from gpstudio.tables.table import DateOrder
 
 Dates = NDArray[np.datetime64]
 
-_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
-_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
+# How the months start in English, German, French, Spanish and Italian.
+_MONTH_NAMES = (
+    *("jan|ene|gen", "feb|fév", "mar|mär|mrz", "apr|avr|abr", "may|mai|mag", "jun|juin|giu"),
+    *("jul|juil|lug", "aug|aoû|ago", "sep|set", "oct|okt|ott", "nov", "dec|dez|déc|dic"),
+)
+_MONTHS = {
+    start: number for number, names in enumerate(_MONTH_NAMES, 1) for start in names.split("|")
+}
+_MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,7}}\.?"
 _CLOCK = (
-    r"(?P<hour>\d{1,4})[:.时](?P<minute>[0-5]\d)分?(?:[:.]?(?P<second>[0-5]\d(?:\.\d+)?)秒?)?"
-    r" ?(?P<half>[ap]m)?"
+    r"(?P<noon>[上下]午)? ?(?P<hour>\d{1,4})[:.时](?P<minute>[0-5]\d)分?"
+    r"(?:[:.]?(?P<second>[0-5]\d(?:\.\d+)?)秒?)? ?(?P<half>[ap]m)?"
 )
 _TIME = rf"(?:[ t,]+{_CLOCK} ?(?P<zone>z|utc|[-+]\d\d:?\d\d)?)?"
-_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th)?"
+_DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
 _SPELLINGS = tuple(
     re.compile(date + _TIME, re.ASCII)
     for date in (
-        r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d{1,2}) ?[-/.月] ?(?P<day>\d{1,2})[日号]?",
+        r"(?P<year>\d{4}) ?[-/.年] ?(?P<month>\d{1,2}) ?[-/.月] ?(?P<day>\d{1,2})[日号]?"
+        r"(?:,? ?(?:星期|周).)?",
         r"(?P<a>\d{1,2})(?P<by>[-/.])(?P<b>\d{1,2})(?P=by)(?P<year>\d{4})",
         # 1.2.10 and 1-2-10 are more often versions or plots than dates.
         r"(?=\d+/|\d\d.\d\d)(?P<a>\d{1,2})(?P<by>[-/.])(?P<b>\d{1,2})(?P=by)(?P<c>\d\d)",
@@ -111,7 +119,7 @@ def _moment(parts: dict[str, str], order: DateOrder) -> dt.datetime | None:
     year = int(parts["year"])
     if len(parts["year"]) <= 2:
         year += 1900 if year >= 69 else 2000  # as POSIX has it
-    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS.index(parts["month"]) + 1
+    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS[parts["month"]]
     hours = _hours(parts) if parts["hour"] else 0.0
     zone = (parts["zone"] or "").replace(":", "")
     if zone[1:].isdigit():
@@ -124,8 +132,8 @@ def _moment(parts: dict[str, str], order: DateOrder) -> dt.datetime | None:
 
 def _hours(parts: dict[str, str]) -> float:
     hour = int(parts["hour"])
-    if parts["half"]:
-        hour = hour % 12 + (12 if parts["half"] == "pm" else 0)
+    if half := parts["half"] or parts["noon"]:
+        hour = hour % 12 + (12 if half in ("pm", "下午") else 0)
     return hour + int(parts["minute"]) / 60 + float(parts["second"] or 0) / 3600
 
 
@@ -143,6 +151,7 @@ def clock_hours(texts: Sequence[str], name: str, *, certain: bool) -> list[float
     if hinted or any(
         part["minute"] == "00"
         or part["half"]
+        or part["noon"]
         or (not dotted and (part["second"] or part["hour"].startswith("0")))
         for part in parts
     ):

@@ -28,8 +28,10 @@ _QUANTITY = re.compile(
     r"\b([txyz]\d*|time|times|timestep|date|year|month|week|day|hour|minute|second|period|step|cycle"
     r"|epoch|iteration|age|position|pos|distance|depth|height|length|width|size|angle|dose|level"
     r"|temp|temperature|pressure|speed|load|frequency|concentration|count|layer|generation|quarter"
+    r"|voltage|current|power|mass|weight|volume|dosage|radius|thickness|lag|stage|altitude"
+    r"|zeit|tag|woche|monat|jahr|stunde|tiefe|höhe|abstand|zyklus|temps|jour|heure|année|tiempo|día"
     r"|ph|s|ms|min|h|d|m|mm|cm|km)s?\b"
-    r"|时|年|月|周|日|天|秒|期|龄|次数|循环|位置|距|度|量|层|率|力|速|径"
+    r"|时|年|月|周|日|天|秒|期|龄|次数|循环|位置|距|度|量|层|率|力|速|径|压|流|级|温|深|高"
 )
 _SENTENCE = 12  # characters
 

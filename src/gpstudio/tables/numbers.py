@@ -14,7 +14,7 @@ from gpstudio.tables.units import is_unit
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>(?:US|HK|R)?[$€£¥₹₩]|RMB|CNY|USD|EUR)? ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
-    r"(?:[eE](?P<power>[-+]?[0-9]{1,3})| ?[×x*] ?10"
+    r"(?:(?:[eE]|D(?=[-+]))(?P<power>[-+]?[0-9]{1,3})| ?[×x*] ?10"
     r"(?P<spelt_power>\^[-+]?[0-9]{1,3}|⁻?[⁰¹²³⁴-⁹]{1,3}))?"
     r" ?(?P<unit>.{0,16})"
 )
@@ -60,7 +60,7 @@ class Written(NamedTuple):
 
 
 def parse_number(text: str) -> Written | None:
-    text = narrow(text)
+    text = narrow(text).removeprefix("'")  # how a spreadsheet is told to keep it as text
     if plain := _PLAIN.fullmatch(text):
         digits, decimals, percent = plain.groups()
         value = float(f"{digits}e-2" if percent else digits)

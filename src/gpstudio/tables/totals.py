@@ -1,6 +1,5 @@
 """Rows of totals, means and the like, which must not be taken for observations."""
 
-import math
 import re
 from collections.abc import Sequence
 from itertools import compress, filterfalse
@@ -8,11 +7,18 @@ from itertools import compress, filterfalse
 import numpy as np
 from numpy.typing import NDArray
 
+from gpstudio.tables.arithmetic import (
+    TAIL,
+    Matrix,
+    Vector,
+    are_statistics,
+    could_be_totals,
+    rounds_to,
+    worked_out,
+)
 from gpstudio.tables.cells import Cells, Sort, among, as_floats, as_text, sort_of, texts_in
 from gpstudio.tables.names import name_key
-from gpstudio.tables.numbers import last_digit, loose_value
-
-Vector = NDArray[np.float64]
+from gpstudio.tables.numbers import loose_value
 
 _CERTAIN = re.compile(r"合计|总计|小计|共计|总和|grandtotal|sub-?total|(mean|平?均值)±.*")
 _TOTAL = re.compile(r"totals?|sum|summe|gesamt|somme|suma|totale|汇总|求和|全部|全[国省市]")
@@ -21,12 +27,12 @@ _STATISTIC = re.compile(
     r"|mittel(wert)?|stabw|standardabweichung|moyenne|écart-?type|media|promedio"
     r"|count|rsd|cv|平均[值数]?|均值|中位数|标准偏?差|方差|最[大小]值|变异系数|计数"
 )
+_HINT = re.compile(r"汇总|[合小总]计|平均|均值|total|sum|mean|average|avg|mittel|ergebnis", re.I)
 _LEVEL_SUMS = re.compile(r"(k\W?|均值)1\n(k\W?|均值)2\n(.*\n)*(r|极差.*)$", re.MULTILINE)
 _LONGEST_WORD = 24
 _DIGIT = re.compile(r"\d")
-_TAIL = 20  # rows in which a block of statistics may start
-_TYPED_BY_HAND = 5_000  # rows; longer tables are searched for the known words only
-_COINCIDENCE = 1e-4
+_LEADING = 3  # columns that may hold such a word
+_KEPT_BY_HAND = 5_000  # rows; longer tables are searched for the known words only
 
 
 def summary_rows(
@@ -35,53 +41,31 @@ def summary_rows(
     """Those of `rows` that sum up the others."""
     if len(rows) < 3 or not any(numeric):
         return rows[:0]
-    first, end = _extent_of_data(columns, numeric, rows)
-    return np.hstack([rows[:first], _named_rows(columns, numeric, rows[first:end]), rows[end:]])
+    skipped = np.zeros(len(rows), dtype=bool)
+    skipped[_range_analysis_start(columns[0], rows) :] = True
+    skipped |= np.isin(rows, _named_rows(columns, numeric, rows[~skipped]))
+    if 2 < len(rest := rows[~skipped]) <= _KEPT_BY_HAND:
+        hinted = np.zeros(len(rest), dtype=bool)
+        for cells in columns[:_LEADING]:
+            hinted |= among(cells, list(filter(_HINT.search, set(texts_in(cells)))))[rest]
+        skipped[~skipped] = worked_out(_numbers(list(compress(columns, numeric)), rest), hinted)
+    return rows[skipped]
 
 
-def _extent_of_data(
-    columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]
-) -> tuple[int, int]:
-    """The slice of `rows` between a total on top and statistics below, whatever their names."""
-    if len(rows) > _TYPED_BY_HAND:
-        return 0, len(rows)
-    labels = [as_text(cell) for cell in columns[0][rows].tolist()]
-    tail = range(max(4, len(rows) - _TAIL), len(rows))
-    for index in tail:
-        # The range analysis under an orthogonal design: K1, K2, ..., R after the last run.
-        if labels[index - 1].isdigit() and _LEVEL_SUMS.match(
-            "\n".join(map(name_key, labels[index:]))
-        ):
-            return 0, index
-    lone = [i for i in (0, *tail) if labels.count(labels[i]) == 1 and _is_wording(labels[i])]
-    if not lone:
-        return 0, len(rows)
-    numbers = np.column_stack([_numbers(cells[rows]) for cells in compress(columns, numeric)])
-    end = next((i for i in lone if i and _sums_up(numbers[i], numbers[:i])), len(rows))
-    return int(lone[0] == 0 and _sums_up(numbers[0], numbers[1:end])), end
-
-
-def _is_wording(label: str) -> bool:
-    return bool(label) and not any(map(str.isdigit, label))
-
-
-def _sums_up(row: Vector, data: NDArray[np.float64]) -> bool:
-    """Whether most of the row's numbers are sums or means, to more digits than luck gives."""
-    chances = []
-    for stated, column in zip(row.tolist(), data.T, strict=True):
-        values = column[np.isfinite(column)]
-        if np.isfinite(stated) and len(values) > 3 and (spread := values.std()):
-            agrees = _rounds_to(values.sum(), stated) or _rounds_to(values.mean(), stated)
-            chances.append(min(1, 3 * last_digit(np.array([stated])) / spread) if agrees else None)
-    agreed = [chance for chance in chances if chance is not None]
-    return 2 * len(agreed) > len(chances) and math.prod(agreed) < _COINCIDENCE
+def _range_analysis_start(first: Cells, rows: NDArray[np.intp]) -> int:
+    """Under an orthogonal design, K1, K2, ..., R follow the last run's number."""
+    labels = [name_key(as_text(cell)) for cell in first[rows[-TAIL:]].tolist()]
+    for index in range(1, len(labels)):
+        if labels[index - 1].isdigit() and _LEVEL_SUMS.match("\n".join(labels[index:])):
+            return len(rows) - len(labels) + index
+    return len(rows)
 
 
 def _named_rows(
     columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]
 ) -> NDArray[np.intp]:
     """Rows with a word such as "Total" in front, or a last row of sums with none."""
-    words = _summary_words(columns[:3], rows)
+    words = _summary_words(columns[:_LEADING], rows)
     # "Average" and "Max" can be real labels: in a text column the numbers must bear them out.
     certain = {
         index
@@ -130,20 +114,9 @@ def _summary_word(cell: str) -> str | None:
 
 
 def _borne_out(measured: Sequence[Cells], data: NDArray[np.intp], row: int, word: str) -> bool:
-    agree = []
-    for cells in measured:
-        stated, values = loose_value(cells[row]), _values(cells[data])
-        if np.isnan(stated) or len(values) < 2:
-            continue
-        if _TOTAL.fullmatch(word) and (stated > values.max() or _rounds_to(values.sum(), stated)):
-            return True
-        agree.append(any(_rounds_to(exact, stated) for exact in _statistics(values)))
-    return 2 * sum(agree) > len(agree)
-
-
-def _statistics(values: Vector) -> list[float]:
-    spreads = [values.std(), values.std(ddof=1), values.var(ddof=1)]
-    return [len(values), values.sum(), values.mean(), *np.quantile(values, [0, 0.5, 1]), *spreads]
+    stated, values = _numbers(measured, np.array([row]))[0], _numbers(measured, data)
+    is_total = _TOTAL.fullmatch(word) and could_be_totals(stated, values)
+    return bool(is_total) or are_statistics(stated, values)
 
 
 def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]) -> bool:
@@ -163,22 +136,18 @@ def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArra
     # Columns in proportion, as on a calibration line, agree by one coincidence.
     if len(above) > 1 and len({tuple((v[:5] / stated).round(6)) for v, stated in above}) == 1:
         return False
-    return all(stated > v.max(initial=0) and _rounds_to(v.sum(), stated) for v, stated in above)
+    return all(stated > v.max(initial=0) and rounds_to(v.sum(), stated) for v, stated in above)
 
 
-def _numbers(cells: Cells) -> Vector:
+def _numbers(columns: Sequence[Cells], rows: NDArray[np.intp]) -> Matrix:
+    return np.column_stack([_floats(cells[rows]) for cells in columns])
+
+
+def _floats(cells: Cells) -> Vector:
     stored = as_floats(cells)
     return np.array([*map(loose_value, cells.tolist())], dtype=float) if stored is None else stored
 
 
 def _values(cells: Cells) -> Vector:
-    numbers = _numbers(cells)
+    numbers = _floats(cells)
     return numbers[np.isfinite(numbers)]
-
-
-def _rounds_to(exact: float, stated: float) -> bool:
-    return bool(np.isclose(exact, stated, rtol=1e-9)) or any(
-        abs(exact - stated) <= 0.51 * 10.0**-digits and abs(exact - stated) < 0.05 * abs(exact)
-        for digits in range(7)
-        if round(stated, digits) == stated
-    )
