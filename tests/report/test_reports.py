@@ -196,6 +196,15 @@ def test_the_paper_names_no_option_before_its_findings(study, language):
     assert not re.search("--[a-z]|n_restarts", text)
 
 
+def test_erratic_folds_give_way_to_the_pooled_score(study):
+    result = study("regression")
+    small = replace(result.findings[0], code="small-folds")
+    cv = replace(result.cv, mean={**result.cv.mean, "r2": -2917.0})
+    [line] = headline(replace(result, cv=cv, findings=(small,)), "en")[0].lines
+    assert f"R² = {cv.pooled.metrics['r2']:.4f} (all out-of-fold rows" in line
+    assert "2917" not in line
+
+
 def test_a_ranking_is_called_cut_only_if_it_is(study):
     def note(top_n):
         result = study("regression")

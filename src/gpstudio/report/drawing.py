@@ -14,7 +14,6 @@ from cycler import cycler
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.font_manager import fontManager
-from matplotlib.text import Text
 from PIL import Image
 from pylopdf_fonts_zh_cn import sans_path
 
@@ -118,7 +117,8 @@ def save_chart(
 
 def _space_lines(figure: Figure) -> None:
     """The font's own spacing lets two lines of Chinese touch."""
-    for text in figure.findobj(Text):
+    labels = (axis.label for axes in figure.axes for axis in (axes.xaxis, axes.yaxis))
+    for text in (*figure.texts, *labels):
         if "\n" in text.get_text():
             text.set_linespacing(1.25)
 

@@ -3,7 +3,7 @@
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import Language
 from gpstudio.report.digest import Verdict
-from gpstudio.report.plain import number, percent, printable
+from gpstudio.report.plain import number, percent, printable, typical_size
 from gpstudio.report.wording import Words
 from gpstudio.study.result import LEVEL, ClassDiagnostics, Estimate, Explanations, StudyResult
 
@@ -42,16 +42,31 @@ def accuracy(result: StudyResult, say: Words) -> str:
     first = next(iter(leading))
     if first in test.intervals:
         scores[0] = say.qualified(scores[0], _range(test.intervals[first], say))
-    tested = say("headline.test", rows=len(test.predictions.rows), scores=say.series(scores))
+    rows = len(test.predictions.rows)
+    tested = say(
+        f"headline.{'test' if rows > 1 else 'test-row'}", rows=rows, scores=say.series(scores)
+    )
     if first not in cv.mean:
         return tested
-    value = number(cv.mean[first])
-    if first in cv.std:
-        value = say("headline.cv-spread", mean=value, std=number(cv.std[first], cv.mean[first]))
+    value = _cross_validated(result, first, say)
     key = "headline.cv-sampled" if cv.sampling.sampled else "headline.cv"
     return say.sentences(
         tested, say(key, metric=say.lower(say.metric(first)), value=value, rows=cv.sampling.used)
     )
+
+
+def _cross_validated(result: StudyResult, metric: str, say: Words) -> str:
+    cv = result.cv
+    if metric == "r2" and _found(result, "small-folds"):
+        return say("headline.cv-pooled", value=number(cv.pooled.metrics[metric]))
+    mean = cv.mean[metric]
+    if metric not in cv.std:
+        return number(mean)
+    return say("headline.cv-spread", mean=number(mean), std=number(cv.std[metric], mean))
+
+
+def _found(result: StudyResult, code: str) -> bool:
+    return any(finding.code == code for finding in result.findings)
 
 
 def uncertainty(result: StudyResult, say: Words) -> str:
@@ -96,13 +111,13 @@ def against_baselines(result: StudyResult, say: Words) -> str:
         count=len(comparison.baselines),
         rival=say.lower(say(f"study.baseline.{best.name}")),
         metric=say.within(say.metric(comparison.metric)),
-        difference=number(gap.value, max(abs(gap.low), abs(gap.high))),
+        difference=number(gap.value, _size(gap)),
         range=_range(gap, say),
     )
 
 
 def main_inputs(result: StudyResult, say: Words) -> str:
-    if any(finding.code == "no-signal" for finding in result.findings):
+    if _found(result, "no-signal"):
         return say("headline.inputs.no-signal")
     if len(result.data.features) == 1:
         return say("headline.inputs.only", name=result.data.features[0])
@@ -137,8 +152,12 @@ def _findings(result: StudyResult, say: Words) -> list[str]:
     ] or [say("headline.no-findings")]
 
 
+def _size(estimate: Estimate) -> float:
+    return typical_size([estimate.low, estimate.high])
+
+
 def _range(estimate: Estimate, say: Words) -> str:
-    size = max(abs(estimate.low), abs(estimate.high))
+    size = _size(estimate)
     return say("headline.range", low=number(estimate.low, size), high=number(estimate.high, size))
 
 

@@ -105,7 +105,7 @@ def typical_size(values: ArrayLike) -> float:
     if not finite.any():
         return 0.0
     largest = float(np.abs(finite).max())
-    usual = min(largest, 10 * float(np.median(np.abs(finite))))
+    usual = min(largest, 3 * float(np.median(np.abs(finite))))
     size = max(usual, largest / 30, min(largest, 0.01))
     if size <= 1:
         return min(size, _BELOW_ONE)

@@ -219,10 +219,15 @@ def _letters(columns: list[TextColumn]) -> list[float]:
 def _wanted_letters(column: TextColumn) -> tuple[int, int, int]:
     """The least that a column needs; enough for its cells; and enough for its header too."""
     cells = max((plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=4)
-    header = plain.width(column.header)
-    halved = max(map(plain.width, _in_two_lines(column.header).split("\n")))
+    header = _header_width(column.header)
+    halved = max(map(_header_width, _in_two_lines(column.header).split("\n")))
     least = max(min(cells, 12) if column.align == "left" else cells, min(halved, 16))
     return least + _PADDING, max(least, cells) + _PADDING, max(least, cells, header) + _PADDING
+
+
+def _header_width(header: str) -> int:
+    """Capitals are half as wide again as digits."""
+    return plain.width(header) + (sum(map(str.isupper, header)) + 1) // 2
 
 
 def _in_two_lines(header: str) -> str:
@@ -235,5 +240,5 @@ def _in_two_lines(header: str) -> str:
 
 
 def _with_fitting_header(column: TextColumn, letters: float) -> TextColumn:
-    fits = plain.width(column.header) + _PADDING <= letters + 1e-6
+    fits = _header_width(column.header) + _PADDING <= letters + 1e-6
     return column if fits else replace(column, header=_in_two_lines(column.header))

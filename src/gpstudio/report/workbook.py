@@ -24,7 +24,8 @@ _ON_ONE_SCREEN = 30  # rows; the notes of a longer table go above it, where they
 _LINE_HEIGHT = 15.0
 _CAPTION = {"bold": True, "font_size": 12, "valign": "vcenter"}
 _HEADER = {"bold": True, "bg_color": "#E8EEF4", "top": 1, "bottom": 1, "text_wrap": True}
-_RIGHT = {"align": "right", "indent": 1}
+_LEFT = {"align": "left", "indent": 1}  # clear of the numbers before it
+_RIGHT = {"align": "right"}
 _NOTE = {"font_color": "#595959", "font_size": 10}
 
 
@@ -121,7 +122,7 @@ class _SheetWriter:
             self.page.set_row(top, 24)
         header = top + bool(table.title)
         for column, (name, values) in enumerate(table.frame.items()):
-            style = self.formats(**_HEADER, align=_alignment(values), indent=1)
+            style = self.formats(**_HEADER, **_alignment(values))
             self._wrapped(header, column, str(name), style)
             self._column(table, str(name), values, header + 1, column)
         end = header + 1 + len(table.frame)
@@ -144,7 +145,7 @@ class _SheetWriter:
     def _number_styles(self, table: Table, name: str, values: pd.Series) -> list[Any]:
         if name in table.percent:
             return [self.formats(num_format="0.0%", **_RIGHT)] * len(values)
-        unrounded = self.formats(align=_alignment(values), indent=1)
+        unrounded = self.formats(**_alignment(values))
         if table.rounding == "none":
             return [unrounded] * len(values)
         return [
@@ -158,18 +159,18 @@ class _SheetWriter:
         starts = table.frame.iloc[:, 0].notna()
         for row, (text, start) in enumerate(zip(values.fillna(""), starts, strict=True), top):
             rule = {"top": int(start and row > top), "top_color": "#D5DBE1"}
-            style = self.formats(**rule, bold=column == 0, text_wrap=True, align="left", indent=1)
+            style = self.formats(**rule, bold=column == 0, text_wrap=True, **_LEFT)
             self._wrapped(row, column, text, style)
 
     def _link(self, row: int, column: int, name: str, _: None) -> None:
-        style = self.formats(font_color="#0563C1", underline=1, align="left", indent=1)
+        style = self.formats(font_color="#0563C1", underline=1, **_LEFT)
         self.page.write_url(row, column, f"external:{name}", style, name)
 
     def _cell(self, row: int, column: int, value: Any, style: Any) -> None:
         if isinstance(value, str):
             long = plain.width(value) > self.widths[column] - 3 or "\n" in value
             write = self._wrapped if long else self._text
-            write(row, column, value, self.formats(text_wrap=long, align="left", indent=1))
+            write(row, column, value, self.formats(text_wrap=long, **_LEFT))
         elif pd.isna(value) is True:
             return
         elif isinstance(value, bool | np.bool_):
@@ -215,10 +216,10 @@ def _is_excel_number(value: object) -> bool:
     return isinstance(value, float | np.floating) and math.isfinite(value)
 
 
-def _alignment(values: pd.Series) -> str:
+def _alignment(values: pd.Series) -> Mapping[str, object]:
     """Numbers stand on the right, unless they share their column with text."""
     worded = values.dtype.kind == "O" and any(isinstance(cell, str) for cell in values.head(500))
-    return "left" if worded else "right"
+    return _LEFT if worded else _RIGHT
 
 
 def _lines(value: str, width: float) -> int:

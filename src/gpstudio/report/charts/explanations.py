@@ -38,10 +38,9 @@ def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
     if (found := result.explanations) is None:
         return []
     outcome = tables.outcome(result, say)
-    charts = [
-        _permutation(found.permutation, say),
-        _beeswarm(found.shap, tables.outcome_in_words(result, say), say),
-    ]
+    charts = [_beeswarm(found.shap, tables.outcome_in_words(result, say), say)]
+    if len(found.permutation.columns) > 1:
+        charts.append(_permutation(found.permutation, say))
     if found.effects:
         charts.append(_effects(found.effects, result.data.features, outcome, say))
     if found.surface is not None:

@@ -139,7 +139,8 @@ def _correlation(description: Description, say: Words) -> Chart:
     names = pd.DataFrame({say.header("column"): description.correlated})
     data = beside(names, pd.DataFrame(description.correlation, columns=description.correlated))
     note = "note" if len(kept) == total else "partial-note"
-    size = (side + margin + 0.85, side + 0.2 + (0 if numbered else 0.72 * margin))
+    height = max(side, 0.02 * points * len(kept))
+    size = (side + margin + 0.85, height + 0.2 + (0 if numbered else 0.72 * margin))
     also = [say("figures.correlation_matrix.numbered")] if numbered else []
     counts = {"shown": len(kept), "total": total}
     return chart(say, "correlation_matrix", draw, data, size, note, also, **counts)

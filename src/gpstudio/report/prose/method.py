@@ -12,6 +12,8 @@ from gpstudio.report.prose.facts import classes_fitted_apart, input_kinds
 from gpstudio.report.tables.scores import averaging
 from gpstudio.report.wording import beside
 
+_NOT_RANDOM = ("time", "column", "file")
+
 
 def write(draft: Draft) -> None:
     draft.heading("method", 1)
@@ -54,6 +56,8 @@ def _validation(draft: Draft) -> None:
         result.cv.description,
         draft("validation.refitted") if result.summary.candidates else None,
         result.learning_curve.description,
+        draft("validation.held-out"),
+        draft("validation.held-apart") if result.split.scheme in _NOT_RANDOM else None,
     )
     bootstrap = draft("validation.bootstrap") if result.test.intervals else None
     (_errors if result.data.task == "regression" else _decisions)(draft, bootstrap)

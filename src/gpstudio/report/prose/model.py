@@ -114,16 +114,21 @@ def _classification(draft: Draft, summary: ModelSummary) -> None:
     else:
         approximate = (draft(f"link.{link}-where"), _approximation(draft), draft("link.latent"))
         draft.equation(f"eq_{link}", *approximate)
-    if summary.calibrated:
-        form = "softmax" if classes > 2 else "sigmoid"
-        draft.write(draft("link.calibrated"))
-        draft.equation(f"eq_{form}", draft(f"link.{link}-score"), draft(f"link.{form}"))
-    else:
-        draft.write(draft("link.averaged"))
-        draft.equation(f"eq_{link}_prediction", draft("link.normalised") if classes > 2 else None)
+    _probabilities(draft, summary, link)
     draft.write(
-        draft("link.decision"),
         draft("link.weights", column=options.weight) if options.weight else None,
         draft("link.balanced") if options.class_weight else None,
         draft("link.replicates") if summary.priors and _has_replicates(draft) else None,
     )
+
+
+def _probabilities(draft: Draft, summary: ModelSummary, link: str) -> None:
+    several, decision = len(draft.result.data.classes) > 2, draft("link.decision")
+    if summary.calibrated:
+        form = "softmax" if several else "sigmoid"
+        draft.write(draft("link.calibrated"))
+        draft.equation(f"eq_{form}", draft(f"link.{link}-score"), draft(f"link.{form}"), decision)
+    else:
+        draft.write(draft("link.averaged"))
+        normalised = draft("link.normalised") if several else None
+        draft.equation(f"eq_{link}_prediction", normalised, decision)

@@ -93,7 +93,9 @@ def explain(draft: Draft) -> None:
     relevance = result.summary.relevance
     if isinstance(relevance, Relevance):
         leader = {"name": relevance.names[0], "share": percent(relevance.shares[0])}
-        top = draft("results.relevance", **leader) if len(relevance.names) > 1 else None
+        top = draft(
+            "results.relevance" if relevance.names[1:] else "results.lone-relevance", **leader
+        )
         _presenting(draft, [top, *relevance_notes(relevance, say)], "feature_relevance_topN")
     else:
         draft.write(relevance)

@@ -80,7 +80,8 @@ def learning_frame(curve: LearningCurve, say: Words) -> pd.DataFrame:
         cv_mean=curve.validation_mean,
         cv_std=curve.validation_std,
     )
-    named = values.rename(columns=lambda name: say.qualified(name, say.metric(curve.metric)))
+    metric = say.lower(say.metric(curve.metric))
+    named = values.rename(columns=lambda name: say.qualified(name, metric))
     return beside(say.frame(training_rows=curve.sizes), named)
 
 

@@ -26,7 +26,7 @@ class _Line(NamedTuple):
 
 def family(structure: Structure, say: Words) -> str:
     nu = structure.nu or 0
-    return say(f"report.family.{structure.family}", nu=_HALVES.get(nu, f"{nu:g}"))
+    return say(f"report.family.{structure.family}", nu=_HALVES.get(nu, f"(ν = {nu:g})"))
 
 
 def describe(structure: Structure, say: Words) -> str:
