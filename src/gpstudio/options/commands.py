@@ -1,51 +1,31 @@
-"""Every setting, once: the flags, the TOML file, the parameter sheets and the repro script.
+"""The settings of `run`, `predict` and `inspect`."""
 
-A field `name` is worded by the catalogue keys "options.label.<name>" and "options.help.<name>",
-and its stage by "options.stage.<stage>".
-"""
-
-import tomllib
-import unicodedata
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass
-from difflib import get_close_matches
 from pathlib import Path
-from textwrap import shorten
-from typing import Annotated, Any, Literal, Self, get_args, get_origin
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
-    BaseModel,
     BeforeValidator,
-    ConfigDict,
     Field,
-    ValidationError,
     model_validator,
 )
 
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Language, Message, catalogue, message
+from gpstudio.locales import Language, message
+from gpstudio.options.base import Options
+from gpstudio.options.fields import (
+    COLUMNS,
+    COMPUTING,
+    MODEL,
+    OUTPUT,
+    PREPROCESSING,
+    READING,
+    VALIDATION,
+    flag,
+)
 
 Task = Literal["regression", "classification"]
 FigureFormat = Literal["png", "svg", "pdf"]
-
-_SHOWN_VALUE = 60  # characters; a whole DataFrame may have been passed
-
-
-@dataclass(frozen=True)
-class Stage:
-    """The part of a study that a setting belongs to."""
-
-    name: str
-
-
-READING = Stage("reading")
-COLUMNS = Stage("columns")
-PREPROCESSING = Stage("preprocessing")
-MODEL = Stage("model")
-VALIDATION = Stage("validation")
-OUTPUT = Stage("output")
-COMPUTING = Stage("computing")
 
 
 def _one_or_many(value: object) -> object:
@@ -74,42 +54,6 @@ def _count_or_share(value: float) -> float:
 
 Components = Annotated[float, Field(gt=0), AfterValidator(_count_or_share)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
-
-
-class Options(BaseModel):
-    """Frozen settings, whose faults are reported in the user's language."""
-
-    model_config = ConfigDict(
-        frozen=True,
-        extra="forbid",
-        coerce_numbers_to_str=True,
-        allow_inf_nan=False,
-        defer_build=True,  # `--help` reads the fields and validates nothing
-    )
-
-    @classmethod
-    def parse(cls, values: Mapping[str, Any], config: str | Path | None = None) -> Self:
-        """Validate `values`, laid over those of a TOML file if there is one."""
-        given = _read_config(Path(config), cls.stages()) if config else {}
-        given.update(values)
-        for name in given.keys() & cls.model_fields.keys():
-            given[name] = _as_spelt(given[name], choices(cls.model_fields[name].annotation))
-        try:
-            return cls.model_validate(given)
-        except ValidationError as error:
-            raise _explain(error.errors()[0], list(cls.model_fields)) from None
-
-    def changed(self, **values: Any) -> Self:
-        return self.parse(dict(self) | values)
-
-    @classmethod
-    def stages(cls) -> dict[str, tuple[str, ...]]:
-        """The field names of each stage, in the order of a study."""
-        names: dict[str, tuple[str, ...]] = {}
-        for name, field in cls.model_fields.items():
-            stage = next(mark.name for mark in field.metadata if isinstance(mark, Stage))
-            names[stage] = (*names.get(stage, ()), name)
-        return names
 
 
 # The reader's options that describe one file, and that a DataFrame does not have.
@@ -243,101 +187,3 @@ _EXCLUSIVE = (
     ("time", "group"),
     ("noise_free", "noise_std"),
 )
-
-# What other tools call a setting, where that is too unlike ours for a guess by spelling.
-_OTHER_NAMES = {
-    "random_state": "seed",
-    "cv": "cv_folds",
-    "n_splits": "cv_folds",
-    "loo": "leave_one_out",
-    "pca": "reduction",
-    "kpca": "reduction",
-    "sample_weight": "weight",
-}
-
-
-def flag(name: str) -> str:
-    """The command-line spelling of a field."""
-    return "--" + name.replace("_", "-")
-
-
-def is_switch(annotation: Any) -> bool:
-    return annotation is bool or bool in get_args(annotation)
-
-
-def is_list(annotation: Any) -> bool:
-    return get_origin(annotation) is tuple
-
-
-def choices(annotation: Any) -> list[str]:
-    if get_origin(annotation) is Literal:
-        return list(get_args(annotation))
-    return [choice for part in get_args(annotation) for choice in choices(part)]
-
-
-def catalogue_key(words: str, entry: str) -> str:
-    """A command's own entry under the prefix `words`, or else that of options.toml."""
-    area, _, own = f"{words}.{entry}".partition(".")
-    return f"{area}.{own}" if own in catalogue("en", area) else f"options.{entry}"
-
-
-def _as_spelt(value: object, offered: list[str]) -> object:
-    """RBF, Matérn and min-max are the choices rbf, matern and minmax."""
-
-    def letters(word: str) -> str:
-        return "".join(filter(str.isalnum, unicodedata.normalize("NFKD", word.lower())))
-
-    if not isinstance(value, str) or not letters(value):
-        return value
-    return next((choice for choice in offered if letters(choice) == letters(value)), value)
-
-
-def _read_config(path: Path, stages: Collection[str]) -> dict[str, Any]:
-    try:
-        # Windows editors put a byte-order mark in front of UTF-8.
-        entries = tomllib.loads(path.read_text(encoding="utf-8-sig"))
-    except OSError as error:
-        raise GPStudioError("options.config-unreadable", path=path, reason=error.strerror) from None
-    except ValueError as error:
-        raise GPStudioError("options.config-invalid", path=path, reason=str(error)) from None
-    for stage in stages:  # the settings may stand under headings such as [model]
-        if isinstance(entries.get(stage), dict):
-            entries |= entries.pop(stage)
-    values = {name.replace("-", "_"): value for name, value in entries.items()}
-    for name in ("test_file", "candidates", "out"):
-        if isinstance(values.get(name), str):
-            values[name] = path.parent / values[name]
-    return values
-
-
-def _explain(fault: Mapping[str, Any], known: list[str]) -> GPStudioError:
-    """Reword one of pydantic's faults."""
-    context = fault.get("ctx", {})
-    if isinstance(context.get("error"), GPStudioError):
-        own: GPStudioError = context["error"]
-        return own
-    name = str(fault["loc"][0])
-    if fault["type"] in ("missing", "too_short"):
-        return GPStudioError("options.required", option=flag(name))
-    if fault["type"] == "extra_forbidden":
-        return unknown_option(name, known)
-    rule = _rule(fault["type"], context)
-    value = shorten(str(fault["input"]), _SHOWN_VALUE, placeholder=" …")
-    return GPStudioError("options.invalid", option=flag(name), value=value, rule=rule)
-
-
-def unknown_option(name: str, known: list[str]) -> GPStudioError:
-    usual = [_OTHER_NAMES[name]] if _OTHER_NAMES.get(name) in known else []
-    for nearest in usual or get_close_matches(name, known, n=1):
-        return GPStudioError("options.unknown-near", option=flag(name), nearest=flag(nearest))
-    return GPStudioError("options.unknown", option=flag(name))
-
-
-def _rule(kind: str, context: Mapping[str, Any]) -> Message:
-    if kind == "literal_error":
-        return message("options.rule.choice", choices=context["expected"].replace(" or ", ", "))
-    if f"rule.{kind}" in catalogue("en", "options"):
-        limits = {name: int(limit) if limit % 1 == 0 else limit for name, limit in context.items()}
-        return message(f"options.rule.{kind}", **limits)
-    family = kind.partition("_")[0]
-    return message(f"options.rule.{family if family in ('int', 'float', 'bool') else 'other'}")

@@ -1,0 +1,49 @@
+"""Every setting, once: the flags, the TOML file, the parameter sheets and the repro script.
+
+A field `name` is worded by the catalogue keys "options.label.<name>" and "options.help.<name>",
+and its stage by "options.stage.<stage>".
+"""
+
+from gpstudio.options.base import Options
+from gpstudio.options.commands import (
+    LAYOUT_FIELDS,
+    InspectOptions,
+    Names,
+    PredictOptions,
+    ReadOptions,
+    StudyOptions,
+    Task,
+)
+from gpstudio.options.faults import unknown_option
+from gpstudio.options.fields import (
+    COLUMNS,
+    MODEL,
+    OUTPUT,
+    Stage,
+    catalogue_key,
+    choices,
+    flag,
+    is_list,
+    is_switch,
+)
+
+__all__ = [
+    "COLUMNS",
+    "LAYOUT_FIELDS",
+    "MODEL",
+    "OUTPUT",
+    "InspectOptions",
+    "Names",
+    "Options",
+    "PredictOptions",
+    "ReadOptions",
+    "Stage",
+    "StudyOptions",
+    "Task",
+    "catalogue_key",
+    "choices",
+    "flag",
+    "is_list",
+    "is_switch",
+    "unknown_option",
+]
