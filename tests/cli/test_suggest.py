@@ -10,6 +10,7 @@ import pytest
 from gpstudio import plan_experiments, read_table
 from gpstudio.cli import main
 from gpstudio.report import drawing
+from gpstudio.report.experiments import as_text
 from gpstudio.report.workbook import write_frames
 
 ASK = ["--target", "强度", "--goal", "max", "--batch", "3"]
@@ -94,6 +95,13 @@ def test_the_first_file_s_layout_does_not_spoil_the_next_round(runs, sheet):
     again = read_excel("book_next_2.xlsx")
     assert len(again) == 18
     pd.testing.assert_frame_equal(again[:12], runs.drop(columns="=kind"), check_dtype=False)
+
+
+def test_printed_numbers_line_up_and_keep_their_digits(runs):
+    listed = pd.DataFrame({"temp": [130, 140.125, 150.5], "=kind": "@b"})
+    plan = plan_experiments(runs, "强度", "max", 3, candidates=listed)
+    header, *rows = as_text(plan, "en")
+    assert {row[header.index("temp")] for row in rows} == {"130.000", "140.125", "150.500"}
 
 
 def test_a_sheet_that_was_added_to_the_workbook_can_be_chosen(runs):

@@ -132,15 +132,45 @@ def test_a_result_that_rows_under_way_lack_is_no_input(runs):
     plan = plan_experiments(table, "strength", "max", 1)
     assert list(plan.settings) == list(first)
     assert not plan.settings.equals(first)
-    assert "“hardness” is blank wherever" in str(plan.notes[0])
+    assert "“hardness” stands after the target" in str(plan.notes[0])
     assert "hardness" in suggest(table, "strength", "max", 1, features="temp,hardness")
     assert "hardness" in suggest(table, "strength", "max", 1, bounds={"hardness": (0, 1)})
+
+
+def test_remarks_on_a_few_rows_are_not_suggested(runs):
+    runs["seen"] = ["cracked", "bubbles", "cracked"] + [None] * 27
+    assert list(suggest(runs, "strength", "max", 1)) == ["temp", "time", "catalyst"]
+
+
+def test_an_input_that_spans_decades_is_searched_on_a_log_scale(tmp_path):
+    def measured(runs):
+        return runs.assign(y=-((np.log10(runs["dose"]) + 4.6) ** 2) - (runs["b"] - 0.5) ** 2)
+
+    rng = np.random.default_rng(0)
+    table = measured(pd.DataFrame({"dose": np.geomspace(1.23456e-6, 1, 10), "b": rng.random(10)}))
+    for _ in range(3):
+        plan = plan_experiments(table, "y", "max")
+        assert str(plan.space.rules[0]) == "dose from 1.23456e-06 to 1 on a log scale"
+        assert plan.settings["dose"].between(1.23456e-6, 1).all()
+        table = pd.concat([table, measured(plan.settings)], ignore_index=True)
+    assert not table.duplicated(["dose", "b"]).any()
+    assert table["dose"][table["y"].idxmax()] == pytest.approx(10**-4.6, rel=0.1)
+    assert all(path.exists() for path in plan.save(tmp_path / "next.xlsx"))
+    edge = suggest(table, "y", "max", 1, bounds={"dose": (1.23444e-3, 1)})
+    assert edge["dose"][0] == 1.23444e-3
+    tied = suggest(table, "y", "max", constraint="dose + b = 0.9")
+    np.testing.assert_allclose(tied["dose"] + tied["b"], 0.9)
+
+
+def test_one_value_near_zero_makes_no_log_scale(runs):
+    runs.loc[0, "time"] = 0.001
+    assert "log" not in str(plan_experiments(runs, "strength", "max", 1).space.rules[1])
 
 
 def test_measured_rows_with_a_blank_input_are_named(runs):
     runs.loc[0, "strength"] = runs.loc[2, "temp"] = runs.loc[6, "catalyst"] = np.nan
     notes = plan_experiments(runs, "strength", "max", 1).notes
-    assert any("guess their setting: 3, 7." in str(note) for note in notes)
+    assert any("setting is not known: 3, 7." in str(note) for note in notes)
 
 
 def test_a_fault_in_the_candidates_is_said_to_be_theirs(runs):

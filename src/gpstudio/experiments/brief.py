@@ -12,8 +12,9 @@ from gpstudio.errors import GPStudioError
 from gpstudio.estimators.settings import FEWEST_ROWS
 from gpstudio.experiments.expressions import Linear, read_relations
 from gpstudio.experiments.followers import find_followers
-from gpstudio.experiments.layout import Wishes, mixtures_in
+from gpstudio.experiments.layout import Wishes, design_space, mixtures_in, without_gaps
 from gpstudio.experiments.options import SuggestOptions
+from gpstudio.experiments.space import DesignSpace
 from gpstudio.locales import Message, message
 from gpstudio.tables import Inputs, Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
@@ -34,6 +35,11 @@ class Brief:
     wishes: Wishes
     mixtures: tuple[Linear, ...]
     notes: tuple[Message, ...]
+
+    def space(self, frame: pd.DataFrame, candidates: pd.DataFrame | None = None) -> DesignSpace:
+        """By default, the ranges and categories of the table and of any candidates."""
+        known = pd.concat([without_gaps(frame, self.mixtures)[list(self.settings)], candidates])
+        return design_space(known, self.wishes, self.mixtures, listed=candidates is not None)
 
     def within_limits(self, frame: pd.DataFrame) -> Vector:
         """Whether each row was measured to meet every limit."""
@@ -177,11 +183,13 @@ def _signs_of_results(
 def _awaited(
     frame: pd.DataFrame, target: str, inputs: Sequence[str], options: SuggestOptions, wishes: Wishes
 ) -> list[str]:
-    """Results, by both signs. As inputs they would make every row under way look incomplete."""
+    """Results beyond doubt, and remarks on a few rows. Nobody could set them."""
     if options.features:
         return []
     after, blank = _signs_of_results(frame, target, inputs)
-    return [name for name in after if name in blank and name not in wishes.columns]
+    worded = (name for name in after if kind_of(frame[name]) == "category")
+    remarks = [name for name in worded if frame[name].isna().mean() > 0.5]
+    return [name for name in after if name in (*blank, *remarks) and name not in wishes.columns]
 
 
 def _possible_results(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Iterator[Message]:

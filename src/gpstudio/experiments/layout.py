@@ -23,6 +23,7 @@ from gpstudio.tables.table import kind_of
 _COMMAS = re.compile("[,，、]")
 _FUZZ = 1e-9  # of a step
 _FINEST = 1e-15
+_LOG_SPAN = 100  # the least ratio of largest to smallest on a log scale
 _FARTHEST = 10**6  # times the range of the data
 
 
@@ -90,15 +91,39 @@ def design_space(
     frame: pd.DataFrame, wishes: Wishes, mixtures: Sequence[Linear], listed: bool
 ) -> DesignSpace:
     """One variable for each column of `frame`. With `listed` candidates it holds theirs too."""
-    variables = [
-        _variable(name, cells.dropna(), wishes.given.get(name, {}), listed)
-        for name, cells in frame.items()
-    ]
+    summed = {name for linear in (*wishes.relations, *mixtures) for name in linear.weights}
+    variables = []
+    for name, cells in frame.items():
+        variable = _variable(name, cells.dropna(), wishes.given.get(name, {}), listed)
+        # A sum is linear only in the user's units, and a candidate must keep every digit.
+        if not listed and name not in summed and _spans_decades(variable, cells.dropna()):
+            variable = _on_log_scale(variable)
+        variables.append(variable)
     constraints = [
         *(_constraint(each, "constraint", variables) for each in wishes.relations),
         *(_constraint(each, "mixture", variables) for each in mixtures),
     ]
     return DesignSpace(tuple(variables), tuple(constraints))
+
+
+def _spans_decades(variable: Variable, cells: pd.Series) -> bool:
+    """Whether it is free, and its values leave much smaller gaps on a log scale.
+
+    Gaps, unlike quantiles, give the same answer once later rounds have crowded round an optimum.
+    """
+    if variable.step or not variable.width or variable.low <= 0:
+        return False
+    seen = np.unique(cells.to_numpy(float))
+    if seen[0] <= 0 or seen[-1] < _LOG_SPAN * seen[0]:
+        return False
+    plain, logged = (np.diff(each).max() / np.ptp(each) for each in (seen, np.log(seen)))
+    return bool(logged < 2 / 3 * plain)
+
+
+def _on_log_scale(variable: Variable) -> Variable:
+    name, low, high = variable.name, variable.low, variable.high
+    rule = message("experiments.rule.log", column=name, low=shown(low), high=shown(high))
+    return Variable(name, rule, *np.log10([low, high]).tolist(), log_ends=(low, high))
 
 
 def _constraint(linear: Linear, origin: str, variables: list[Variable]) -> Constraint:

@@ -14,7 +14,7 @@ from gpstudio.experiments.batch import Campaign, choose_batch
 from gpstudio.experiments.brief import Brief
 from gpstudio.experiments.candidates import Candidates, held_constants
 from gpstudio.experiments.followers import with_followers
-from gpstudio.experiments.layout import design_space, without_gaps
+from gpstudio.experiments.layout import without_gaps
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.experiments.response import Response, fit_response
 from gpstudio.experiments.search import scatter
@@ -59,10 +59,8 @@ def make_plan(
     table: Table, brief: Brief, options: SuggestOptions, listed: Table | None, report: Reporter
 ) -> Plan:
     frame, rng = without_gaps(table.frame, brief.mixtures), np.random.default_rng(options.seed)
-    known = frame[list(brief.settings)]
-    offered = None if listed is None else Candidates.of(listed.frame, known, brief)
-    everything = known if offered is None else pd.concat([known, offered.settings])
-    space = design_space(everything, brief.wishes, brief.mixtures, listed=offered is not None)
+    offered = None if listed is None else Candidates.of(listed.frame, frame, brief)
+    space = brief.space(table.frame, offered and offered.settings)
     report.remark(message("experiments.note.space", rules=space.rules))
     complete = offered is not None or space.size <= _LISTED
     if offered is None:

@@ -1,7 +1,7 @@
 """The settings that an experiment may take.
 
 A setting is a point: one number per variable in the user's units, with a category as its place
-among the variable's levels.
+among the variable's levels, and a number that spans decades as its logarithm.
 """
 
 import math
@@ -28,6 +28,7 @@ class Variable:
     high: float
     step: float = 0.0  # counted from `low`, and reaching `high`; 0 for any value between them
     levels: tuple[object, ...] = ()  # a category's labels; the first `high + 1` may be chosen
+    log_ends: tuple[float, float] | None = None  # if set, `low` and `high` are log10 of these
 
     @property
     def width(self) -> float:
@@ -43,13 +44,17 @@ class Variable:
     def encode(self, cells: pd.Series) -> Vector:
         """NaN for a blank."""
         if not self.levels:
-            return np.asarray(cells.to_numpy(float, na_value=np.nan))
+            values = cells.to_numpy(float, na_value=np.nan)
+            return np.asarray(np.log10(values) if self.log_ends else values)
         places = {level: float(place) for place, level in enumerate(self.levels)}
         return np.array([places.get(cell, np.nan) for cell in cells.tolist()], dtype=float)
 
     def decode(self, values: Vector) -> list[object]:
         if self.levels:
             return [self.levels[int(place)] for place in values]
+        if self.log_ends:
+            numbers = [float(f"{10**value:.{_SHOWN_DIGITS}e}") for value in values]
+            return list(np.clip(numbers, *self.log_ends))
         if not self.width:
             return [self.low] * len(values)
         if self.step and not self.step % 1 and not self.low % 1:

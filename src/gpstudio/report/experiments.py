@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Sequence
+from decimal import Decimal
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,7 @@ def predictions(plan: Plan, language: Language) -> Table:
     flags = [(say("experiments.header.extrapolates"), say.yes_or_no(plan.extrapolates))]
     frame = beside(_frame(places), plan.settings, _frame([*results, *chances, *flags]))
     beating = "beating-within" if plan.brief.limits else "beating"
-    notes = ["interval", *([] if plan.chance_of_beating is None else [beating]), "batch"]
+    notes = ["interval", *([] if plan.chance_of_beating is None else [beating, "rough"]), "batch"]
     return Table(
         "predictions",
         say("experiments.sheet.title"),
@@ -87,10 +88,20 @@ def as_text(plan: Plan, language: Language) -> list[list[str]]:
     for name, values in table.frame.items():
         if name in table.percent:
             cells = [plain.percent(value) for value in values]
+        elif values.dtype.kind == "f":
+            cells = _aligned([*map(shown, values)])
         else:
-            cells = list(map(shown if values.dtype.kind == "f" else plain.printable, values))
+            cells = [*map(plain.printable, values)]
         columns.append([name, *cells])
     return [list(row) for row in zip(*columns, strict=True)]
+
+
+def _aligned(numbers: list[str]) -> list[str]:
+    """With zeros added, so that the decimal points stand in a line."""
+    if any(letter.isalpha() for number in numbers for letter in number):
+        return numbers
+    places = max(len(number.partition(".")[2]) for number in numbers)
+    return [f"{Decimal(number):.{places}f}" for number in numbers]
 
 
 def _rounded(forecast: Forecast) -> dict[str, list[float]]:

@@ -73,6 +73,9 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
         marks.category_ticks(axes.xaxis, variable.levels, _TICK_ROOM - 8)
         axes.set_xlim(-0.6, len(variable.levels) - 0.4)
         new = new + np.linspace(-0.3, 0.3, len(new) + 2)[1:-1]  # so that none hides another
+    elif variable.log_ends:
+        axes.xaxis.set_major_locator(MaxNLocator(4, integer=True))
+        axes.xaxis.set_major_formatter(lambda power, _: f"{10**power:.3g}")
     else:
         marks.few_ticks(axes.xaxis, np.append(x, new), _TICK_ROOM)
     _suggestions(axes, plan, new)
