@@ -5,14 +5,13 @@ The files are written once into FOLDER (default: a temporary one) and reused.
 
 import argparse
 import tempfile
-import time
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import xlsxwriter
+from common import timed
 
 from gpstudio.tables import read_table
 
@@ -50,16 +49,10 @@ def write(frame: pd.DataFrame, path: Path) -> None:
             sheet.write_row(number, 0, row)
 
 
-def seconds(read: Callable[[], object]) -> float:
-    start = time.perf_counter()
-    read()
-    return time.perf_counter() - start
-
-
 def compare(path: Path, repeats: int) -> str:
     rival = pd.read_csv if path.suffix == ".csv" else partial(pd.read_excel, engine="calamine")
     pairs = [
-        (seconds(lambda: read_table(path)), seconds(lambda: rival(path))) for _ in range(repeats)
+        [timed(partial(read, path))[0] for read in (read_table, rival)] for _ in range(repeats)
     ]
     ours, theirs = np.min(pairs, axis=0)
     return f"{path.name:20} gpstudio {ours:6.2f} s   pandas {theirs:6.2f} s   {ours / theirs:.2f}x"

@@ -266,6 +266,8 @@ def test_summaries_are_known_by_their_numbers_in_any_language(read_text, above, 
         "run,t,y|ll,100,3.21|lh,100,4.87|hl,200,6.02|hh,200,9.14|centre,150,7.35|",
         "run,a,b,c,y|w,100,10,50,3.21|x,100,30,90,4.87|y,200,10,90,6.02|z,200,30,50,9.14"
         "|centre,150,20,70,7.35|",
+        "grade,a,y|Good,4,1|Poor,2,0|Average,2,1|",
+        "g,a,y|Poor,9e199,10|Good,5e199,85|Average,-2e200,84|",
         "c,y|1,2.5|2,5|3,7.5|4,10|10,25|",
         "id,y|1,5|2,7|3,6|4,9|K1,3|K2,4|K3,8|",
     ],

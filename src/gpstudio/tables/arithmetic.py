@@ -64,10 +64,13 @@ def _coincidence(row: Vector, data: Matrix, *, designed: bool) -> float:
     return math.prod(chances) if chances else math.inf
 
 
-def are_statistics(row: Vector, data: Matrix) -> bool:
-    """Whether most of the row's numbers are some statistic of their columns."""
+def are_statistics(row: Vector, data: Matrix, *, means: bool = False) -> bool:
+    """Whether most of the row's numbers are their columns' means, or any statistic of them."""
     agree = [
-        any(rounds_to(exact, stated) for exact in _statistics(values))
+        any(
+            rounds_to(exact, stated)
+            for exact in ([values.mean()] if means else _statistics(values))
+        )
         for stated, values in _pairs(row, data)
     ]
     return 2 * sum(agree) > len(agree)
@@ -95,7 +98,7 @@ def _statistics(values: Vector) -> list[float]:
 
 
 def rounds_to(exact: float, stated: float) -> bool:
-    return math.isclose(exact, stated, rel_tol=1e-9, abs_tol=1e-8) or any(
+    return math.isclose(exact, stated, rel_tol=1e-9) or any(
         abs(exact - stated) <= 0.51 * 10.0**-digits and abs(exact - stated) < 0.05 * abs(exact)
         for digits in range(7)
         if round(stated, digits) == stated

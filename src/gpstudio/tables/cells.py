@@ -101,7 +101,7 @@ def texts_in(cells: Cells) -> list[str]:
 
 
 def among(cells: Cells, texts: list[str]) -> Mask:
-    if not texts:
+    if not texts or (isinstance(cells, pd.Categorical) and not cells.categories.isin(texts).any()):
         return np.zeros(len(cells), dtype=bool)
     return np.asarray(pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts))
 

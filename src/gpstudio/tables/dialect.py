@@ -43,13 +43,14 @@ class Text:
 
 def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     saved = np.fromfile(path, np.uint8)  # three times as fast as read_bytes on a large file
-    encoding = encoding or _encoding(saved, path)
+    is_ascii = bool(saved.max() < 128)
+    encoding = encoding or _encoding(saved, path, is_ascii)
     try:
         encoding = codecs.lookup(encoding).name
         data = original = saved.data
         if encoding != "utf-8":
             data = memoryview(str(data, encoding).encode())
-        elif saved.max() > 127:
+        elif not is_ascii:
             str(data, encoding)  # fail here, and not halfway through the rows
     except (LookupError, UnicodeError) as error:
         raise GPStudioError("tables.file.encoding", file=path.name, encoding=encoding) from error
@@ -62,11 +63,11 @@ def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     return Text(data, encoding, sep, untouched=data is original)
 
 
-def _encoding(saved: NDArray[np.uint8], path: Path) -> str:
+def _encoding(saved: NDArray[np.uint8], path: Path, is_ascii: bool) -> str:
     sample, telling = saved[:_SAMPLE].tobytes(), _SAMPLE
     # A table is mostly digits and repeats, which mislead a detector made for prose. So it is shown
     # the first words beyond ASCII, once each, unless NULs (UTF-16, binary files) tell more.
-    if b"\0" not in sample and saved.max() > 127:
+    if b"\0" not in sample and not is_ascii:
         start = max(int(np.argmax(saved > 127)) - _LETTERS, 0)
         words = _FOREIGN_WORD.findall(saved[start : start + _SAMPLE].tobytes())
         sample, telling = b" ".join([*dict.fromkeys(words), b""]), _TELLING_BYTES

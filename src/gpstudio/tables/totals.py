@@ -22,10 +22,11 @@ from gpstudio.tables.numbers import loose_value
 
 _CERTAIN = re.compile(r"合计|总计|小计|共计|总和|grandtotal|sub-?total|(mean|平?均值)±.*")
 _TOTAL = re.compile(r"totals?|sum|summe|gesamt|somme|suma|totale|汇总|求和|全部|全[国省市]")
+_MEAN = re.compile(r"mean|average|avg|mittel(wert)?|moyenne|promedio|平均[值数]?|均值")
 _STATISTIC = re.compile(
-    r"mean|average|avg|median|sd|std|stdev|stddev|standarddeviation|variance|min|max|minimum|maximum"
-    r"|mittel(wert)?|stabw|standardabweichung|moyenne|écart-?type|media|promedio"
-    r"|count|rsd|cv|平均[值数]?|均值|中位数|标准偏?差|方差|最[大小]值|变异系数|计数"
+    r"median|sd|std|stdev|stddev|standarddeviation|variance|min|max|minimum|maximum"
+    r"|stabw|standardabweichung|écart-?type"
+    r"|count|rsd|cv|中位数|标准偏?差|方差|最[大小]值|变异系数|计数"
 )
 _HINT = re.compile(r"汇总|[合小总]计|平均|均值|total|sum|mean|average|avg|mittel|ergebnis", re.I)
 _LEVEL_SUMS = re.compile(r"(k\W?|均值)1\n(k\W?|均值)2\n(.*\n)*(r|极差.*)$", re.MULTILINE)
@@ -35,6 +36,7 @@ _LEADING = 3  # columns that may hold such a word
 _KEPT_BY_HAND = 5_000  # rows; longer tables are searched for the known words only
 
 
+@np.errstate(over="ignore")  # the square of 1e200 is no statistic of anything
 def summary_rows(
     columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]
 ) -> NDArray[np.intp]:
@@ -110,13 +112,13 @@ def _summary_word(cell: str) -> str | None:
     if len(cell) > _LONGEST_WORD:
         return None
     word = name_key(cell).replace(".", "").rstrip(":")
-    return word if any(p.fullmatch(word) for p in (_CERTAIN, _TOTAL, _STATISTIC)) else None
+    return word if any(p.fullmatch(word) for p in (_CERTAIN, _TOTAL, _MEAN, _STATISTIC)) else None
 
 
 def _borne_out(measured: Sequence[Cells], data: NDArray[np.intp], row: int, word: str) -> bool:
     stated, values = _numbers(measured, np.array([row]))[0], _numbers(measured, data)
     is_total = _TOTAL.fullmatch(word) and could_be_totals(stated, values)
-    return bool(is_total) or are_statistics(stated, values)
+    return bool(is_total) or are_statistics(stated, values, means=bool(_MEAN.fullmatch(word)))
 
 
 def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]) -> bool:
