@@ -5,6 +5,7 @@ import copy
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import gaussian_process
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process import kernels as sklearn_kernels
 
@@ -150,3 +151,13 @@ def test_a_length_scale_at_its_upper_bound_warns_unless_its_column_is_idle():
     GaussianProcessRegressor(1.0 * RBF([1.0, 50.0], (0.1, 50)) + WhiteKernel()).fit(inputs, y)
     with pytest.warns(ConvergenceWarning, match="length_scale"):  # the default bound is 1e5
         GaussianProcessRegressor(1.0 * RBF(5e4) + WhiteKernel()).fit(2e5 * X, y)
+
+
+def test_without_an_optimiser_values_beyond_the_bounds_are_used_as_written():
+    kernel = 1e6 * RBF(0.05) + WhiteKernel(1e-8)
+    for ours, theirs, target in (
+        (GaussianProcessRegressor, gaussian_process.GaussianProcessRegressor, y),
+        (GaussianProcessClassifier, gaussian_process.GaussianProcessClassifier, LABELS),
+    ):
+        a, b = (kind(kernel, optimizer=None).fit(X, target) for kind in (ours, theirs))
+        assert a.log_marginal_likelihood() == pytest.approx(b.log_marginal_likelihood(), rel=1e-6)

@@ -60,7 +60,7 @@ def test_an_idle_column_is_reported_without_a_warning():
     frame = pd.DataFrame(X, columns=["temperature", "pressure"])
     frame["humidity"] = np.random.default_rng(1).uniform(size=len(y))
     [note] = fitted(frame, y).summary_.notes
-    assert str(note) == "No effect on the target was detected for: humidity."
+    assert str(note) == "No effect on the target was detected for humidity."
 
 
 @pytest.mark.parametrize("kernel", ["auto", "rbf", "poly"])

@@ -83,7 +83,7 @@ class DenseCovariance:
         linalg.invert_factor(self.matrix)
         linalg.complete_inverse(self.matrix)
 
-    def sensitivity(self, weights: Matrix, probe: Vector) -> Sensitivity:
+    def sensitivity(self, weights: Matrix, probe: Vector | None) -> Sensitivity:
         """After `invert`."""
         kernel = self._kernel
         return sensitivity(

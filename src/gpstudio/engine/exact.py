@@ -33,6 +33,11 @@ class ExactTrial:
         complexity = K.log_determinant + len(data) * np.log(2 * np.pi)
         self.value = -0.5 * float(np.sum(self._fits + complexity))
 
+    def gradient(self) -> Vector:
+        """Instead of `slope`, for a caller with no use for the curvature."""
+        self._covariance.invert()
+        return len(self._fits) * self._covariance.sensitivity(self._weights, None).gradient
+
     def slope(self) -> Slope:
         K, fits = self._covariance, self._fits
         K.invert()

@@ -24,9 +24,12 @@ def sensitivity(
     diagonal: Evaluation,
     inverse: Matrix,
     weights: Matrix,
-    probe: Vector,
+    probe: Vector | None,
 ) -> Sensitivity:
-    """With `weights` of shape (n, t), W is the mean over targets of ααᵀ − K⁻¹."""
+    """With `weights` of shape (n, t), W is the mean over targets of ααᵀ − K⁻¹.
+
+    Without a probe the pushes are zero, and cost nothing.
+    """
     n, targets = weights.shape
     gradient, pushes = np.zeros(len(rows.theta)), np.zeros((len(rows.theta), n))
     moving: dict[Coordinates, _MovingPoints] = {}
@@ -43,8 +46,9 @@ def sensitivity(
                 M[:, :height] *= _ABOVE_DIAGONAL[:height, :height]
             if isinstance(by, int):
                 gradient[by] += scale * np.vdot(W, M)
-                pushes[by, i] += scale * (M @ probe[j])
-                pushes[by, j] += scale * (probe[i] @ M)
+                if probe is not None:
+                    pushes[by, i] += scale * (M @ probe[j])
+                    pushes[by, j] += scale * (probe[i] @ M)
             else:
                 if by not in moving:
                     moving[by] = _MovingPoints(rows, by, probe)
@@ -57,7 +61,8 @@ def sensitivity(
         assert isinstance(derivative.by, int)
         values = derivative.scale * derivative.product((n,))
         gradient[derivative.by] += 0.5 * W @ values
-        pushes[derivative.by] += values * probe
+        if probe is not None:
+            pushes[derivative.by] += values * probe
     return Sensitivity(gradient, pushes.T)
 
 
@@ -67,12 +72,14 @@ class _MovingPoints:
     Multiplied out, their sums need only M times a few columns, for all hyperparameters at once.
     """
 
-    def __init__(self, rows: Rows, coordinates: Coordinates, probe: Vector) -> None:
-        self.coordinates, self.probe = coordinates, probe
+    def __init__(self, rows: Rows, coordinates: Coordinates, probe: Vector | None) -> None:
+        self.coordinates, self.probed = coordinates, probe is not None
+        self.probe = np.zeros(len(rows)) if probe is None else probe
         Z, self.motion = rows.placed(coordinates), rows.motion(coordinates)
         self.z, self.v = Z[:, self.motion.coordinates], self.motion.velocity
         self.trace_basis = np.hstack([np.ones((len(Z), 1)), Z])
-        self.push_basis = np.hstack([self.trace_basis, self.v, self.z * self.v]) * probe[:, None]
+        self.push_basis = np.hstack([self.trace_basis, self.v, self.z * self.v])
+        self.push_basis *= self.probe[:, None]
         self.traces = np.zeros_like(self.trace_basis)
         self.pushes = np.zeros_like(self.push_basis)
         self.near_gradient = np.zeros(self.v.shape[1])
@@ -83,8 +90,9 @@ class _MovingPoints:
         M = scale * M
         if self.coordinates in tile.near:
             self._take_near_pairs(tile, M, W)
-        self.pushes[i] += M @ self.push_basis[j]
-        self.pushes[j] += M.T @ self.push_basis[i]
+        if self.probed:
+            self.pushes[i] += M @ self.push_basis[j]
+            self.pushes[j] += M.T @ self.push_basis[i]
         M *= W
         self.traces[i] += M @ self.trace_basis[j]
         self.traces[j] += M.T @ self.trace_basis[i]

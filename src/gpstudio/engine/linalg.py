@@ -7,6 +7,7 @@ lets other threads run meanwhile.
 """
 
 import ctypes
+import math
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -37,7 +38,7 @@ def factorize(K: Matrix) -> bool:
     n, info = len(K), ctypes.c_int()
     with _threads_for(n**3 / 3):
         _call("dpotrf", b"L", n, _start(K), n, ctypes.byref(info))
-    return info.value == 0 and bool(np.isfinite(K.diagonal().sum()))
+    return info.value == 0 and math.isfinite(K.trace())
 
 
 def log_determinant(factor: Matrix) -> float:
@@ -54,8 +55,9 @@ def solve(factor: Matrix, b: Array) -> Array:
     n, x = len(factor), np.array(b, dtype=float, order="F")
     assert len(x) == n
     if x.ndim == 1:
+        L, X = _start(factor), _start(x)
         for transpose in (b"N", b"T"):
-            _call("dtrsv", b"L", transpose, b"N", n, _start(factor), n, _start(x), 1)
+            _call("dtrsv", b"L", transpose, b"N", n, L, n, X, 1)
     else:
         info = ctypes.byref(ctypes.c_int())
         _call("dpotrs", b"L", n, x.shape[1], _start(factor), n, _start(x), n, info)

@@ -1,5 +1,6 @@
 """Trust-region Newton ascent within bounds, for objectives that offer an approximate curvature."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
@@ -46,6 +47,12 @@ def no_penalty(theta: Vector) -> tuple[float, Slope]:
     return 0.0, Slope(np.zeros(len(theta)), np.zeros((len(theta), len(theta))))
 
 
+def gradient_of(trial: Trial) -> Vector:
+    """A trial may offer `gradient()`, if that is cheaper than its whole slope."""
+    gradient: Vector = trial.gradient() if hasattr(trial, "gradient") else trial.slope().gradient
+    return gradient
+
+
 def normal_prior(centre: Vector, precision: Matrix, theta: Vector) -> tuple[float, Slope]:
     pull = precision @ (centre - theta)
     return 0.5 * float(pull @ (theta - centre)), Slope(pull, precision)
@@ -60,15 +67,19 @@ def maximize(
     tolerance: float,
     max_steps: int = 200,
 ) -> Optimum[AnyTrial]:
-    """Climb until a step promises less than `tolerance`. Equal bounds hold a parameter fixed."""
+    """Climb until a step promises less than `tolerance`. Equal bounds hold a parameter fixed.
+
+    With no steps the start is taken as it is, even beyond the bounds.
+    """
     free = np.flatnonzero(bounds[:, 0] < bounds[:, 1])
     lower, upper = bounds[free].T
-    theta = start.copy()
-    theta[free] = np.clip(theta[free], lower, upper)
+    theta, free_pairs = start.copy(), np.ix_(free, free)
+    if max_steps:
+        theta[free] = theta[free].clip(lower, upper)
 
     def slope_at(trial: Trial, extra: Slope) -> Slope:
         gradient, curvature = trial.slope()
-        curvature = (curvature + extra.curvature)[np.ix_(free, free)]
+        curvature = (curvature + extra.curvature)[free_pairs]
         return Slope((gradient + extra.gradient)[free], 0.5 * (curvature + curvature.T))
 
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
@@ -76,7 +87,7 @@ def maximize(
         offset, extra = penalty(theta)
         value = trial.value + offset
         if not len(free) or not max_steps:
-            return Optimum(theta, trial, value, extra.curvature[np.ix_(free, free)])
+            return Optimum(theta, trial, value, extra.curvature[free_pairs])
         model = _QuadraticModel(slope_at(trial, extra))
         radius = _FIRST_RADIUS
         for steps in range(max_steps):
@@ -84,14 +95,14 @@ def maximize(
             if not promised > tolerance * min(1.0, radius) or radius < _SMALLEST_RADIUS:
                 return Optimum(theta, trial, value, model.curvature)
             proposal = theta.copy()
-            proposal[free] = np.clip(theta[free] + step, lower, upper)
+            proposal[free] = (theta[free] + step).clip(lower, upper)
             offset, extra = penalty(proposal)
             try:
                 attempt = objective(proposal)
                 gain = attempt.value + offset - value
             except np.linalg.LinAlgError:
                 gain = -np.inf
-            length = float(np.linalg.norm(step))
+            length = math.sqrt(step @ step)
             model.judge(step, gain)
             if not gain > 0.25 * promised:
                 radius = length / (2 if gain > 0 else 4)
@@ -129,9 +140,11 @@ class _QuadraticModel:
         if (size := abs(step @ S @ step)) > 0:
             S *= min(1.0, abs(step @ missed) / size)
         residual = missed - S @ step
-        if (bend := change @ step) > 0:
-            S += (np.outer(residual, change) + np.outer(change, residual)) / bend
-            S -= (residual @ step) / bend**2 * np.outer(change, change)
+        # The change alone may lie almost across the step, and would then blow the update up.
+        metric = slope.curvature @ step + (change if change @ step > 0 else 0.0)
+        if (bend := metric @ step) > 0:
+            half = np.outer(residual - (residual @ step) / (2 * bend) * metric, metric / bend)
+            S += half + half.T
         self.gradient, self.curvature = slope
 
     def best_step(self, lower: Vector, upper: Vector, radius: float) -> tuple[Vector, float]:
@@ -139,17 +152,17 @@ class _QuadraticModel:
         g = self.gradient
         H = self.curvature + self.correction if self.corrected else self.curvature
         if not (np.isfinite(g).all() and np.isfinite(H).all()):
-            return np.zeros_like(g), 0.0
-        step = np.zeros_like(g)
+            return np.zeros(len(g)), 0.0
+        step = np.zeros(len(g))
         moving = ~((lower >= 0) & (g < 0) | (upper <= 0) & (g > 0))
         while moving.any():
             # Go towards the best point for the moving parameters, until one meets its bound.
             held = np.where(moving, 0.0, step)
-            room = np.sqrt(max(radius**2 - held @ held, 1e-4 * radius**2))
+            room = math.sqrt(max(radius**2 - held @ held, 1e-4 * radius**2))
             target = held.copy()
-            target[moving] = _ball_step((g - H @ held)[moving], H[np.ix_(moving, moving)], room)
-            limit = np.clip(target, lower, upper)
-            blocked = np.flatnonzero(limit != target)
+            target[moving] = _ball_step((g - H @ held)[moving], H[moving][:, moving], room)
+            limit = target.clip(lower, upper)
+            blocked = (limit != target).nonzero()[0]
             if not len(blocked):
                 step = target
                 break
@@ -167,7 +180,7 @@ def _ball_step(gradient: Vector, curvature: Matrix, radius: float) -> Vector:
     shift = max(float((np.abs(along) / radius - values).max()), 1e-12)
     for _ in range(20):
         step = along / (values + shift)
-        length = np.sqrt(step @ step)
+        length = math.sqrt(step @ step)
         if length <= 1.02 * radius:
             break
         shift += (length / radius - 1) * length**2 / (step @ (step / (values + shift)))

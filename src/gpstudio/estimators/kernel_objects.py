@@ -11,7 +11,7 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import check_random_state
 
 from gpstudio.engine.arrays import Matrix, Vector
-from gpstudio.engine.optimize import AnyTrial, Objective, Optimum
+from gpstudio.engine.optimize import AnyTrial, Objective, Optimum, gradient_of
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.estimators.optimizer import Climb, best_of
 from gpstudio.estimators.summary import Hyperparameter
@@ -28,13 +28,14 @@ def optimize_kernel(
     estimator: Any,
     model: Translation,
     X: Matrix,
+    random_state: Any,
     learn: Callable[[Vector, Climb], Optimum[AnyTrial]],
 ) -> Optimum[AnyTrial]:
     """`learn` climbs from one start; the estimator's arguments say how, and from how many."""
     climb = Climb(
         model.bounds, 1e-10 if len(X) <= _CHEAP_ROWS else 3e-3, optimizer=estimator.optimizer
     )
-    rng = check_random_state(estimator.random_state)
+    rng = check_random_state(random_state)
     starts = [model.theta, *climb.random_starts(model.theta, estimator.n_restarts_optimizer, rng)]
     best = best_of(lambda start: learn(start, climb), starts)
     if isinstance(estimator.optimizer, str) and len(X) <= _SECOND_LOOK_ROWS:
@@ -60,7 +61,7 @@ def likelihood_at(
             trial = evidence(whole)(whole)
         except (np.linalg.LinAlgError, OverflowError):
             return -np.inf, gradient
-        return trial.value, trial.slope().gradient[model.free] if slope else gradient
+        return trial.value, gradient_of(trial)[model.free] if slope else gradient
 
 
 def _without_stand_ins(model: Translation, theta: Vector, X: Matrix) -> Iterator[Vector]:

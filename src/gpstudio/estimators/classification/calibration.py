@@ -1,11 +1,11 @@
 """From latent values to class probabilities, fitted to rows that were left out."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from scipy.special import log_expit, log_softmax, ndtri
+from scipy.special import log_expit, ndtri
 
 from gpstudio.engine.arrays import Gaussian, Matrix, Vector
 from gpstudio.engine.links import Link, log_odds
@@ -36,14 +36,20 @@ class Calibration:
     sharpness: float = 1.0
     offsets: Vector | None = None  # (classes,)
 
+    def tempered(self, parameters_per_row: float) -> "Calibration":
+        """The hyperparameters saw each row that was left out, which makes it look too easy.
+
+        Each counts twice, as it does for a regression's intervals.
+        """
+        return replace(self, sharpness=float(self.sharpness / (1 + 2 * parameters_per_row)))
+
     def log_probabilities(self, latent: Gaussian) -> Matrix:
         """(rows, classes), from latent values of shape (rows, latent functions)."""
         if self.offsets is None:
             scores = log_expit(_per_class(log_odds(self.link, latent), 1.0))
         else:
             scores = self.sharpness * _scores(self.link, latent) + self.offsets
-        logs: Matrix = log_softmax(scores, axis=1)
-        return logs
+        return _log_softmax(scores)
 
     def probabilities(self, latent: Gaussian) -> Matrix:
         return np.exp(self.log_probabilities(latent))
@@ -61,6 +67,13 @@ class Calibration:
             # The probability is a mean, which a lopsided distribution can put beyond its quantiles.
             lower[:, k], upper[:, k] = np.minimum(low, lower[:, k]), np.maximum(high, upper[:, k])
         return lower, upper
+
+
+def _log_softmax(scores: Matrix) -> Matrix:
+    """SciPy's takes longer than the rest of a prediction for a few rows."""
+    scores = scores - scores.max(axis=1, keepdims=True)
+    logs: Matrix = scores - np.log(np.exp(scores).sum(axis=1, keepdims=True))
+    return logs
 
 
 def _scores(link: Link, latent: Gaussian) -> Matrix:
@@ -109,7 +122,7 @@ class _Softmax:
 
     def __init__(self, scores: Matrix, counts: Matrix, values: Vector) -> None:
         self._scores, self._counts = scores, counts
-        self._logs = log_softmax(values[0] * scores + values[1:], axis=1)
+        self._logs = _log_softmax(values[0] * scores + values[1:])
         self.value = float(np.vdot(counts, self._logs))
 
     def slope(self) -> Slope:

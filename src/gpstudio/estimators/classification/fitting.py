@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Vector
+from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.optimize import Optimum
 from gpstudio.engine.sites import Latent
 from gpstudio.estimators.blueprint import Blueprint, Inputs, Priors, draw_up, occam_factor
@@ -75,12 +75,28 @@ class Fit:
         return [latent.sites for latent in self.latents] if same_rows else None
 
     @cached_property
-    def loss(self) -> float:
-        """The labels' summed log loss, with each input left out and after calibration."""
+    def _log_probabilities(self) -> Matrix:
+        """With each input left out, and after calibration."""
         left_out = side_by_side([latent.left_out for latent in self.latents])
         counts, link = self.problem.tally.counts, link_of(self.problem.method.inference)
-        logs = calibrate(link, left_out, counts).log_probabilities(left_out)
-        return -float(np.vdot(counts, logs))
+        return calibrate(link, left_out, counts).log_probabilities(left_out)
+
+    @property
+    def loss(self) -> float:
+        """The labels' summed leave-one-out log loss."""
+        return -float(np.vdot(self.problem.tally.counts, self._log_probabilities))
+
+    @property
+    def residuals(self) -> Matrix:
+        """(inputs, latent functions): a class's share, less its leave-one-out probability."""
+        tally = self.problem.tally
+        shares = tally.counts / tally.counts.sum(axis=1, keepdims=True)
+        missed: Matrix = (shares - np.exp(self._log_probabilities))[:, tally.favoured]
+        return missed
+
+    def restarted(self, learned: Learned) -> "Fit":
+        """Only as a `related` fit: these values, the priors' centre for the rest, and its sites."""
+        return replace(self, theta=self.blueprint.start(learned))
 
 
 def fit(

@@ -39,6 +39,7 @@ def learn_classification(estimator: Any, X: Any, targets: Targets) -> Classifica
         fits = [choice.fit for choice in choices]
         latents = _condition(fits, counted)
         calibration = _calibrate(problem, latents, counted, tally.are_trials)
+    calibration = calibration.tempered(fits[0].fitted_parameters / learnt_from.counts.sum())
     return Classification(
         preprocessor,
         inputs,

@@ -12,6 +12,7 @@ import numpy as np
 
 from gpstudio.estimators.choice import Choice
 from gpstudio.estimators.classification.fitting import Fit, Problem, Recipe, fit
+from gpstudio.estimators.screening import overlooked_start
 from gpstudio.estimators.summary import Candidate, Structure
 
 _TOLERANCE = 0.2  # candidates need only be close enough to compare
@@ -29,7 +30,10 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     if ard is not False and len(problem.inputs.names) > 1:
         if not first.ard:
             latest = search.attempt(Recipe(replace(first, ard=True), _TIGHT_SCALES), latest)
-        search.attempt(replace(latest.recipe, scale_sd=_LOOSE_SCALES), latest)
+        latest = search.attempt(replace(latest.recipe, scale_sd=_LOOSE_SCALES), latest)
+        inputs, Z = problem.inputs, problem.tally.Z
+        if start := overlooked_start(inputs, latest.learned, Z, latest.residuals):
+            search.attempt(latest.recipe, latest.restarted(start))
     if nu is None:
         search.change(nu=_ROUGH_NU)
     if len(problem.inputs.warpable) and len(problem.tally.Z) >= _ROWS_FOR_EXTRAS:

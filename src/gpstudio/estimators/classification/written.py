@@ -2,7 +2,7 @@
 
 import warnings
 from collections.abc import Iterator, Sequence
-from copy import copy, deepcopy
+from copy import deepcopy
 from dataclasses import dataclass, replace
 from itertools import combinations
 from typing import Any
@@ -171,13 +171,14 @@ def learn_as_written(estimator: Any, X: Any, targets: Targets) -> WrittenClassif
 
     def learn(contest: Contest) -> tuple[Vector, Latent]:
         X, labels = training.of(contest)
-        # Every contest draws the same restarts, whichever thread it runs on.
-        own = copy(estimator)
-        own.random_state = deepcopy(estimator.random_state)
+        if estimator.optimizer is None or not len(model.free):
+            return model.theta, method.condition(model.term, model.theta, X, [labels])[0]
         best = optimize_kernel(
-            own,
+            estimator,
             model,
             X,
+            # Every contest draws the same restarts, whichever thread it runs on.
+            deepcopy(estimator.random_state),
             lambda start, climb: method.learn(model.term, X, [labels], start, _patient(climb)),
         )
         theta, sites = best.theta, [best.trial.latents()[0].sites]

@@ -11,6 +11,7 @@ from gpstudio.estimators.regression.noise_curve import fit_noise_curve
 from gpstudio.estimators.regression.outliers import discount_outliers
 from gpstudio.estimators.regression.periods import find_period
 from gpstudio.estimators.regression.scoring import Score, discounting_helps, earns_its_place, score
+from gpstudio.estimators.screening import overlooked_start
 from gpstudio.estimators.summary import Candidate, Structure
 
 _TOLERANCE = 0.15  # candidates need only be close enough to compare
@@ -20,6 +21,7 @@ _ROWS_FOR_DETAIL = 60
 _COLUMNS_FOR_FRESH_TREND = 3
 _CLEAR_SHARE = 0.95  # of the interval score
 _NOISE_SHARE = 0.1  # of the squared error
+_UNEXPLAINED_SHARE = 0.1  # of the target's variance
 _GROSS_SHARE = 0.02  # of the squared error, in one row
 
 
@@ -33,6 +35,7 @@ def choose(problem: Problem, first: Structure, ard: bool | None, nu: float | Non
     search.try_ard(ard)
     if search.try_outliers():
         search.try_ard(ard)
+    search.try_overlooked_columns()
     search.try_transforms()
     quick = problem.method.name != "exact"  # each fit to all of a large table is costly
     varies = quick and search.noise_clearly_varies()
@@ -88,6 +91,16 @@ class _Search:
     def try_ard(self, ard: bool | None) -> None:
         if ard is None and len(self.problem.inputs.names) > 1:
             self.attempt(self.best.recipe.changed(ard=not self.best.structure.ard))
+
+    def try_overlooked_columns(self) -> None:
+        rows, with_ard = self.problem.rows, [each for each, _ in self.tried if each.structure.ard]
+        if not with_ard or np.mean(self.best.residuals**2) < _UNEXPLAINED_SHARE:
+            return
+        latest = self.best if self.best.structure.ard else with_ard[-1]
+        residuals = np.clip(latest.residuals / latest.residual_std, -3, 3)[:, None]
+        inputs, learned = self.problem.inputs, latest.recipe.start
+        if start := overlooked_start(inputs, learned, rows.Z[rows.setting], residuals):
+            self.attempt(replace(self.best.recipe.changed(ard=True), start=start))
 
     def try_trend(self) -> None:
         recipe = self.best.recipe.changed(trend=True)

@@ -200,7 +200,11 @@ def learn_as_written(estimator: Any, training: TrainingSet) -> WrittenRegression
     columns = data.X.shape[1] if data.X.ndim == 2 else 0
     method = choose_method(estimator.method, len(data), columns, as_written=True, term=model.term)
     best = optimize_kernel(
-        estimator, model, data.X, lambda start, climb: method.learn(model.term, data, start, climb)
+        estimator,
+        model,
+        data.X,
+        estimator.random_state,
+        lambda start, climb: method.learn(model.term, data, start, climb),
     )
     posterior = method.settle(best.trial.posterior)
     warn_of_jitter(posterior.jitter)
