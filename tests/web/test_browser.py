@@ -21,7 +21,7 @@ read_sheet = partial(pd.read_excel, engine="openpyxl")
 
 MARKUP = "<img src=x onerror=alert(1)> {{7*7}} `${a}`"
 SMALL = {"cv_folds": 2, "curve_points": 2, "dpi": 50, "jobs": 1}
-FOLDED = {*SMALL, "cv_repeats", "quick", "kernel", "n_restarts_optimizer", "bounds"}
+FOLDED = {*SMALL, "cv_repeats", "quick", "kernel", "n_restarts_optimizer", "bounds", "weight"}
 
 
 def drop(page, path):
@@ -197,7 +197,10 @@ def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
     page.goto(studies["regression"].url)
     press(page, "Suggest the next experiments")
     pick(page, field(page, "goal"), "As high as possible")
+    fill(page, bounds="a=0.4:0.2")
+    expect(page.locator(".side").get_by_role("alert")).to_contain_text("which is no range")
     fill(page, batch=2, bounds="a=0.2:0.4")
+    expect(page.locator(".inputs")).to_contain_text("Design space: a from 0.2 to 0.4")
     press(page, "Suggest the next batch")
     expect(page.get_by_role("heading", name="Next experiments for “y”")).to_be_visible()
     expect(page.locator("tbody tr")).to_have_count(2)
@@ -208,6 +211,19 @@ def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
     drop(page, workbook)
     expect(page.get_by_text("42 rows, 4 columns")).to_be_visible()
     expect(field(page, "bounds").locator("textarea")).to_have_value("a=0.2:0.4")
+
+
+def test_the_weights_of_a_study_are_not_offered_as_a_setting(page, clean_table, tmp_path):
+    write_frames(tmp_path / "weighed.xlsx", {"data": clean_table(30).assign(w=[1, 2, 2] * 10)})
+    drop(page, tmp_path / "weighed.xlsx")
+    for name, option in {"target": "y", "weight": "w", "kernel": "Matérn"}.items():
+        pick(page, field(page, name), option)
+    field(page, "quick").get_by_role("switch").click()
+    fill(page, **SMALL)
+    press(page, "Run the study")
+    press(page, "Suggest the next experiments")
+    pick(page, field(page, "goal"), "As high as possible")
+    expect(page.locator(".inputs")).to_contain_text("Inputs (3): a, b, c")
 
 
 def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
@@ -230,6 +246,11 @@ def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
     page.get_by_role("link", name="中文").click()
     expect(page.locator(".inputs")).to_contain_text("输入变量（3 个）：b、c、batch")
     expect(page.locator("th", has_text="batch")).to_contain_text("类别")
+
+    page.locator(".bench > .stack .fold").get_by_role("button").first.click()
+    page.locator("[data-field=header_row] input").fill("1")
+    expect(page.locator("th", has_text="batch")).not_to_contain_text("类别")
+    expect(page.locator("[data-field=categorical] .q-chip")).to_have_count(0)
 
 
 def test_bad_files_and_settings_are_explained(page, server, tmp_path):
@@ -286,7 +307,7 @@ def test_a_restart_keeps_results_and_a_closed_server_takes_its_jobs_along(
 ):
     before = listing(server)
     with serving(server.out) as later, new_tab(f"{later.url}/zh") as page:
-        page.get_by_role("link", name=re.compile("高斯过程回归")).click()
+        page.get_by_role("link", name=re.compile("高斯过程回归.*数据 #1")).click()
         expect(page.locator(".verdict")).to_contain_text("交叉验证")
         assert page.url.endswith(studies["regression"].url.rpartition("/")[2])
         page.get_by_role("link", name="English").click()

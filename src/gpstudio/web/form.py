@@ -16,10 +16,8 @@ from gpstudio.web.widgets import FIELD, box, label
 
 Model = TypeVar("Model", bound=Options)
 
-COLUMN_FIELDS = (
-    *("target", "features", "exclude", "categorical", "integer"),
-    *("weight", "noise_std", "group", "time", "split_column"),
-)
+SET_ASIDE = ("weight", "noise_std", "group", "split_column")  # a study's columns that are no inputs
+COLUMN_FIELDS = ("target", "features", "exclude", "categorical", "integer", "time", *SET_ASIDE)
 # The page decides the first two, and a cluster would take the data off this computer.
 _NOT_ASKED = ("out", "lang", "scheduler")
 _TYPING_MILLISECONDS = 400

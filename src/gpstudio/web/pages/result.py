@@ -11,7 +11,7 @@ from gpstudio.errors import GPStudioError
 from gpstudio.options import LAYOUT_FIELDS, PredictOptions
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
-from gpstudio.web.form import Form
+from gpstudio.web.form import SET_ASIDE, Form
 from gpstudio.web.later import screen
 from gpstudio.web.orders import Order
 from gpstudio.web.store import Result
@@ -79,6 +79,9 @@ class _Page:
     def again(self, words: str, mode: str, icon: str) -> None:
         """Open the table that the result was made from, with the same settings."""
         table, options = self.result.origin()
+        if mode == "suggestions":  # or a row's weight would be a setting to choose
+            aside = {options.get(role) for role in SET_ASIDE} - {None, *options.get("features", ())}
+            options["exclude"] = sorted({*options.get("exclude", ()), *aside})
 
         async def reopen() -> None:
             assert table is not None

@@ -74,6 +74,7 @@ class _Page:
     def changed(self, name: str) -> None:
         if name in LAYOUT_FIELDS:  # the columns may be others now
             self.values.pop("categorical", None)
+            self.choose("categorical", [])
         self.unread |= name in (*_READING, "categorical")
         # One update at a time. Changes made meanwhile are taken up together.
         background_tasks.create_lazy(self.update(), name=f"{self.side.client.id}/table")
@@ -179,6 +180,8 @@ def _inputs(table: Table, options: ReadOptions) -> tuple[tuple[str, ...], list[M
     if isinstance(options, SuggestOptions):
         brief = read_brief(table, options, listed=options.candidates is not None)
         names, notes = brief.inputs, [*brief.notes]
+        if options.candidates is None:
+            notes.insert(0, message("experiments.note.space", rules=brief.space(table.frame).rules))
     else:
         assert isinstance(options, StudyOptions)
         columns = choose_columns(table, options)
