@@ -80,7 +80,7 @@ def main() -> None:
             (f"{len(listed.sheets)} sheets", our_workbook, usual_workbook),
         ):
             own, other = seconds(ours, listed, folder), seconds(usual, listed, folder)
-            print(f"{part:14}{own:6.2f} s   the usual way {other:.2f} s   {other / own:.1f}x")
+            print(f"{part:14}{own:6.2f} s   usual way {other:.2f} s   speed-up {other / own:.1f}x")
         listing = seconds(contents, result, "zh")
         print(f"{'both reports':14}{listing + seconds(both_reports, listed, folder):6.2f} s")
         print(f"{'whole folder':14}{seconds(write_folder, result, folder, 'zh'):6.2f} s")

@@ -35,10 +35,7 @@ def leading_scores(result: StudyResult) -> dict[str, str]:
 
 def accuracy(result: StudyResult, say: Words) -> str:
     test, cv, leading = result.test, result.cv, leading_scores(result)
-    scores = [
-        say("headline.score", metric=say.lower(say.metric(key)), value=value)
-        for key, value in leading.items()
-    ]
+    scores = [_score(result, key, value, say) for key, value in leading.items()]
     first = next(iter(leading))
     if first in test.intervals:
         scores[0] = say.qualified(scores[0], _range(test.intervals[first], say))
@@ -53,6 +50,12 @@ def accuracy(result: StudyResult, say: Words) -> str:
     return say.sentences(
         tested, say(key, metric=say.lower(say.metric(first)), value=value, rows=cv.sampling.used)
     )
+
+
+def _score(result: StudyResult, metric: str, value: str, say: Words) -> str:
+    averaged = len(result.data.classes) > 2 and metric != "accuracy"
+    name = say.lower(say.metric(metric))
+    return say("headline.macro-score" if averaged else "headline.score", metric=name, value=value)
 
 
 def _cross_validated(result: StudyResult, metric: str, say: Words) -> str:
@@ -138,7 +141,10 @@ def _by_permutation(found: Explanations, say: Words) -> str:
     # An increase within the scatter of the shuffles, or a sliver of the largest, is no evidence.
     least = 0.01 * shuffled.mean.max()
     clear = [(name, mean) for name, mean, std in lines if mean > max(std, least, 0)]
-    named = [say.qualified(name, f"+{number(mean)}") for name, mean in clear[:_MAIN_INPUTS]]
+    named = [
+        say.qualified(name, say("headline.inputs.rise", value=number(mean)))
+        for name, mean in clear[:_MAIN_INPUTS]
+    ]
     key = "permutation" if named else "unclear"
     return say(
         f"headline.inputs.{key}", inputs=named, metric=say.within(say.metric(shuffled.metric))
