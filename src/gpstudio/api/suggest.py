@@ -4,6 +4,7 @@ import os
 import re
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
@@ -104,9 +105,13 @@ def plan_experiments(
     report = Reporter(progress, "experiments.progress")
     with report.step("read"):
         settings = without_commas(table, _for_this_round(table, settings), _COLUMN_LISTS)
-        read = read_data(table, settings, target=settings.target, categorical=settings.categorical)
-        rows = _with_marks(read.frame, table, settings)
+        reading = partial(
+            read_data, table, settings, target=settings.target, categorical=settings.categorical
+        )
+        read = reading()
         brief = read_brief(read, settings, listed=candidates is not None)
+        blanks = read.frame.isna().any(axis=None)
+        rows = _with_marks(read.frame, reading(kinds={}).frame) if blanks else read.frame
         listed = None if candidates is None else _read_like(read, brief, candidates, settings)
     notes = (*read.notes, *brief.notes, *(listed.notes if listed else ()))
     report.remark(*notes)
@@ -151,11 +156,8 @@ def _for_this_round(data: Data, options: SuggestOptions) -> SuggestOptions:
     return options
 
 
-def _with_marks(frame: pd.DataFrame, data: Data, options: SuggestOptions) -> pd.DataFrame:
+def _with_marks(frame: pd.DataFrame, written: pd.DataFrame) -> pd.DataFrame:
     """Put back what was read as a blank, or "failed" would look like a run that is yet to do."""
-    if not frame.isna().any(axis=None):
-        return frame
-    written = read_data(data, options, target=options.target, kinds={}).frame
     marked = frame.isna() & written.notna()
     frame = frame.copy()
     for name in frame.columns[marked.any()]:

@@ -123,7 +123,7 @@ def _spans_decades(variable: Variable, cells: pd.Series) -> bool:
 def _on_log_scale(variable: Variable) -> Variable:
     name, low, high = variable.name, variable.low, variable.high
     rule = message("experiments.rule.log", column=name, low=shown(low), high=shown(high))
-    return Variable(name, rule, *np.log10([low, high]).tolist(), log_ends=(low, high))
+    return Variable(name, rule, float(np.log10(low)), float(np.log10(high)), log_ends=(low, high))
 
 
 def _constraint(linear: Linear, origin: str, variables: list[Variable]) -> Constraint:
