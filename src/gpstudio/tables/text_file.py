@@ -24,6 +24,7 @@ from gpstudio.tables.table import DecimalMark
 LONG_BYTES = 1_000_000
 _BLOCK = 250_000
 _LINE_END = re.compile(rb"\r\n?|\n")
+_PADDED = re.compile(rb'[,;|\t] | "')
 _NO_MARK = "\x01"  # as the decimal mark, it lets pandas parse whole numbers and nothing else
 
 
@@ -52,6 +53,8 @@ class TextGrid:
         self.encoding, self.sep = text.encoding, text.sep
         self._path, self._untouched, self._data = path, text.untouched, text.data
         self._decimal = decimal
+        # Skipping spaces slows pandas. Short of these cases, they are stripped from the cells.
+        self._padded = self.sep == " " or bool(_PADDED.search(self._data[:_BLOCK]))
         first_line = self._data[: _line_end(self._data, 0)]
         limits.check_shape(1, _count(first_line, self.sep)[0] + 1, limits.FILE_CELLS)
         # Where each row of the head starts, and where the last one ends.
@@ -92,7 +95,7 @@ class TextGrid:
 
     def _split(self, lines: Iterator[str]) -> Iterator[list[str]]:
         try:
-            yield from csv.reader(lines, delimiter=self.sep, skipinitialspace=True)
+            yield from csv.reader(lines, delimiter=self.sep, skipinitialspace=self._padded)
         except csv.Error as error:
             raise GPStudioError("tables.file.long-cell", file=self._path.name) from error
 
@@ -156,6 +159,7 @@ class TextGrid:
         # simple header line.
         quotes, lines = _count(self._data[:offset], '"', "\n")
         by_path = self._untouched and start == lines == 1 and quotes % 2 == 0
+        blanks = {p: ["", *plan.plain.get(p, ())] for p in range(width)}
         try:
             with warnings.catch_warnings(action="ignore", category=pd.errors.DtypeWarning):
                 frame = pd.read_csv(
@@ -168,9 +172,9 @@ class TextGrid:
                     dtype={p: object for p in range(width) if p not in plan.plain} or None,
                     decimal=plan.mark,
                     keep_default_na=False,
-                    na_values={p: ["", *plan.plain.get(p, ())] for p in range(width)},
+                    na_values=blanks if any(plan.plain.values()) else [""],  # a list is faster
                     skip_blank_lines=False,
-                    skipinitialspace=True,
+                    skipinitialspace=self._padded,
                 )
         except pd.errors.ParserError:
             return []
