@@ -21,6 +21,7 @@ from gpstudio.engine.threads import all_blas_threads
 from gpstudio.errors import GPStudioError
 
 _THREADED_FLOPS = 1e8  # below this, waking a second thread costs more than it saves
+_THREADED_SOLVE_FLOPS = 5e6  # separate right-hand sides are shared out at less cost
 _INVERSE_LEAF = 48
 _Address = ctypes.c_void_p
 
@@ -79,7 +80,7 @@ def whiten(factor: Matrix, rows: Matrix) -> Matrix:
     if m == 1:
         _call("dtrsv", b"L", b"N", b"N", n, L, n, B, 1)
     else:
-        with _threads_for(m * n * n):
+        with _threads_for(m * n * n, _THREADED_SOLVE_FLOPS):
             _call("dtrsm", b"L", b"L", b"N", b"N", n, m, 1.0, L, n, B, n)
     return rows
 
@@ -139,8 +140,8 @@ def symmetric_times(S: Matrix, B: Matrix) -> Matrix:
     return product
 
 
-def _threads_for(flops: float) -> AbstractContextManager[None]:
-    return all_blas_threads() if flops > _THREADED_FLOPS else nullcontext()
+def _threads_for(flops: float, least: float = _THREADED_FLOPS) -> AbstractContextManager[None]:
+    return all_blas_threads() if flops > least else nullcontext()
 
 
 def _start(array: Array) -> _Address:
