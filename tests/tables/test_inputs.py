@@ -128,3 +128,8 @@ def test_the_first_factor_of_a_uniform_design_is_no_row_number():
     shuffled = RANDOM.permutation(N) + 1
     assert choose({"A": np.arange(1, N + 1), "B": shuffled}).names == ("x", "A", "B")
     assert choose({"A": np.arange(1, N + 1), "Std": shuffled}).names == ("x",)
+
+
+@pytest.mark.parametrize("name", ["Trial", "Experiment", "Exp #", "实验次序"])
+def test_a_run_counter_stays_out_once_rows_are_deleted_or_sorted(name):
+    assert choose({name: RANDOM.permutation(N + 3)[:N] + 1}).names == ("x",)

@@ -1,7 +1,6 @@
 """Reading a user's data, and finding a safe place for what is written beside it."""
 
 import os
-import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 from pathlib import Path
@@ -13,12 +12,10 @@ from gpstudio.errors import GPStudioError
 from gpstudio.options import LAYOUT_FIELDS, ReadOptions
 from gpstudio.staging import check_writable
 from gpstudio.tables import Table, read_table, table_from_frame
-from gpstudio.tables.names import listed, matching
+from gpstudio.tables.names import COMMAS, listed, matching
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Settings = TypeVar("Settings", bound=ReadOptions)
-
-_COMMAS = re.compile("[,，、]")
 
 
 def read_data(data: Data, options: ReadOptions, **hints: Any) -> Table:
@@ -36,14 +33,14 @@ def read_data(data: Data, options: ReadOptions, **hints: Any) -> Table:
 def without_commas(data: Data, options: Settings, fields: Iterable[str]) -> Settings:
     """In these lists of columns, take "a,b" as two names unless it is the name of a column."""
     lists = {field: getattr(options, field) for field in fields}
-    if not any(_COMMAS.search(name) for names in lists.values() for name in names):
+    if not any(COMMAS.search(name) for names in lists.values() for name in names):
         return options
     targets = listed(dict(options)["target"])
-    guesses = [*targets, *(part for name in targets for part in _COMMAS.split(name))]
+    guesses = [*targets, *(part for name in targets for part in COMMAS.split(name))]
     columns = read_data(data, options, target=guesses).frame.columns
 
     def meant(name: str) -> list[str]:
-        return [name] if matching(columns, name) else _COMMAS.split(name)
+        return [name] if matching(columns, name) else COMMAS.split(name)
 
     return options.changed(
         **{

@@ -17,10 +17,9 @@ from gpstudio.experiments.options import SuggestOptions
 from gpstudio.experiments.space import Constraint, DesignSpace, Variable
 from gpstudio.locales import Message, message
 from gpstudio.options import flag
-from gpstudio.tables.names import find_column, name_key, some
+from gpstudio.tables.names import COMMAS, find_column, name_key, some
 from gpstudio.tables.table import kind_of
 
-_COMMAS = re.compile("[,，、]")
 _FUZZ = 1e-9  # of a step
 _FINEST = 1e-15
 _LOG_SPAN = 100  # the least ratio of largest to smallest on a log scale
@@ -170,7 +169,7 @@ def _levels(column: str, text: str, levels: tuple[object, ...]) -> Iterator[obje
     """ "A,B" is two levels, unless it is one."""
     exact = {str(level): level for level in levels}
     loose = {name_key(level): level for level in levels}
-    for word in [text] if name_key(text) in loose else _COMMAS.split(text):
+    for word in [text] if name_key(text) in loose else COMMAS.split(text):
         if name_key(word) not in loose:
             raise GPStudioError(
                 "experiments.option.no-such-level", column=column, value=word, levels=some(levels)

@@ -22,6 +22,7 @@ _ALWAYS_A_COUNTER = re.compile(r"序号|行号|row ?(names?|num(ber)?|no|id)|unn
 _IDENTIFIER = re.compile(
     r"(.* )?(id|uid|uuid|no|nr|serial)|(.* )?(sample|serial|run|case|record|specimen) (number|num)"
     r"|index|idx|row|obs|case|record|sample|specimen|subject|patient|run|std|(run|std) ?order"
+    r"|(trial|experiment|exp|test)( ?(#|number|num))?|.*(实验|试验|运行)(次序|顺序)"
     r"|.*(编号|序号|学号|工号|单号|编码|样品号|样本号|试验号|实验号|id号)|[^a-z]+id"
 )
 _QUANTITY = re.compile(

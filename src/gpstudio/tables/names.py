@@ -10,6 +10,7 @@ from gpstudio.locales import Message, message
 from gpstudio.tables.cells import as_text
 from gpstudio.tables.writing import unguard
 
+COMMAS = re.compile("[,，、]")  # between names typed as one word
 _LISTED = 12
 _REMARKS = re.compile(r"notes?|comments?|remarks?|description|备注|说明|描述")
 _BRACKETS = str.maketrans("[]【】〔〕", "()()()")
