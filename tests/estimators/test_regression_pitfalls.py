@@ -138,6 +138,13 @@ def test_a_trend_carries_on_and_is_flagged_beyond_the_data(seed, frequency):
     assert model.preprocessor_.extrapolates([[5.0], [20.0]]).tolist() == [False, True]
 
 
+def test_a_trend_with_strong_evidence_survives_a_slightly_worse_leave_one_out():
+    rng = np.random.default_rng(910)
+    X = rng.uniform(0, 10, (60, 1))
+    model = fitted(X, 20 + 3 * X[:, 0] + np.sin(2 * X[:, 0]) + rng.normal(0, 0.3, 60))
+    assert model.predict([[20.0]])[0] == pytest.approx(80, abs=5)
+
+
 @pytest.mark.parametrize("seed", SEEDS)
 def test_replicates_show_the_noise(seed):
     X = np.repeat(np.linspace(0, 6, 12), 4)[:, None]

@@ -47,12 +47,13 @@ def score(fitted: Fit) -> Score:
     )
 
 
-def earns_its_place(challenger: Score, holder: Score, richer: float) -> bool:
+def earns_its_place(challenger: Score, holder: Score, richer: float, trend: bool = False) -> bool:
     """The evidence must favour it, and leave-one-out not object beyond its own error.
 
     Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters beyond
     the data. The evidence is the reverse. Both are counted in units of log likelihood.
-    `richer` is 1, 0 or −1: whichever model is the richer must lead by a margin.
+    `richer` is 1, 0 or −1: whichever model is the richer must lead by a margin. A `trend` acts
+    mostly beyond the data, so the evidence for one counts in full.
     """
     support = challenger.evidence - holder.evidence - richer * _EVIDENCE_MARGIN
     if support < 0 and len(holder.counted) <= _MANY_ROWS:
@@ -69,7 +70,7 @@ def earns_its_place(challenger: Score, holder: Score, richer: float) -> bool:
     # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
     gain -= challenger.fitted_parameters - holder.fitted_parameters
     doubt = 2 + float(np.linalg.norm(shifts))
-    return bool(gain + np.clip(support, -2 * doubt, doubt) > 0)
+    return bool(gain + np.clip(support, -2 * doubt, np.inf if trend else doubt) > 0)
 
 
 def discounting_helps(robust: Score, holder: Score) -> bool:

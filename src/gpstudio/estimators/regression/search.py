@@ -77,7 +77,8 @@ class _Search:
     def challenge(self, candidate: Fit) -> bool:
         _, scored = self._scored(candidate)
         richer = float(np.sign(_richness(candidate.structure) - _richness(self.best.structure)))
-        if won := earns_its_place(scored, self.score, richer):
+        adds_trend = candidate.structure.trend and not self.best.structure.trend
+        if won := earns_its_place(scored, self.score, richer, adds_trend):
             self.best, self.score = candidate, scored
         return won
 
