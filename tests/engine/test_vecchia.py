@@ -111,7 +111,7 @@ def few_neighbours():
 
 
 def few_inducing_rows():
-    return Features.at(*model_of(STRUCTURES[0]), X[:15]).given(observed(300))
+    return Features(*model_of(STRUCTURES[0]), X[:15]).given(observed(300))
 
 
 @pytest.mark.parametrize("make", [few_neighbours, few_inducing_rows])
@@ -150,7 +150,7 @@ def test_around_keeps_its_neighbours():
 )
 def test_inducing_rows_that_span_the_kernel_are_exact(kernel, inducing):
     model, data = translate(kernel + WhiteKernel(0.1), X), observed(300, slice(None))
-    ours = Features.at(model.term, model.theta, X[:inducing]).given(data)
+    ours = Features(model.term, model.theta, X[:inducing]).given(data)
     exact = condition(model.term, model.theta, data)
     assert_same(ours.latent(NEW), exact.latent(NEW), atol=1e-6)
     assert_same(ours.leave_one_out(), exact.leave_one_out(), atol=1e-6)

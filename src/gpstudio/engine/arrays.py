@@ -4,7 +4,7 @@ Symbols follow Rasmussen & Williams (2006): n rows, d columns, p hyperparameters
 theta, K the covariance of the observations (noise included) and weights = K⁻¹y.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -22,6 +22,14 @@ def sample_rows(n: int, size: int) -> Indices:
     if n <= size:
         return np.arange(n)
     return np.sort(np.random.default_rng(0).choice(n, size, replace=False))
+
+
+@dataclass(frozen=True)
+class DerivesLazily:
+    """Pickles its fields alone: what it has cached, such as a factor, is made again when needed."""
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
 
 
 @dataclass(frozen=True)

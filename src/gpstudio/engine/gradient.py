@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import csc_array
 
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.coordinates import Coordinates
@@ -101,11 +102,14 @@ class _MovingPoints:
         """Multiplying out would cancel away their digits, so they are summed as they stand."""
         near = tile.near[self.coordinates]
         i, j = near[0] + tile.rows.start, near[1] + tile.columns.start
-        change = 2 * (self.z[i] - self.z[j]) * (self.v[i] - self.v[j]) * M[near][:, None]
+        gap, drift = (part.take(i, 0) - part.take(j, 0) for part in (self.z, self.v))
+        change = gap * drift * (2 * M[near])[:, None]
         M[near] = 0.0
         self.near_gradient += W[near] @ change
-        np.add.at(self.near_pushes, i, change * self.probe[j, None])
-        np.add.at(self.near_pushes, j, change * self.probe[i, None])
+        ends, others = np.column_stack([i, j]).ravel(), np.column_stack([j, i]).ravel()
+        starts = np.arange(0, len(ends) + 1, 2)
+        by_pair = csc_array((self.probe[others], ends, starts), (len(self.probe), len(i)))
+        self.near_pushes += by_pair @ change  # many times quicker than np.add.at
 
     def finish(self, gradient: Vector, pushes: Matrix) -> None:
         z, v, of_z = self.z, self.v, 1 + self.motion.coordinates

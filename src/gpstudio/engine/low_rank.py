@@ -6,12 +6,21 @@ which is where a few neighbours do worst.
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
+from gpstudio.engine.arrays import (
+    Array,
+    DerivesLazily,
+    Gaussian,
+    Indices,
+    Matrix,
+    Observations,
+    Vector,
+)
 from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.threads import one_blas_thread, parallel_map
@@ -24,20 +33,21 @@ _NUGGET = 1e-9  # of the variance: inducing rows of a smooth kernel all but repe
 
 
 @dataclass(frozen=True)
-class Features:
+class Features(DerivesLazily):
     """φ(x), such that φ(x)ᵀφ(x') is the covariance that the inducing rows explain."""
 
     term: Term
     theta: Vector
     inducing: Matrix  # (m, d)
-    factor: Matrix  # of their covariance
 
-    @classmethod
-    def at(cls, term: Term, theta: Vector, inducing: Matrix) -> "Features":
+    @cached_property
+    def factor(self) -> Matrix:
+        """Of their covariance."""
+        term, theta, inducing = self.term, self.theta, self.inducing
         nugget = _NUGGET * tiles.diagonal(term, Rows(inducing, theta), 0.0)
         blank = Observations(inducing, nugget, nugget, noise_scale=0.0)
         with one_blas_thread():
-            return cls(term, theta, inducing, np.triu(DenseCovariance(term, theta, blank).matrix))
+            return np.triu(DenseCovariance(term, theta, blank).matrix)
 
     def of(self, X: Matrix) -> tuple[Matrix, Vector]:
         """Also the latent variance that they leave unexplained."""
@@ -56,7 +66,14 @@ class Features:
         return features, np.maximum(rest + noise, _NUGGET * latent + 1e-300)
 
     def given(self, data: Observations) -> "LowRankPosterior":
-        m = len(self.inducing)
+        mean, factor = self.regress(data)
+        posterior = LowRankPosterior(self, data, linalg.solve_transposed(self.factor, mean))
+        vars(posterior)["_regression"] = mean, factor  # it would be worked out again otherwise
+        return posterior
+
+    def regress(self, data: Observations) -> tuple[Array, Matrix]:
+        """The mean of the features' coefficients, and the factor of their precision."""
+        m = len(self.factor)
 
         def sums(rows: Indices) -> Matrix:
             total = np.zeros((m, m + data.y[0].size))
@@ -76,18 +93,21 @@ class Features:
             if not linalg.factorize(precision):
                 raise np.linalg.LinAlgError("The inducing rows' precision is singular.")
             weights = linalg.solve(precision, total[:, m:].reshape(m, *data.y.shape[1:]))
-        return LowRankPosterior(self, data, weights, np.triu(precision))
+        return weights, precision
 
 
 @dataclass(frozen=True)
-class LowRankPosterior:
+class LowRankPosterior(DerivesLazily):
     """f(x) = φ(x)ᵀw plus an independent rest, where w is standard normal before the data."""
 
     features: Features
     data: Observations
-    weights: Array  # the mean of w
-    factor: Matrix  # of its precision
+    weights: Array  # the mean at new rows is covariance(new, inducing) @ weights
     jitter: float = 0.0
+
+    @cached_property
+    def _regression(self) -> tuple[Array, Matrix]:
+        return self.features.regress(self.data)
 
     @property
     def term(self) -> Term:
@@ -102,18 +122,19 @@ class LowRankPosterior:
 
     def mean(self, X: Matrix) -> Array:
         inducing = Rows(self.features.inducing, self.theta)
-        weights = linalg.solve_transposed(self.features.factor, self.weights)
 
         def block(part: slice) -> Array:
-            mean: Array = tiles.cross(self.term, inducing.beside(X[part]), inducing) @ weights
+            mean: Array = tiles.cross(self.term, inducing.beside(X[part]), inducing) @ self.weights
             return mean
 
         return np.concatenate(_in_blocks(block, len(X)))
 
     def latent(self, X: Matrix) -> Gaussian:
+        regression = self._regression
+
         def block(part: slice) -> Gaussian:
             features, rest = self.features.of(X[part])
-            explained = self._explained(features)
+            explained = _explained(features, *regression)
             return Gaussian(explained.mean, explained.variance + rest)
 
         return Gaussian.joined(_in_blocks(block, len(X)))
@@ -121,10 +142,11 @@ class LowRankPosterior:
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
         with one_blas_thread():
             features, _ = self.features.of(X)
-            mean = features @ self.weights
+            coefficients, factor = self._regression
+            mean = features @ coefficients
             covariance = tiles.symmetric(self.term, Rows(X, self.theta), 0.0)
             covariance -= features @ features.T
-            doubt = linalg.whiten(self.factor, features)
+            doubt = linalg.whiten(factor, features)
         covariance += doubt @ doubt.T
         np.fill_diagonal(covariance, self.latent(X).variance)
         return mean, covariance
@@ -137,21 +159,23 @@ class LowRankPosterior:
 
     def left_out(self, rows: Indices) -> Gaussian:
         """As in linear regression, by each row's leverage."""
+        regression = self._regression
 
         def block(part: slice) -> Gaussian:
             data = self.data.subset(rows[part])
             features, variance = self.features.observed(data)
-            explained = self._explained(features)
+            explained = _explained(features, *regression)
             kept = np.maximum(1 - explained.variance / variance, 1e-12)
             return Gaussian(data.y - ((data.y - explained.mean).T / kept).T, variance / kept)
 
         return Gaussian.joined(_in_blocks(block, len(rows)))
 
-    def _explained(self, features: Matrix) -> Gaussian:
-        """φᵀw. It overwrites the features."""
-        mean = features @ self.weights
-        doubt = linalg.whiten(self.factor, features)
-        return Gaussian(mean, np.vecdot(doubt, doubt))
+
+def _explained(features: Matrix, coefficients: Array, factor: Matrix) -> Gaussian:
+    """φᵀw. It overwrites the features."""
+    mean = features @ coefficients
+    doubt = linalg.whiten(factor, features)
+    return Gaussian(mean, np.vecdot(doubt, doubt))
 
 
 def _in_blocks(work: Callable[[slice], Result], rows: int) -> list[Result]:

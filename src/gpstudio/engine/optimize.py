@@ -80,7 +80,9 @@ def maximize(
     def slope_at(trial: Trial, extra: Slope) -> Slope:
         gradient, curvature = trial.slope()
         curvature = (curvature + extra.curvature)[free_pairs]
-        return Slope((gradient + extra.gradient)[free], 0.5 * (curvature + curvature.T))
+        # Without a little stiffness, a parameter that no longer matters would run to its bound.
+        curvature = 0.5 * (curvature + curvature.T) + 0.02 * tolerance * np.eye(len(free))
+        return Slope((gradient + extra.gradient)[free], curvature)
 
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
         trial = objective(theta)

@@ -2,14 +2,23 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Values, Vector
+from gpstudio.engine.arrays import (
+    Array,
+    DerivesLazily,
+    Gaussian,
+    Indices,
+    Matrix,
+    Observations,
+    Values,
+    Vector,
+)
 from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.threads import one_blas_thread
@@ -54,7 +63,7 @@ class Posterior(Protocol):
 
 
 @dataclass(frozen=True)
-class DensePosterior:
+class DensePosterior(DerivesLazily):
     """Stores O(n·d) numbers; the Cholesky factor is made when a variance is first needed."""
 
     term: Term
@@ -62,9 +71,6 @@ class DensePosterior:
     data: Observations
     weights: Array  # K⁻¹y: the mean at new rows is covariance(new, X) @ weights
     jitter: float  # added to the diagonal so that K could be factorised
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def _rows(self) -> Rows:

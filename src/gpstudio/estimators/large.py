@@ -137,11 +137,11 @@ def inducing_features(term: Term, theta: Vector, X: Matrix) -> Features:
     """A few inducing rows if those explain nearly all the variance, or else many."""
     few, many = _INDUCING_ROWS
     shuffled = X[np.random.default_rng(1).choice(len(X), min(len(X), many), replace=False)]
-    features = Features.at(term, theta, shuffled[:few])
+    features = Features(term, theta, shuffled[:few])
     explained, rest = features.of(shuffled)
     if rest.sum() < _NEGLIGIBLE * explained.var(axis=0).sum() * len(rest):
         return features
-    return Features.at(term, theta, shuffled[: many if len(X) < _LONG_ROWS else many // 2])
+    return Features(term, theta, shuffled[: many if len(X) < _LONG_ROWS else many // 2])
 
 
 def _describe(posterior: Posterior) -> tuple[Message, ...]:

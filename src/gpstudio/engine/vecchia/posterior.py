@@ -2,14 +2,21 @@
 
 from collections.abc import Callable
 from copy import copy
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from gpstudio.engine import tiles
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Vector
+from gpstudio.engine.arrays import (
+    Array,
+    DerivesLazily,
+    Gaussian,
+    Indices,
+    Matrix,
+    Observations,
+    Vector,
+)
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.posterior import condition
 from gpstudio.engine.threads import one_blas_thread
@@ -22,7 +29,7 @@ _JOINT_ROWS = 3000
 
 
 @dataclass(frozen=True)
-class VecchiaPosterior:
+class VecchiaPosterior(DerivesLazily):
     """Stores the observations alone; the tree is built when it is first needed."""
 
     term: Term
@@ -30,9 +37,6 @@ class VecchiaPosterior:
     data: Observations
     neighbours: int
     jitter: float  # the most that any block needed while learning
-
-    def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
 
     @cached_property
     def finder(self) -> "Finder":
