@@ -2,7 +2,7 @@
 
 python benchmarks/regression.py fit TABLE.csv...   whole fits, and the automatic choice
 python benchmarks/regression.py evaluation         one likelihood and gradient, 4,000 × 10
-python benchmarks/regression.py predict            one row, and 100,000 rows with std
+python benchmarks/regression.py predict [ROWS]     one row, and 100,000 rows with std
 python benchmarks/regression.py memory COLUMNS     the peak of an exact fit of 10,000 rows
 """
 
@@ -66,8 +66,8 @@ def time_potrf_and_potri(K):
     return factorize + timed(lambda: lapack.dpotri(K, lower=1, overwrite_c=1))[0]
 
 
-def predict():
-    X, y = simulate(1000, 8)
+def predict(rows=1000):
+    X, y = simulate(int(rows), 8)
     models = [
         m(ard_kernel(8), optimizer=None).fit(X, y) for m in (ScikitLearn, GaussianProcessRegressor)
     ]

@@ -26,6 +26,9 @@ def test_every_routine_matches_numpy_and_reads_one_triangle(n):
         np.testing.assert_allclose(whitened, np.linalg.solve(L, rows.T).T, atol=1e-12)
 
     linalg.invert_factor(buffer)
+    for rows in (B.T, B.T[:1]):
+        whitened = linalg.whiten(buffer, rows.copy(), inverted=True)
+        np.testing.assert_allclose(whitened, np.linalg.solve(L, rows.T).T, atol=1e-12)
     np.testing.assert_allclose(linalg.inverse_diagonal(buffer), inverse.diagonal())
     linalg.complete_inverse(buffer)
     np.testing.assert_allclose(np.triu(buffer), np.triu(inverse), atol=1e-14)

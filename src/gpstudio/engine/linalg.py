@@ -72,16 +72,16 @@ def solve_transposed(factor: Matrix, b: Array) -> Array:
     return x
 
 
-def whiten(factor: Matrix, rows: Matrix) -> Matrix:
-    """Overwrite each row k of a C-ordered (m, n) matrix with L⁻¹k."""
+def whiten(factor: Matrix, rows: Matrix, inverted: bool = False) -> Matrix:
+    """Overwrite each row k of a C-ordered (m, n) matrix with L⁻¹k. If `inverted`, L⁻¹ is given."""
     m, n = rows.shape
     assert n == len(factor)
     L, B = _start(factor), _start(rows)
     if m == 1:
-        _call("dtrsv", b"L", b"N", b"N", n, L, n, B, 1)
+        _call("dtrmv" if inverted else "dtrsv", b"L", b"N", b"N", n, L, n, B, 1)
     else:
         with _threads_for(m * n * n, _THREADED_SOLVE_FLOPS):
-            _call("dtrsm", b"L", b"L", b"N", b"N", n, m, 1.0, L, n, B, n)
+            _call("dtrmm" if inverted else "dtrsm", b"L", b"L", b"N", b"N", n, m, 1.0, L, n, B, n)
     return rows
 
 

@@ -23,6 +23,8 @@ from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.threads import one_blas_thread
 
+_INVERTED_ROWS = 1500
+_INVERTED_SPREAD = 300.0  # of the pivots: beyond it an inverse loses digits of a small variance
 _MEAN_BLOCK_ENTRIES = 2**18
 _VARIANCE_BLOCK_ROWS = 512  # enough for the triangular solve to run at full speed
 
@@ -80,6 +82,16 @@ class DensePosterior(DerivesLazily):
     def factor(self) -> Matrix:
         return self._factorize()
 
+    @cached_property
+    def _whitener(self) -> tuple[Matrix, bool]:
+        """L⁻¹ where it is small and safe, as multiplying is then twice as quick as solving."""
+        pivots = self.factor.diagonal()
+        if len(pivots) > _INVERTED_ROWS or pivots.max() > _INVERTED_SPREAD * pivots.min():
+            return self.factor, False
+        inverse = self.factor.copy()
+        linalg.invert_factor(inverse)
+        return inverse, True
+
     def _factorize(self) -> Matrix:
         data = replace(self.data, known_noise=self.data.known_noise + self.jitter)
         with one_blas_thread():
@@ -103,9 +115,10 @@ class DensePosterior(DerivesLazily):
         mean, variance = np.empty((len(X), *self.weights.shape[1:])), np.empty(len(X))
         size = max(_VARIANCE_BLOCK_ROWS, _MEAN_BLOCK_ENTRIES // len(self.data))
         with _one_thread_for(X):
+            factor, inverted = self._whitener
             for block, rows, cross in self._blocks(X, size):
                 mean[block] = cross @ self.weights
-                explained = linalg.whiten(self.factor, cross)
+                explained = linalg.whiten(factor, cross, inverted)
                 prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
                 variance[block] = prior - np.vecdot(explained, explained)
         return Gaussian(mean, np.maximum(variance, 0.0))
@@ -117,7 +130,7 @@ class DensePosterior(DerivesLazily):
             mean = cross @ self.weights
             explained = linalg.whiten(self.factor, cross)
             covariance = tiles.symmetric(self.term, rows, noise_scale=0.0)
-        covariance -= explained @ explained.T
+            covariance -= explained @ explained.T
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
         return mean, covariance
 
