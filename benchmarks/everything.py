@@ -9,6 +9,7 @@ A ratio above 1 is in gpstudio's favour.
 import subprocess
 import sys
 import tempfile
+import time
 import warnings
 from pathlib import Path
 
@@ -85,11 +86,15 @@ def kernels():
 def kernel_costs(regressor, kernel, rows):
     (X, y), (new, _) = simulate(rows, 5), simulate(1000, 5, seed=1)
     model = regressor(1.0 * kernel + WhiteKernel(0.1), normalize_y=True)
-    return (
-        timed(lambda: model.fit(X, y), 5 if rows < 100 else 1)[0],
-        timed(lambda: model.predict(new[:1]), 50)[0],
-        timed(lambda: model.predict(new, return_std=True), 3)[0],
-    )
+    costs = []
+    for work, repeats in (
+        (lambda: model.fit(X, y), 5 if rows < 100 else 1),
+        (lambda: model.predict(new[:1]), 50),
+        (lambda: model.predict(new, return_std=True), 10),
+    ):
+        time.sleep(0.3)  # BLAS threads spin for a while after their last call
+        costs.append(timed(work, repeats)[0])
+    return costs
 
 
 def studies():

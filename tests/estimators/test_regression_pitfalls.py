@@ -337,3 +337,21 @@ def test_the_method_is_named_and_calls_repeat_alone_or_in_a_batch():
     batch = np.array(model.predict(new, True))
     np.testing.assert_array_equal(fitted(X, y).predict(new, True), batch)
     np.testing.assert_allclose(model.predict(new[-1:], True), batch[:, -1:], rtol=1e-9)
+
+
+def test_no_new_row_is_far_noisier_than_any_that_was_seen():
+    rng = np.random.default_rng(0)
+    line = np.resize(np.eye(4)[:, :3], (160, 3))  # each cause of noise is seen only alone
+    X = np.column_stack([rng.uniform(0, 6, 160), line])
+    y = np.cos(1.3 * X[:, 0]) + rng.normal(0, np.where(line.any(axis=1), 0.3, 0.005))
+    model = fitted(X, y)
+    assert model.summary_.structure.noise == "varying"
+    assert model.predict([[3.0, 1, 1, 1]], return_std=True)[1] < 1
+
+
+def test_a_log_target_does_not_explode_far_from_the_data():
+    X, noise = wave(0)
+    y = np.exp(X[:, 0] + 0.3 * noise)
+    model = fitted(X, y)
+    assert model.summary_.structure.transform == "log"
+    assert model.predict_interval([[60.0]])[1] < 1000 * y.max()

@@ -133,10 +133,17 @@ def test_components_are_labelled_as_such():
     assert set(relevance.names) == {"PC1", "PC2"}
 
 
-@pytest.mark.parametrize("transform", ["identity", "sqrt", "log"])
-def test_a_distributions_parts_agree_with_each_other(transform):
+@pytest.mark.parametrize(
+    "target",
+    [
+        *(TargetScale(transform, 2.0, 0.5) for transform in ("identity", "sqrt", "log")),
+        TargetScale("sqrt", 2.0, 0.5, least_root=2.05),
+        TargetScale("log", 2.0, 0.5, knee=8.0),
+    ],
+)
+def test_a_distributions_parts_agree_with_each_other(target):
     shape = calibrate(np.random.default_rng(0).gamma(6, size=500) / 2.5 - 2.4, 5)
-    one = Predictive(np.array([0.2]), np.array([0.3]), shape, TargetScale(transform, 2.0, 0.5))
+    one = Predictive(np.array([0.2]), np.array([0.3]), shape, target)
     grid = np.linspace(one.quantile(1e-7)[0], one.quantile(1 - 1e-7)[0], 40_000)
     density = np.exp(one.log_density(grid))
     cdf = integrate.cumulative_trapezoid(density, grid, initial=0)

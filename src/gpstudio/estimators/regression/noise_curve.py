@@ -11,7 +11,7 @@ _MOST_COLUMNS = 12
 _FIT_ROWS = 10_000
 _TAIL_FREEDOM = 8.0  # Student's t, so that one wild residual does not bend a curve
 _ROUNDS = 12
-_QUIETEST_SHARE = 0.1
+_TRUSTED_QUANTILES = (0.1, 0.98)  # wrongly quiet does more harm than wrongly noisy
 _REACH = 9.0  # the noise variance stays within e to this power of its level
 
 
@@ -23,13 +23,15 @@ class NoiseCurve:
     knots: tuple[Vector, ...]  # for the predicted value, then for each of `columns`
     heights: tuple[Vector, ...]
     freedom: float  # how many of the heights the data determine
-    floor: float  # of the sum: curves that all dip at once say more than any rows have shown
+    # Of the sum: curves that all dip or rise at once say more than any rows have shown.
+    floor: float
+    ceiling: float
 
     def factor(self, Z: Matrix, predicted: Vector) -> Vector:
         """What the noise level is multiplied by."""
         curves = zip((predicted, *Z.T[self.columns]), self.knots, self.heights, strict=True)
         total = sum(np.interp(values, knots, heights) for values, knots, heights in curves)
-        factor: Vector = np.exp(np.clip(total, self.floor, _REACH))
+        factor: Vector = np.exp(np.clip(total, self.floor, self.ceiling))
         return factor
 
 
@@ -64,8 +66,8 @@ def fit_noise_curve(
 
     heights = [np.append(0.0, np.cumsum(steps[owner == k])) for k in range(len(knots))]
     heights[0] += steps[-1] - np.mean(sum(map(np.interp, features, knots, heights)))
-    floor = max(float(np.quantile(basis @ steps, _QUIETEST_SHARE)), -_REACH)
-    curve = NoiseCurve(columns, knots, tuple(heights), float(determined[:-1].sum()), floor)
+    limits = np.clip(np.quantile(basis @ steps, _TRUSTED_QUANTILES), -_REACH, _REACH).tolist()
+    curve = NoiseCurve(columns, knots, tuple(heights), float(determined[:-1].sum()), *limits)
     score, information = _fisher_terms(squares, latent, noise, basis @ steps)
     doubt = np.vecdot(basis @ covariance, basis)
     factor = curve.factor(Z, predicted)

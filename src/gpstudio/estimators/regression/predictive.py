@@ -12,6 +12,7 @@ from gpstudio.errors import GPStudioError
 from gpstudio.estimators import settings
 from gpstudio.estimators.summary import TargetTransform
 
+_LOG_HEADROOM = 3.0  # times the largest target
 _MOMENT_NODES = 64
 _CRPS_LEVELS = (np.arange(400) + 0.5) / 400
 _BLOCK_ROWS = 2048
@@ -25,6 +26,7 @@ class TargetScale:
     centre: float = 0.0
     spread: float = 1.0  # zero for a constant target
     least_root: float = 0.0  # below the data a square root carries on as a log, and stays positive
+    knee: float = np.inf  # well above the data a log carries on as a line, and cannot explode
 
     @classmethod
     def of(cls, y: Vector, transform: TargetTransform, usual: Vector) -> "TargetScale":
@@ -35,7 +37,10 @@ class TargetScale:
             return cls(transform, low, 0.0)
         shares = (values - low) / width  # their squares neither overflow nor underflow
         centre, spread = low + width * float(shares.mean()), width * float(shares.std())
-        return cls(transform, centre, spread, float(y.min()) ** 0.5 if transform == "sqrt" else 0.0)
+        if transform == "sqrt":
+            return cls(transform, centre, spread, least_root=float(y.min()) ** 0.5)
+        knee = _LOG_HEADROOM * float(y.max()) if transform == "log" else np.inf
+        return cls(transform, centre, spread, knee=knee)
 
     def admits(self, y: Vector) -> Vector:
         if self.transform == "identity":
@@ -43,8 +48,10 @@ class TargetScale:
         return y > 0 if self.transform == "log" or self.least_root else y >= 0
 
     def forward(self, y: Array) -> Array:
-        if self.transform != "identity":
-            y = np.sqrt(y) if self.transform == "sqrt" else np.log(y)
+        if self.transform == "log":
+            y = np.log(np.minimum(y, self.knee)) + np.maximum(y / self.knee - 1, 0)
+        elif self.transform == "sqrt":
+            y = np.sqrt(y)
         if least := self.least_root:
             y = np.where(y < least, least * (1 + np.log(y / least)), y)
         return (y - self.centre) / (self.spread or 1.0)
@@ -58,14 +65,17 @@ class TargetScale:
             values = np.maximum(values, least) * np.exp(below / least)
         if self.transform == "sqrt":
             return np.maximum(values, 0) ** 2
-        y: Array = np.exp(np.minimum(values, 340))  # far from the data, its square must stay finite
+        bend = np.log(self.knee)
+        y: Array = np.exp(np.minimum(values, bend)) * (1 + np.maximum(values - bend, 0))
         return y
 
     def log_slope(self, y: Vector) -> Vector:
         """log |d forward / dy|, which carries a density back to the user's units."""
         slope = np.full(np.shape(y), -np.log(self.spread or 1.0))
-        if self.transform != "identity":
-            slope -= np.log(y) if self.transform == "log" else 0.5 * np.log(4 * y)
+        if self.transform == "log":
+            slope -= np.log(np.minimum(y, self.knee))
+        elif self.transform == "sqrt":
+            slope -= 0.5 * np.log(4 * y)
         if self.least_root:
             slope += np.maximum(np.log(self.least_root / np.sqrt(y)), 0)
         return slope
