@@ -103,9 +103,10 @@ def test_a_stale_address_is_explained(server, kind, words):
     assert words in ask(server, f"/en/{kind}/gone")[2]
 
 
-def test_a_missing_extra_names_the_install_command(monkeypatch, capsys):
+@pytest.mark.parametrize("words", [["web"], ["web", "--lang", "en"]])
+def test_a_missing_extra_names_the_install_command(words, monkeypatch, capsys):
     monkeypatch.setitem(sys.modules, "nicegui", None)
-    assert main(["web", "--lang", "en"]) == 1
+    assert main(words) == 1
     assert 'pip install ".[web]"' in capsys.readouterr().err
 
 

@@ -30,7 +30,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             terminal.write(f"gpstudio {__version__}")
         elif (name := _command_name(words)) is None:
             show_overview({name: _load(name) for name in COMMANDS}, terminal)
-        elif {"-h", "--help"} & set(words) or words == [name]:
+        elif {"-h", "--help"} & set(words) or (words == [name] and _load(name).positionals):
             show_command(name, _load(name), terminal)
             return MISUSED if words == [name] else 0
         else:

@@ -118,7 +118,10 @@ def _tuned(data: _Encoded, model: Any, **grid: list[float]) -> Any:
 
 def _logistic(data: _Encoded) -> Any:
     model = linear_model.LogisticRegression(max_iter=300)
-    return data.fit(_tuned(data, model, C=[1.0, 0.1, 10.0, 0.01, 100.0]))
+    penalties = np.array([1.0, 10.0, 0.1, 100.0, 0.01])
+    # scikit-learn 1.10 takes the penalty itself, and earlier versions its inverse.
+    name, values = ("alpha", penalties) if "alpha" in model.get_params() else ("C", 1 / penalties)
+    return data.fit(_tuned(data, model, **{name: values.tolist()}))
 
 
 def _forest(data: _Encoded) -> Any:
