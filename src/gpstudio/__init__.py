@@ -13,7 +13,7 @@ _HOMES = {
     "GPStudioError": "gpstudio.errors",
     "GaussianProcessClassifier": "gpstudio.estimators.classifier",
     "GaussianProcessRegressor": "gpstudio.estimators.regressor",
-    "Preprocessing": "gpstudio.estimators.preprocessing",
+    "Preprocessing": "gpstudio.preprocessing",
     "load_model": "gpstudio.model_file",
     "plan_experiments": "gpstudio.api.suggest",
     "predict_file": "gpstudio.api.predict",

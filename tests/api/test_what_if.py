@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from gpstudio import save_model
 from gpstudio.api.what_if import WhatIf, setting
-from gpstudio.estimators.preprocessing import Column
+from gpstudio.preprocessing import Column
 
 
 @settings(derandomize=True, deadline=None)

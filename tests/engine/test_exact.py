@@ -10,9 +10,9 @@ from gpstudio.engine.arrays import Observations
 from gpstudio.engine.exact import ExactEvidence
 from gpstudio.engine.pairs import Rows
 from gpstudio.estimators.blueprint import Inputs, Priors, draw_up
-from gpstudio.estimators.preprocessing import fit_preprocessor
 from gpstudio.estimators.summary import Structure
 from gpstudio.kernels.translation import translate
+from gpstudio.preprocessing import fit_preprocessor
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(230, 3))

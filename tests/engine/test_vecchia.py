@@ -15,9 +15,9 @@ from gpstudio.engine.vecchia.evidence import SquaredError, VecchiaEvidence
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.tree import Tree
 from gpstudio.estimators.blueprint import Inputs, Priors, draw_up
-from gpstudio.estimators.preprocessing import fit_preprocessor
 from gpstudio.estimators.summary import Structure
 from gpstudio.kernels.translation import translate
+from gpstudio.preprocessing import fit_preprocessor
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(300, 3)), rng.normal(size=(21, 3))

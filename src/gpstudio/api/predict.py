@@ -11,10 +11,10 @@ import pandas as pd
 
 from gpstudio.api.files import check_destination, unused_path
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing import Column
 from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
 from gpstudio.options import PredictOptions
+from gpstudio.preprocessing import Column
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.workbook import write_frames

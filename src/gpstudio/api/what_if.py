@@ -8,8 +8,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from gpstudio.estimators.preprocessing import Column
 from gpstudio.model_file import load_model
+from gpstudio.preprocessing import Column
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.study.result import LEVEL, Estimate
 

@@ -15,8 +15,8 @@ from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.coordinates import Circular, Scaled, Warped
 from gpstudio.engine.optimize import Optimum, Slope, normal_prior
 from gpstudio.engine.pairs import Term
-from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Structure
+from gpstudio.preprocessing import Preprocessor
 
 POLYNOMIAL_DEGREE = 2
 DETAIL_NU = 1.5

@@ -16,7 +16,7 @@ from gpstudio.estimators.classification.model import Classification
 from gpstudio.estimators.classification.targets import read_targets
 from gpstudio.estimators.classification.written import WrittenClassification, learn_as_written
 from gpstudio.estimators.faces import TableEstimator
-from gpstudio.estimators.preprocessing import Preprocessing
+from gpstudio.preprocessing import Preprocessing
 
 
 class GaussianProcessClassifier(ClassifierMixin, TableEstimator):

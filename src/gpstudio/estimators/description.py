@@ -11,9 +11,9 @@ from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.pairs import Rows
 from gpstudio.engine.terms import Sum
 from gpstudio.estimators.blueprint import DETAIL_NU, POLYNOMIAL_DEGREE, Inputs
-from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Hyperparameter, Relevance, Structure
 from gpstudio.locales import Message, message
+from gpstudio.preprocessing import Preprocessor
 
 Learned = dict[str, Vector]  # theta, by the blueprint's slot names
 

@@ -14,8 +14,8 @@ from sklearn.utils.validation import validate_data
 
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing import Preprocessing, fit_preprocessor
-from gpstudio.estimators.preprocessing.cells import RawTable
+from gpstudio.preprocessing import Preprocessing, fit_preprocessor
+from gpstudio.preprocessing.cells import RawTable
 
 
 def one_or_list(values: Sequence[Any]) -> Any:

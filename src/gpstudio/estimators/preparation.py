@@ -7,10 +7,10 @@ import numpy as np
 from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.blueprint import Inputs, kernel_inputs
-from gpstudio.estimators.preprocessing import Preprocessing, Preprocessor, fit_preprocessor
-from gpstudio.estimators.preprocessing.cells import RawTable
 from gpstudio.estimators.replicates import distinct_rows
 from gpstudio.estimators.settings import FEWEST_ROWS, require_same_length
+from gpstudio.preprocessing import Preprocessing, Preprocessor, fit_preprocessor
+from gpstudio.preprocessing.cells import RawTable
 
 
 def prepare(

@@ -16,7 +16,6 @@ from gpstudio.engine.posterior import DensePosterior
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators import settings
 from gpstudio.estimators.faces import TableEstimator, one_or_list
-from gpstudio.estimators.preprocessing import Preprocessing
 from gpstudio.estimators.regression.predictive import Predictive
 from gpstudio.estimators.regression.separate import (
     DEFAULT_ALPHA,
@@ -30,6 +29,7 @@ from gpstudio.estimators.regression.written import (
     WrittenRegression,
     learn_as_written,
 )
+from gpstudio.preprocessing import Preprocessing
 
 
 class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):

@@ -10,8 +10,8 @@ from sklearn.utils import check_random_state
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.methods import MethodName
-from gpstudio.estimators.preprocessing import Preprocessing
 from gpstudio.estimators.summary import Family, Structure
+from gpstudio.preprocessing import Preprocessing
 
 NAMED_KERNELS = tuple(name for name in get_args(Family) if name != "custom")
 FEWEST_ROWS = 3

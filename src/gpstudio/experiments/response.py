@@ -10,11 +10,11 @@ from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.posterior import DensePosterior
 from gpstudio.estimators.blueprint import kernel_inputs
-from gpstudio.estimators.preprocessing import Preprocessing
 from gpstudio.estimators.regression.learning import learn_regression
 from gpstudio.estimators.regression.model import Regression
 from gpstudio.estimators.regression.predictive import Predictive
 from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.preprocessing import Preprocessing
 
 _WILD_SDS = 4.0
 _OUT_OF_REACH = 10.0  # standard deviations of the target

@@ -13,7 +13,7 @@ from sklearn.calibration import CalibratedClassifierCV
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
-from gpstudio.estimators.preprocessing import fit_preprocessor
+from gpstudio.preprocessing import fit_preprocessor
 from gpstudio.study import partition
 from gpstudio.study.fitting import by_label, preprocessing, without_certainty
 from gpstudio.study.metrics import loss

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.estimators.classifier import GaussianProcessClassifier
-from gpstudio.estimators.preprocessing import Preprocessing
 from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.options import StudyOptions
+from gpstudio.preprocessing import Preprocessing
 from gpstudio.study.problem import Problem
 from gpstudio.study.result import (
     LEVEL,

@@ -14,9 +14,9 @@ from gpstudio.estimators.classification.calibration import Calibration, side_by_
 from gpstudio.estimators.classification.methods import InferenceName
 from gpstudio.estimators.classification.targets import Classes
 from gpstudio.estimators.methods import MethodName, method_named
-from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.summary import Candidate, Hyperparameter, ModelSummary, Structure
 from gpstudio.locales import Message
+from gpstudio.preprocessing import Preprocessor
 
 
 @dataclass(frozen=True)

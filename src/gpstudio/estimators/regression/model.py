@@ -12,7 +12,6 @@ from gpstudio.errors import GPStudioError
 from gpstudio.estimators import description
 from gpstudio.estimators.blueprint import Inputs, kernel_inputs
 from gpstudio.estimators.methods import MethodName, method_named
-from gpstudio.estimators.preprocessing import Preprocessor
 from gpstudio.estimators.regression.noise_curve import NoiseCurve
 from gpstudio.estimators.regression.predictive import Predictive, ResidualShape, TargetScale
 from gpstudio.estimators.regression.slopes import slopes
@@ -20,6 +19,7 @@ from gpstudio.estimators.replicates import Measurements
 from gpstudio.estimators.settings import require_same_length
 from gpstudio.estimators.summary import Candidate, ModelSummary, Structure
 from gpstudio.locales import Message, message
+from gpstudio.preprocessing import Preprocessor
 
 _IDLE_ROWS = 48
 _IDLE_SHARE = 0.25  # of the noise: a column that moves predictions less than this is idle

@@ -9,8 +9,8 @@ from nicegui import background_tasks, run, ui
 
 from gpstudio.api.what_if import Answer, Setting, WhatIf, setting
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing import Column
 from gpstudio.locales import text
+from gpstudio.preprocessing import Column
 from gpstudio.report.digest import Digest
 from gpstudio.report.plain import number, percent, printable
 from gpstudio.study.result import LEVEL, Estimate

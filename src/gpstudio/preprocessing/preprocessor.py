@@ -10,22 +10,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing.cells import Content, Floats, Ints, RawTable, content_of
-from gpstudio.estimators.preprocessing.columns import Column, Impute, learn_column
-from gpstudio.estimators.preprocessing.encoding import Encoder, Scaling
-from gpstudio.estimators.preprocessing.reduction import (
+from gpstudio.locales import Message, message
+from gpstudio.preprocessing.cells import Content, Floats, Ints, RawTable, content_of
+from gpstudio.preprocessing.columns import Column, Impute, learn_column
+from gpstudio.preprocessing.encoding import Encoder, Scaling
+from gpstudio.preprocessing.reduction import (
     KernelProjection,
     Projection,
     fit_kernel_pca,
     fit_pca,
 )
-from gpstudio.estimators.preprocessing.selection import (
+from gpstudio.preprocessing.selection import (
     Selection,
     above_variance,
     most_informative,
     varying,
 )
-from gpstudio.locales import Message, message
 
 _CHOICES = {
     "impute": get_args(Impute),

@@ -1,7 +1,7 @@
 """A raw table in, the matrix that a kernel sees out."""
 
-from gpstudio.estimators.preprocessing.columns import Column
-from gpstudio.estimators.preprocessing.preprocessor import (
+from gpstudio.preprocessing.columns import Column
+from gpstudio.preprocessing.preprocessor import (
     Preprocessing,
     Preprocessor,
     fit_preprocessor,

@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 from gpstudio.engine.arrays import sample_rows
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing.cells import Floats, Ints, RawTable
-from gpstudio.estimators.preprocessing.columns import Column
-from gpstudio.estimators.preprocessing.encoding import Encoder
 from gpstudio.locales import Message, message
+from gpstudio.preprocessing.cells import Floats, Ints, RawTable
+from gpstudio.preprocessing.columns import Column
+from gpstudio.preprocessing.encoding import Encoder
 
 MAX_INFORMATION_ROWS = 5000
 _SHUFFLES = 5

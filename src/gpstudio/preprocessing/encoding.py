@@ -8,8 +8,8 @@ from typing import Literal
 import numpy as np
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing.cells import Floats, Ints, RawTable
-from gpstudio.estimators.preprocessing.columns import UNSEEN, Column
+from gpstudio.preprocessing.cells import Floats, Ints, RawTable
+from gpstudio.preprocessing.columns import UNSEEN, Column
 
 Scaling = Literal["zscore", "minmax", "none"]
 

@@ -16,9 +16,9 @@ from sklearn.utils.estimator_checks import check_estimator
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing import Preprocessing, fit_preprocessor
-from gpstudio.estimators.preprocessing.columns import MAX_CATEGORIES
 from gpstudio.locales import Message
+from gpstudio.preprocessing import Preprocessing, fit_preprocessor
+from gpstudio.preprocessing.columns import MAX_CATEGORIES
 
 REDUCTIONS = [None, "pca", "kpca"]
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpstudio.engine.arrays import sample_rows
-from gpstudio.estimators.preprocessing.cells import Floats
 from gpstudio.locales import Message, message
+from gpstudio.preprocessing.cells import Floats
 
 MAX_LANDMARKS = 1000
 _DEFAULT_SHARE = 0.95

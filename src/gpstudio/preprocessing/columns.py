@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.preprocessing.cells import (
+from gpstudio.preprocessing.cells import (
     Cells,
     Content,
     Floats,
