@@ -8,9 +8,9 @@ from typing import Any, TypeAlias, TypeVar
 
 import pandas as pd
 
+from gpstudio.atomic_write import check_writable
 from gpstudio.errors import GPStudioError
 from gpstudio.options import LAYOUT_FIELDS, ReadOptions
-from gpstudio.staging import check_writable
 from gpstudio.tables import Table, read_table, table_from_frame
 from gpstudio.tables.names import COMMAS, listed, matching
 

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.api.files import check_destination, unused_path
+from gpstudio.atomic_write import atomic_file
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
@@ -18,7 +19,6 @@ from gpstudio.preprocessing import Column
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.workbook import write_frames
-from gpstudio.staging import staged_file
 from gpstudio.tables import Table, read_table, write_csv
 
 BLOCK_ROWS = 10_000
@@ -144,7 +144,7 @@ def _beside(
 
 
 def _write(out: Path, blocks: Iterator[pd.DataFrame], language: Language) -> None:
-    with staged_file(out) as draft:
+    with atomic_file(out) as draft:
         if out.suffix.lower() == ".csv":
             write_csv(blocks, draft)
         else:

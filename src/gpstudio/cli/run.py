@@ -15,8 +15,8 @@ def run(file: Path, options: StudyOptions, terminal: Terminal) -> None:
     with _stoppable(), terminal.progress() as progress:
         progress(message("study.progress.start"), 0, 1)
         from gpstudio.api.study import studies
+        from gpstudio.atomic_write import check_writable
         from gpstudio.report.headline import headline
-        from gpstudio.staging import check_writable
 
         check_writable(options.out)
         for study in studies(file, options, progress):

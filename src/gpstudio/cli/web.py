@@ -10,12 +10,12 @@ from typing import Annotated
 
 from pydantic import Field
 
+from gpstudio.atomic_write import check_writable
 from gpstudio.cli.arguments import Command
 from gpstudio.cli.terminal import Terminal
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, message
 from gpstudio.options import OUTPUT, Options, Stage
-from gpstudio.staging import check_writable
 
 PAGE = Stage("page")
 _USUAL_PORT = 8642

@@ -9,9 +9,9 @@ import pickle
 from pathlib import Path
 from typing import Any
 
+from gpstudio.atomic_write import atomic_file
 from gpstudio.errors import GPStudioError
 from gpstudio.model_file import codec
-from gpstudio.staging import staged_file
 
 FORMAT_VERSION = 1
 
@@ -19,7 +19,7 @@ FORMAT_VERSION = 1
 def save_model(model: Any, path: str | os.PathLike[str]) -> None:
     """Write a fitted estimator, whole or not at all. The file contains the training rows."""
     content = pickle.dumps(_Call(FORMAT_VERSION, *codec.encode_estimator(model)), protocol=4)
-    with staged_file(Path(path)) as draft:
+    with atomic_file(Path(path)) as draft:
         draft.write_bytes(content)
 
 

@@ -1,4 +1,4 @@
-"""Every setting, once: the flags, the TOML file, the parameter sheets and the repro script.
+"""Every option, once: the flags, the TOML file, the parameter sheets and the repro script.
 
 A field `name` is worded by the catalogue keys "options.label.<name>" and "options.help.<name>",
 and its stage by "options.stage.<stage>".
@@ -12,9 +12,9 @@ from gpstudio.options.commands import (
     PredictOptions,
     ReadOptions,
     StudyOptions,
-    Task,
+    TaskName,
 )
-from gpstudio.options.faults import unknown_option
+from gpstudio.options.errors import unknown_option
 from gpstudio.options.fields import (
     COLUMNS,
     MODEL,
@@ -39,7 +39,7 @@ __all__ = [
     "ReadOptions",
     "Stage",
     "StudyOptions",
-    "Task",
+    "TaskName",
     "catalogue_key",
     "choices",
     "flag",

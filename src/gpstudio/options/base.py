@@ -1,4 +1,4 @@
-"""How settings are gathered from keywords and a TOML file, and checked."""
+"""How options are gathered from keywords and a TOML file, and checked."""
 
 import tomllib
 import unicodedata
@@ -13,12 +13,12 @@ from pydantic import (
 )
 
 from gpstudio.errors import GPStudioError
-from gpstudio.options.faults import explain
+from gpstudio.options.errors import option_error
 from gpstudio.options.fields import Stage, choices
 
 
 class Options(BaseModel):
-    """Frozen settings, whose faults are reported in the user's language."""
+    """Frozen options, whose errors are reported in the user's language."""
 
     model_config = ConfigDict(
         frozen=True,
@@ -38,7 +38,7 @@ class Options(BaseModel):
         try:
             return cls.model_validate(given)
         except ValidationError as error:
-            raise explain(error.errors()[0], list(cls.model_fields)) from None
+            raise option_error(error.errors()[0], list(cls.model_fields)) from None
 
     def changed(self, **values: Any) -> Self:
         return self.parse(dict(self) | values)
@@ -72,7 +72,7 @@ def _read_config(path: Path, stages: Collection[str]) -> dict[str, Any]:
         raise GPStudioError("options.config-unreadable", path=path, reason=error.strerror) from None
     except ValueError as error:
         raise GPStudioError("options.config-invalid", path=path, reason=str(error)) from None
-    for stage in stages:  # the settings may stand under headings such as [model]
+    for stage in stages:  # the options may stand under headings such as [model]
         if isinstance(entries.get(stage), dict):
             entries |= entries.pop(stage)
     values = {name.replace("-", "_"): value for name, value in entries.items()}

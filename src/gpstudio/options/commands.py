@@ -1,4 +1,4 @@
-"""The settings of `run`, `predict` and `inspect`."""
+"""The options of `run`, `predict` and `inspect`."""
 
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -24,7 +24,7 @@ from gpstudio.options.fields import (
     flag,
 )
 
-Task = Literal["regression", "classification"]
+TaskName = Literal["regression", "classification"]
 FigureFormat = Literal["png", "svg", "pdf"]
 
 
@@ -81,7 +81,7 @@ class ReadOptions(Options):
 
 
 class InspectOptions(ReadOptions):
-    """The settings of `gpstudio inspect`."""
+    """The options of `gpstudio inspect`."""
 
     target: Annotated[Names, COLUMNS] = ()
     categorical: Annotated[Names, COLUMNS] = ()
@@ -89,7 +89,7 @@ class InspectOptions(ReadOptions):
 
 
 class PredictOptions(ReadOptions):
-    """The settings of `gpstudio predict` and `predict_file`."""
+    """The options of `gpstudio predict` and `predict_file`."""
 
     out: Annotated[Path | None, OUTPUT] = None
     level: Annotated[float, OUTPUT, Field(gt=0, lt=1)] = 0.95
@@ -97,10 +97,10 @@ class PredictOptions(ReadOptions):
 
 
 class StudyOptions(ReadOptions):
-    """The settings of `gpstudio run` and `run_study`."""
+    """The options of `gpstudio run` and `run_study`."""
 
     target: Annotated[Names, COLUMNS, Field(min_length=1)]
-    task: Annotated[Task | Literal["auto"], COLUMNS] = "auto"
+    task: Annotated[TaskName | Literal["auto"], COLUMNS] = "auto"
     positive_class: Annotated[str | None, COLUMNS, BeforeValidator(_label)] = None
     features: Annotated[Names, COLUMNS] = ()
     exclude: Annotated[Names, COLUMNS] = ()

@@ -8,7 +8,7 @@ from gpstudio.locales import catalogue
 
 @dataclass(frozen=True)
 class Stage:
-    """The part of a study that a setting belongs to."""
+    """The part of a study that an option belongs to."""
 
     name: str
 

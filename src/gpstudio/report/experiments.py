@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from gpstudio.atomic_write import atomic_file
 from gpstudio.errors import GPStudioError
 from gpstudio.experiments.layout import shown
 from gpstudio.experiments.plan import LEVEL, Forecast, Plan
@@ -16,7 +17,6 @@ from gpstudio.report import plain
 from gpstudio.report.blocks import Sheet, Table
 from gpstudio.report.wording import Words, beside
 from gpstudio.report.workbook import MOST_COLUMNS, has_overlong_text, write_workbook
-from gpstudio.staging import staged_file
 
 
 def write_plan(
@@ -36,7 +36,7 @@ def write_plan(
         Sheet(say("experiments.sheet.about"), (_about(plan, say),)),
     ]
     chart = batch_chart(plan, say)
-    with staged_file(figure) as picture, staged_file(workbook) as book:
+    with atomic_file(figure) as picture, atomic_file(workbook) as book:
         write_workbook(book, sheets)
         save_chart(chart.draw, [picture], chart.size)
 

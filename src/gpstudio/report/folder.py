@@ -4,6 +4,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+from gpstudio.atomic_write import atomic_folder
+from gpstudio.atomic_write import check_writable as check_writable
 from gpstudio.locales import Language
 from gpstudio.model_file import save_model
 from gpstudio.options import StudyOptions
@@ -16,8 +18,6 @@ from gpstudio.report.overflow import spill
 from gpstudio.report.tables.verdicts import DATA_FOLDER
 from gpstudio.report.wording import Words
 from gpstudio.report.workbook import write_workbook
-from gpstudio.staging import check_writable as check_writable
-from gpstudio.staging import staged
 from gpstudio.study.result import StudyResult
 from gpstudio.tables import write_csv
 
@@ -34,7 +34,7 @@ def write_folder(
     def name(stamp: str) -> str:
         return say("report.folder", stamp=stamp)
 
-    with staged(out, name) as (folder, stamp):
+    with atomic_folder(out, name) as (folder, stamp):
         steps = [partial(_write_chart, folder, chart, result.options) for chart in listed.charts]
         workbook = folder / f"{name(stamp)}.xlsx"
         steps += [

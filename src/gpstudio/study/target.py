@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.options import StudyOptions, Task, flag
+from gpstudio.options import StudyOptions, TaskName, flag
 from gpstudio.study.result import Flags
 from gpstudio.tables.names import matching, some
 from gpstudio.tables.table import kind_of
@@ -18,7 +18,7 @@ from gpstudio.tables.table import kind_of
 MAX_CLASSES = 100
 _MOST_CODES = 10  # more distinct integers than this are a quantity, not class codes
 _AFFIRMATIVE = ("true", "yes", "y", "positive", "pos", "是", "有", "阳性", "正")
-_OPTIONS_OF: dict[Task, tuple[str, ...]] = {
+_OPTIONS_OF: dict[TaskName, tuple[str, ...]] = {
     "regression": ("noise_std", "noise_free", "alpha"),
     "classification": ("positive_class", "inference", "class_weight"),
 }
@@ -26,7 +26,7 @@ _OPTIONS_OF: dict[Task, tuple[str, ...]] = {
 
 @dataclass(frozen=True)
 class Target:
-    task: Task
+    task: TaskName
     y: NDArray[Any]  # numbers, or positions in `labels`
     labels: NDArray[Any]  # the classes as the table holds them; empty for regression
     positive: int | None
@@ -53,7 +53,7 @@ def read_target(values: pd.Series, options: StudyOptions, learned: Flags) -> Tar
     return Target(task, y, labels, positive, (note, stated))
 
 
-def _choose_task(values: pd.Series, options: StudyOptions) -> tuple[Task, Message]:
+def _choose_task(values: pd.Series, options: StudyOptions) -> tuple[TaskName, Message]:
     if options.task != "auto":
         task = message(f"study.task.{options.task}")
         return options.task, message("study.note.task-given", task=task)
@@ -75,7 +75,7 @@ def _looks_like_codes(values: pd.Series) -> bool:
     return bool(few and whole and np.ptp(distinct) < 2 * len(distinct))
 
 
-def _refuse_options_of_the_other(task: Task, options: StudyOptions) -> None:
+def _refuse_options_of_the_other(task: TaskName, options: StudyOptions) -> None:
     for owner, names in _OPTIONS_OF.items():
         for name in names:
             if owner != task and options.is_changed(name):

@@ -18,9 +18,9 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
+from gpstudio.atomic_write import atomic_file
 from gpstudio.locales import Language
 from gpstudio.report.digest import DIGEST_FOLDER, Digest
-from gpstudio.staging import staged_file
 
 RECORD, INPUTS = "results.json", "repro_inputs"
 
@@ -85,7 +85,7 @@ class Store:
         for attempt in count():
             path = self.root / "uploads" / _key(f"{attempt}/{name}/".encode(), content) / name
             if not path.exists():
-                with staged_file(path) as draft:
+                with atomic_file(path) as draft:
                     draft.write_bytes(content)
             if path.read_bytes() == content:  # or the stored copy was edited since
                 break

@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import cast, get_args
 
+from gpstudio.atomic_write import atomic_folder
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Language, Message, message
 from gpstudio.model_file import load_model
@@ -16,7 +17,6 @@ from gpstudio.report.digest import Digest, Picture, TextTable, Verdict
 from gpstudio.report.digests import first_rows, study_digest
 from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.wording import Words
-from gpstudio.staging import staged
 from gpstudio.web.orders import Order
 from gpstudio.web.store import INPUTS, RECORD
 
@@ -32,7 +32,7 @@ def perform(order: Order, scratch: Path, progress: Progress) -> Path:
     def name(stamp: str) -> str:
         return say(f"web.folder.{order.kind}", stamp=stamp)
 
-    with staged(scratch, name) as (folder, stamp):
+    with atomic_folder(scratch, name) as (folder, stamp):
         work = _suggest if order.kind == "suggestions" else _predict
         digest = work(order, folder, progress)
         for voice in _VOICES:

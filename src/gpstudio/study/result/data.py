@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.locales import Message
-from gpstudio.options import Task
+from gpstudio.options import TaskName
 from gpstudio.study.result.basics import ColumnKind, Floats, Integers
 
 
@@ -30,7 +30,7 @@ class Dataset:
     source_rows: Integers  # (n,) a test file's rows are numbered within that file
     target: str
     features: tuple[str, ...]
-    task: Task
+    task: TaskName
     y: NDArray[Any]  # (n,) numbers, or class positions
     classes: tuple[str, ...] = ()
     positive: int | None = None  # with two classes

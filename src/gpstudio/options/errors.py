@@ -1,4 +1,4 @@
-"""pydantic's complaints, reworded for the user in either language."""
+"""pydantic's validation errors, reworded for the user in either language."""
 
 from collections.abc import Mapping
 from difflib import get_close_matches
@@ -11,7 +11,7 @@ from gpstudio.options.fields import flag
 
 _SHOWN_VALUE = 60  # characters; a whole DataFrame may have been passed
 
-# What other tools call a setting, where that is too unlike ours for a guess by spelling.
+# What other tools call an option, where that is too unlike ours for a guess by spelling.
 _OTHER_NAMES = {
     "random_state": "seed",
     "cv": "cv_folds",
@@ -23,19 +23,19 @@ _OTHER_NAMES = {
 }
 
 
-def explain(fault: Mapping[str, Any], known: list[str]) -> GPStudioError:
-    """Reword one of pydantic's faults."""
-    context = fault.get("ctx", {})
+def option_error(error: Mapping[str, Any], known: list[str]) -> GPStudioError:
+    """Reword one of pydantic's errors."""
+    context = error.get("ctx", {})
     if isinstance(context.get("error"), GPStudioError):
         own: GPStudioError = context["error"]
         return own
-    name = str(fault["loc"][0])
-    if fault["type"] in ("missing", "too_short"):
+    name = str(error["loc"][0])
+    if error["type"] in ("missing", "too_short"):
         return GPStudioError("options.required", option=flag(name))
-    if fault["type"] == "extra_forbidden":
+    if error["type"] == "extra_forbidden":
         return unknown_option(name, known)
-    rule = _rule(fault["type"], context)
-    value = shorten(str(fault["input"]), _SHOWN_VALUE, placeholder=" …")
+    rule = _rule(error["type"], context)
+    value = shorten(str(error["input"]), _SHOWN_VALUE, placeholder=" …")
     return GPStudioError("options.invalid", option=flag(name), value=value, rule=rule)
 
 

@@ -18,7 +18,7 @@ def check_writable(out: Path) -> None:
 
 
 @contextmanager
-def staged(out: Path, name: Callable[[str], str]) -> Iterator[tuple[Path, str]]:
+def atomic_folder(out: Path, name: Callable[[str], str]) -> Iterator[tuple[Path, str]]:
     """Yield an empty folder and a time stamp. On success the folder becomes `out / name(stamp)`."""
     with _explained(out):
         out.mkdir(parents=True, exist_ok=True)
@@ -31,7 +31,7 @@ def staged(out: Path, name: Callable[[str], str]) -> Iterator[tuple[Path, str]]:
 
 
 @contextmanager
-def staged_file(path: Path) -> Iterator[Path]:
+def atomic_file(path: Path) -> Iterator[Path]:
     """Yield a path to write to. On success that file becomes `path`, replacing what was there."""
     with _explained(path):
         path.parent.mkdir(parents=True, exist_ok=True)

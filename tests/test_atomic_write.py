@@ -2,8 +2,8 @@ import errno
 
 import pytest
 
+from gpstudio.atomic_write import atomic_folder, check_writable
 from gpstudio.errors import GPStudioError
-from gpstudio.staging import check_writable, staged
 
 
 def name(stamp):
@@ -11,7 +11,7 @@ def name(stamp):
 
 
 def write(out, failure=None):
-    with staged(out, name) as (folder, _):
+    with atomic_folder(out, name) as (folder, _):
         (folder / "file").write_text("content")
         assert not (out / name(_)).exists()
         if failure:
@@ -19,7 +19,7 @@ def write(out, failure=None):
 
 
 def test_folders_of_the_same_second_never_replace_each_other(tmp_path):
-    with staged(tmp_path, name) as (unfinished, _):
+    with atomic_folder(tmp_path, name) as (unfinished, _):
         (unfinished / "file").write_text("content")
         for _ in range(3):
             write(tmp_path)
