@@ -55,7 +55,7 @@ def serving():
                 port = int(re.search(rb"127\.0\.0\.1:(\d+)", process.stdout.readline())[1])
                 yield Server(process, port, out)
             finally:
-                processes.end(processes.frozen(process))
+                processes.terminate(processes.suspend_tree(process))
 
     return serving
 

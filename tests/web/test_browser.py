@@ -176,8 +176,8 @@ def test_what_if_gives_each_class_its_probability(page, studies):
     page.get_by_role("textbox", name="a", exact=True).fill("1.1")
     expect(page.locator(".answer")).to_contain_text("Extrapolation")
     expect(page.locator(".answer .figure")).to_have_text(MARKUP)
-    chances = study.model.predict_proba(pd.DataFrame({"a": [1.1], "b": [0.25]}))[0]
-    assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * chances, abs=0.06)
+    probabilities = study.model.predict_proba(pd.DataFrame({"a": [1.1], "b": [0.25]}))[0]
+    assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * probabilities, abs=0.06)
 
 
 def test_a_new_file_is_predicted(page, studies, tmp_path):

@@ -2,8 +2,8 @@ import pytest
 
 from gpstudio.options import ReadOptions
 from gpstudio.report.digest import Digest
+from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.jobs import Job
-from gpstudio.web.orders import Order
 from gpstudio.web.store import Store
 
 
@@ -25,7 +25,7 @@ from gpstudio.web.store import Store
 )
 def test_an_upload_stays_in_its_folder_under_a_name_that_windows_takes(tmp_path, name, stored):
     store = Store(tmp_path / "results")
-    path = store.keep(name, b"x")
+    path = store.save_upload(name, b"x")
     assert (path.parent.parent, path.name) == (store.root / "uploads", stored)
     assert [each for each in tmp_path.rglob("*") if each.is_file()] == [path]
     assert store.upload(path.parent.name) == path
@@ -34,10 +34,10 @@ def test_an_upload_stays_in_its_folder_under_a_name_that_windows_takes(tmp_path,
 
 def test_no_upload_replaces_another(tmp_path):
     store = Store(tmp_path)
-    first, second = store.keep("a.csv", b"1"), store.keep("a.csv", b"2")
-    assert store.keep("a.csv", b"1") == first
+    first, second = store.save_upload("a.csv", b"1"), store.save_upload("a.csv", b"2")
+    assert store.save_upload("a.csv", b"1") == first
     first.write_bytes(b"edited")
-    third = store.keep("a.csv", b"1")
+    third = store.save_upload("a.csv", b"1")
     assert [path.read_bytes() for path in (first, second, third)] == [b"edited", b"2", b"1"]
 
 
@@ -66,7 +66,7 @@ def test_a_result_from_python_is_listed_and_a_damaged_one_is_not_shown(
 
 
 def test_an_unexpected_error_in_a_job_becomes_its_message(tmp_path):
-    job = Job(Order("study", tmp_path / "a.csv", ReadOptions()), Store(tmp_path), back="")
+    job = Job(JobRequest("study", tmp_path / "a.csv", ReadOptions()), Store(tmp_path), back="")
     job.wait()
     assert job.state == "failed"
     assert "unexpected error: AttributeError" in job.failure.render("en")

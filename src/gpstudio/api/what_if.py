@@ -1,4 +1,4 @@
-"""One row of inputs, and what a saved model expects of it."""
+"""A saved model's prediction for one row of inputs."""
 
 import math
 from collections.abc import Mapping
@@ -13,13 +13,13 @@ from gpstudio.preprocessing import Column
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.study.result import LEVEL, Estimate
 
-Setting = float | str | None  # a number, a category or an ISO date; None is a blank
+InputValue = float | str | None  # a number, a category or an ISO date; None is a blank
 
 
 @dataclass(frozen=True)
-class Answer:
+class Prediction:
     extrapolates: bool
-    prediction: Estimate | None  # of a number: the mean, and the interval for a new measurement
+    value: Estimate | None  # of a number: the mean, and the interval for a new measurement
     probabilities: dict[str, Estimate]  # of each class
 
 
@@ -30,28 +30,30 @@ class WhatIf:
         self.target: str = self._model.annotations_["target"]
         self.inputs: list[Column] = [preprocessor.columns[place] for place in preprocessor.used]
 
-    def typical(self) -> dict[str, Setting]:
+    def typical_row(self) -> dict[str, InputValue]:
         """A row to start from: what stands in for a blank, or the first category by name."""
         return {
             column.name: min(column.categories, default="")
             if column.kind == "category"
-            else setting(column, column.low + column.fill_above_low)
+            else round_within_range(column, column.low + column.fill_above_low)
             for column in self.inputs
         }
 
-    def answer(self, row: Mapping[str, Setting]) -> Answer:
+    def predict(self, row: Mapping[str, InputValue]) -> Prediction:
         model, X = self._model, pd.DataFrame([dict(row)])
         beyond = bool(model.preprocessor_.extrapolates(X)[0])
         if not hasattr(model, "classes_"):
             found = model.predict_distribution(X)
             low, high = found.interval(LEVEL)
-            return Answer(beyond, Estimate(found.mean[0], low[0], high[0]), {})
+            return Prediction(beyond, Estimate(found.mean[0], low[0], high[0]), {})
         low, high = model.predict_interval(X, LEVEL)
-        chances = map(Estimate, model.predict_proba(X)[0], low[0], high[0])
-        return Answer(beyond, None, dict(zip(map(str, model.classes_), chances, strict=True)))
+        probabilities = map(Estimate, model.predict_proba(X)[0], low[0], high[0])
+        return Prediction(
+            beyond, None, dict(zip(map(str, model.classes_), probabilities, strict=True))
+        )
 
 
-def setting(column: Column, value: float) -> float | str:
+def round_within_range(column: Column, value: float) -> float | str:
     """The nearest setting within the training range, to about a thousandth of that range."""
     span = column.high - column.low
     if column.kind == "date":

@@ -1,4 +1,4 @@
-"""A place to drop a file."""
+"""A file upload area."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,19 +8,25 @@ from nicegui.events import UploadEventArguments
 
 from gpstudio.errors import GPStudioError
 from gpstudio.web.guard import UPLOAD_BYTES, UPLOAD_MEGABYTES
-from gpstudio.web.visit import Visit
+from gpstudio.web.page_context import PageContext
 from gpstudio.web.widgets import alert, box, label
 
 
-def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: bool = False) -> None:
+def dropzone(
+    context: PageContext, title: str, use: Callable[[Path], object], small: bool = False
+) -> None:
     """`use` is given the stored copy, and may refuse it with a GPStudioError."""
 
     async def received(event: UploadEventArguments) -> None:
         fault.text = ""
         try:
-            use(await run.io_bound(visit.store.keep, event.file.name, await event.file.read()))
+            use(
+                await run.io_bound(
+                    context.store.save_upload, event.file.name, await event.file.read()
+                )
+            )
         except GPStudioError as error:
-            fault.text = visit.tell(error.message)
+            fault.text = context.render(error.message)
         ready()
 
     def ready() -> None:
@@ -28,7 +34,7 @@ def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: boo
         zone.classes(remove="stale")
 
     def refuse(key: str) -> None:
-        fault.text = visit.say(f"drop.{key}", limit=UPLOAD_MEGABYTES)
+        fault.text = context.text(f"drop.{key}", limit=UPLOAD_MEGABYTES)
         ready()
 
     with box("drop small" if small else "drop") as zone:
@@ -36,7 +42,7 @@ def dropzone(visit: Visit, title: str, use: Callable[[Path], object], small: boo
             ui.icon("upload_file")
             label(title, "title")
             if not small:
-                label(visit.say("drop.formats", limit=UPLOAD_MEGABYTES), "note")
+                label(context.text("drop.formats", limit=UPLOAD_MEGABYTES), "note")
         upload = ui.upload(
             auto_upload=True,
             max_file_size=UPLOAD_BYTES,

@@ -1,4 +1,4 @@
-"""A form, made from an options model. It gathers words, and pydantic checks them."""
+"""A form generated from an options model. It collects text, which pydantic validates."""
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 from gpstudio.locales import catalogue
 from gpstudio.options import Options, choices, is_list, is_switch
 from gpstudio.web.dropzone import dropzone
-from gpstudio.web.visit import Visit
+from gpstudio.web.page_context import PageContext
 from gpstudio.web.widgets import FIELD, box, label
 
 Model = TypeVar("Model", bound=Options)
@@ -25,9 +25,9 @@ _TYPING_MILLISECONDS = 400
 
 @dataclass
 class Form(Generic[Model]):
-    visit: Visit
+    context: PageContext
     model: type[Model]
-    words: str  # the catalogue prefix of the command's own help
+    help_prefix: str  # the catalogue prefix of the command's own help
     values: dict[str, Any]  # may be shared with the forms of other models
     on_change: Callable[[str], object] = lambda name: None
     columns: Sequence[str] = ()
@@ -41,7 +41,9 @@ class Form(Generic[Model]):
             for name, value in self.values.items()
             if name in fields and name not in _NOT_ASKED and value not in (None, "", [])
         }
-        return self.model.parse(given | ({"lang": self.visit.language} if "lang" in fields else {}))
+        return self.model.parse(
+            given | ({"lang": self.context.language} if "lang" in fields else {})
+        )
 
     def set(self, name: str, value: object) -> None:
         """As if the user had picked or typed it."""
@@ -52,7 +54,9 @@ class Form(Generic[Model]):
         skipped = {*without, *_NOT_ASKED}
         for stage, names in self.model.stages().items():
             if asked := [name for name in names if name not in skipped]:
-                with ui.expansion(self.visit.about(self.words, f"stage.{stage}")).classes("fold"):
+                with ui.expansion(
+                    self.context.option_text(self.help_prefix, f"stage.{stage}")
+                ).classes("fold"):
                     self.fields(asked)
 
     def fields(self, names: Iterable[str]) -> None:
@@ -60,10 +64,15 @@ class Form(Generic[Model]):
             for name in names:
                 with box("field").props(f"data-field={name}"):
                     self._control(name)
-                    label(self.visit.tell(self.visit.about(self.words, f"help.{name}")), "note")
+                    label(
+                        self.context.render(
+                            self.context.option_text(self.help_prefix, f"help.{name}")
+                        ),
+                        "note",
+                    )
 
     def _control(self, name: str) -> None:
-        spec, title = self.model.model_fields[name], self.visit.label(name)
+        spec, title = self.model.model_fields[name], self.context.label(name)
         kind, default = spec.annotation, None if spec.is_required() else spec.default
         value, several = self.values.get(name, default), is_list(kind) and name != "target"
         if Path in get_args(kind):
@@ -77,7 +86,7 @@ class Form(Generic[Model]):
             self._select(name, offered, value, several, optional=default is None)
         elif several:
             lines = ui.textarea(title, value="\n".join(value or ())).props("autogrow")
-            lines.props["placeholder"] = self.visit.say("form.lines")
+            lines.props["placeholder"] = self.context.text("form.lines")
             self._add(name, _typed(lines), _lines)
         elif name == "goal":
             self._goal(title, value)
@@ -85,7 +94,7 @@ class Form(Generic[Model]):
             self._add(name, _typed(ui.input(title, value="" if value is None else str(value))))
 
     def _choices(self, name: str, kind: Any) -> dict[Any, str]:
-        words = catalogue(self.visit.language, "web")
+        words = catalogue(self.context.language, "web")
         listed = [True, False] if is_switch(kind) else choices(kind)
         return {each: words.get(f"form.choice.{each}", str(each)) for each in listed}
 
@@ -94,7 +103,7 @@ class Form(Generic[Model]):
     ) -> None:
         select = ui.select(
             offered,
-            label=self.visit.label(name),
+            label=self.context.label(name),
             value=list(value) if several else value if value in offered else None,
             multiple=several,
             clearable=optional and not several,
@@ -103,18 +112,18 @@ class Form(Generic[Model]):
         self._add(name, select.props(FIELD + " options-dense" + " use-chips" * several))
 
     def _goal(self, title: str, value: object) -> None:
-        """A word, or a number to aim for."""
-        goals = {goal: self.visit.say(f"form.goal.{goal}") for goal in ("max", "min", "explore")}
+        """A select for the goal, with a field for a value to aim for."""
+        goals = {goal: self.context.text(f"form.goal.{goal}") for goal in ("max", "min", "explore")}
         aimed = value is not None and value not in goals
 
         def changed() -> None:
             number.visible = select.value == "value"
             self._store("goal", number.value if number.visible else select.value)
 
-        goals["value"] = self.visit.say("form.goal.value")
+        goals["value"] = self.context.text("form.goal.value")
         chosen = "value" if aimed else value
         select = ui.select(goals, label=title, value=chosen, on_change=changed).props(FIELD)
-        number = _typed(ui.input(self.visit.say("form.goal.number"), value=str(value) * aimed))
+        number = _typed(ui.input(self.context.text("form.goal.number"), value=str(value) * aimed))
         number.on_value_change(changed).set_visibility(aimed)
 
     def _file(self, name: str, title: str) -> None:
@@ -128,7 +137,7 @@ class Form(Generic[Model]):
                 chip = ui.chip(Path(path).name, icon="description", removable=True)
                 chip.props("outline").on_value_change(lambda: use(None))
 
-        dropzone(self.visit, title, use, small=True)
+        dropzone(self.context, title, use, small=True)
         chosen()
 
     def _add(

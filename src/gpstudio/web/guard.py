@@ -1,4 +1,4 @@
-"""Keeps other web sites away from the page, its files and its socket."""
+"""Middleware that refuses cross-site requests and oversized uploads."""
 
 from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import Response
@@ -17,7 +17,7 @@ _HEADERS = {
 }
 
 
-class Guard:
+class SameOriginGuard:
     """Host stops a site whose name was pointed at 127.0.0.1; Origin stops one that calls us."""
 
     def __init__(self, app: ASGIApp, port: int) -> None:

@@ -1,4 +1,4 @@
-"""Work in a process of its own, which outlives any page and can be stopped at any moment.
+"""Background jobs. Each runs in its own process, outlives the page and can be cancelled.
 
 A worker writes only inside a scratch folder. The server moves the finished result out of it, and
 removes the rest however the job ends.
@@ -20,12 +20,12 @@ import psutil
 
 from gpstudio.locales import Message, message
 from gpstudio.web import processes
-from gpstudio.web.orders import Order, Step
+from gpstudio.web.job_messages import JobRequest, ProgressUpdate
 from gpstudio.web.store import Result, Store
 
 State = Literal["running", "done", "failed", "cancelled"]
 
-_LOOK_SECONDS = 0.25
+_POLL_SECONDS = 0.25
 _WORKER = (
     sys.executable,
     "-P",  # a user's own "random.py" in the current folder must not be imported
@@ -36,18 +36,18 @@ _WORKER = (
 
 
 class Job:
-    def __init__(self, order: Order, store: Store, back: str) -> None:
+    def __init__(self, request: JobRequest, store: Store, back: str) -> None:
         self.key = secrets.token_hex(6)
-        self.order = order
+        self.request = request
         self.back = back  # the page that it was started from
         self.started = time.monotonic()
         self.state: State = "running"
-        self.steps = [Step(message("study.progress.start"), 0, 1)]
+        self.steps = [ProgressUpdate(message("study.progress.start"), 0, 1)]
         self.remarks: list[Message] = []
         self.result: Result | None = None
         self.failure: Message | None = None
         self.cancelled = False
-        self.told = False  # whether a page has shown how it ended
+        self.reported = False  # whether a page has shown how it ended
         self._store = store
         self._folder: Path | None = None
         self._over = Event()
@@ -79,20 +79,20 @@ class Job:
     def _supervise(self, scratch: Path) -> int:
         with psutil.Popen(_WORKER, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as worker:
             with suppress(OSError), worker.stdin:  # if it has died already, the listener says so
-                pickle.dump((self.order, scratch, os.getpid()), worker.stdin)
+                pickle.dump((self.request, scratch, os.getpid()), worker.stdin)
             listener = Thread(target=self._listen, args=[worker.stdout], daemon=True)
             listener.start()
             # Noted as they appear, as a crashed worker's children cannot be found through it.
             family: set[psutil.Process] = set()
-            while not self._over.wait(_LOOK_SECONDS) and processes.is_alive(worker):
+            while not self._over.wait(_POLL_SECONDS) and processes.is_alive(worker):
                 family.update(processes.descendants(worker))
-            processes.end(family | processes.frozen(worker))
+            processes.terminate(family | processes.suspend_tree(worker))
             listener.join()
             return cast(int, worker.wait())
 
     def _listen(self, events: IO[bytes]) -> None:
         with suppress(EOFError, pickle.UnpicklingError):
-            while isinstance(event := pickle.load(events), Step):
+            while isinstance(event := pickle.load(events), ProgressUpdate):
                 self._note(event)
             if isinstance(event, Path):
                 self._folder = event
@@ -100,7 +100,7 @@ class Job:
                 self.failure = event
         self._over.set()
 
-    def _note(self, step: Step) -> None:
+    def _note(self, step: ProgressUpdate) -> None:
         if not step.total:
             self.remarks.append(step.what)
         elif step.what == self.steps[-1].what:

@@ -1,4 +1,4 @@
-"""Ending a worker together with the processes that it started, alike on every system."""
+"""Terminates a process tree, on every operating system."""
 
 import time
 from collections.abc import Callable, Iterable
@@ -15,7 +15,7 @@ def descendants(process: psutil.Process) -> list[psutil.Process]:
     return []
 
 
-def frozen(process: psutil.Process) -> set[psutil.Process]:
+def suspend_tree(process: psutil.Process) -> set[psutil.Process]:
     """A process and its descendants, suspended so that none can start another unseen."""
     family: set[psutil.Process] = set()
     while found := {process, *descendants(process)} - family:
@@ -24,8 +24,8 @@ def frozen(process: psutil.Process) -> set[psutil.Process]:
     return family
 
 
-def end(processes: Iterable[psutil.Process]) -> None:
-    """Ask first: joblib's tracker ignores that, and frees the others' semaphores as they go."""
+def terminate(processes: Iterable[psutil.Process]) -> None:
+    """Terminate, then kill. joblib's tracker survives the first, and frees the semaphores."""
     left = list(processes)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
         _send(signal, left)

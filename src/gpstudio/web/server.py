@@ -1,4 +1,4 @@
-"""The addresses that are served, and the server."""
+"""The routes and the server."""
 
 import socket
 import tempfile
@@ -14,14 +14,14 @@ from nicegui import app, ui
 from starlette.background import BackgroundTask
 
 from gpstudio.locales import Language
-from gpstudio.web.guard import Guard
+from gpstudio.web.guard import SameOriginGuard
 from gpstudio.web.jobs import Job
-from gpstudio.web.later import screen
+from gpstudio.web.lazy_import import import_page
+from gpstudio.web.page_context import ASSETS, PageContext
 from gpstudio.web.pages import home, job, result
 from gpstudio.web.store import Result, Store
-from gpstudio.web.visit import ASSETS, Visit
 
-Page = Callable[[Visit, str], Awaitable[None]]
+Page = Callable[[PageContext, str], Awaitable[None]]
 
 # A report may come from someone else's folder, so it runs nothing and is not of our origin.
 _SANDBOX = {"Content-Security-Policy": "sandbox; default-src 'self' data: 'unsafe-inline'"}
@@ -51,7 +51,7 @@ def serve(listener: socket.socket, root: Path, language: Language) -> None:
         binding_refresh_interval=None,
         reconnect_timeout=60,  # reading a long workbook keeps the server from answering pings
     )
-    guarded = Guard(site, listener.getsockname()[1])
+    guarded = SameOriginGuard(site, listener.getsockname()[1])
     config = uvicorn.Config(
         guarded, log_level="warning", ws="wsproto", proxy_headers=False, timeout_graceful_shutdown=2
     )
@@ -66,13 +66,13 @@ def _add_page(
         f"/{language}{path}", language="zh-CN" if language == "zh" else "en-US", response_timeout=60
     )
     async def build(request: Request) -> None:
-        visit = Visit(language, request.url.path.removeprefix(f"/{language}"), store, jobs)
-        with visit.frame():
-            await page(visit, request.path_params.get("key", ""))
+        context = PageContext(language, request.url.path.removeprefix(f"/{language}"), store, jobs)
+        with context.layout():
+            await page(context, request.path_params.get("key", ""))
 
 
-async def _table(visit: Visit, key: str) -> None:
-    await (await screen("table")).show(visit, key)
+async def _table(context: PageContext, key: str) -> None:
+    await (await import_page("table")).show(context, key)
 
 
 def _stop(jobs: dict[str, Job]) -> None:

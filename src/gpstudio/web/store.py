@@ -1,4 +1,4 @@
-"""The results folder: the files that were dropped on the page, and what was made of them.
+"""The results folder, which holds uploads and results.
 
 An address holds only a key. Keys are looked up in a listing and never joined to a path, so no
 request can name a file elsewhere.
@@ -42,7 +42,7 @@ def safe_name(name: str) -> str:
 class Result:
     key: str
     folder: Path
-    made: datetime
+    created: datetime
 
     def digest(self, language: Language) -> Digest | None:
         """In this language, or else the one that the command line wrote. None if it is damaged."""
@@ -62,7 +62,7 @@ class Result:
             if path.is_file() and path.resolve().is_relative_to(inside)
         }
 
-    def origin(self) -> tuple[Path | None, dict[str, Any]]:
+    def source(self) -> tuple[Path | None, dict[str, Any]]:
         """The copy of the table that this was made from, and the options used."""
         files = self.files()
         copies = {path.parent: path for path in files.values()}
@@ -79,7 +79,7 @@ class Result:
 class Store:
     root: Path
 
-    def keep(self, name: str, content: bytes) -> Path:
+    def save_upload(self, name: str, content: bytes) -> Path:
         """Store an upload in a folder named by its hash, so that none ever replaces another."""
         name = safe_name(name)
         for attempt in count():
@@ -100,7 +100,7 @@ class Store:
         """Newest first. The command line files a study of several targets under y_<target>."""
         marks = [*self.root.glob(f"*/{DIGEST_FOLDER}"), *self.root.glob(f"y_*/*/{DIGEST_FOLDER}")]
         found = (self._result(m.parent) for m in marks if not m.parent.name.startswith("."))
-        return sorted(found, key=lambda result: result.made, reverse=True)
+        return sorted(found, key=lambda result: result.created, reverse=True)
 
     def result(self, key: str) -> Result | None:
         return next((result for result in self.results() if result.key == key), None)
@@ -116,8 +116,8 @@ class Store:
 
     def _result(self, folder: Path) -> Result:
         key = _key(bytes(folder.relative_to(self.root)))
-        made = datetime.fromtimestamp((folder / DIGEST_FOLDER).stat().st_mtime)
-        return Result(key, folder, made)
+        created = datetime.fromtimestamp((folder / DIGEST_FOLDER).stat().st_mtime)
+        return Result(key, folder, created)
 
 
 def _key(*parts: bytes) -> str:

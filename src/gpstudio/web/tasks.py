@@ -17,52 +17,52 @@ from gpstudio.report.digest import Digest, Picture, TextTable, Verdict
 from gpstudio.report.digests import first_rows, study_digest
 from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.wording import Words
-from gpstudio.web.orders import Order
+from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.store import INPUTS, RECORD
 
-_VOICES = [Words(language) for language in get_args(Language)]
+_TRANSLATORS = [Words(language) for language in get_args(Language)]
 _PREDICTED_DIGITS = 6
 
 
-def perform(order: Order, scratch: Path, progress: Progress) -> Path:
-    if order.kind == "study":
-        return _study(order, scratch, progress)
-    say = Words(dict(order.options)["lang"])
+def run_job(request: JobRequest, scratch: Path, progress: Progress) -> Path:
+    if request.kind == "study":
+        return _study(request, scratch, progress)
+    say = Words(dict(request.options)["lang"])
 
     def name(stamp: str) -> str:
-        return say(f"web.folder.{order.kind}", stamp=stamp)
+        return say(f"web.folder.{request.kind}", stamp=stamp)
 
     with atomic_folder(scratch, name) as (folder, stamp):
-        work = _suggest if order.kind == "suggestions" else _predict
-        digest = work(order, folder, progress)
-        for voice in _VOICES:
-            replace(digest(voice), written_in=say.language).write(folder, voice.language)
+        work = _suggest if request.kind == "suggestions" else _predict
+        digest = work(request, folder, progress)
+        for translator in _TRANSLATORS:
+            replace(digest(translator), written_in=say.language).write(folder, translator.language)
     return scratch / name(stamp)
 
 
-def _study(order: Order, scratch: Path, progress: Progress) -> Path:
+def _study(request: JobRequest, scratch: Path, progress: Progress) -> Path:
     from gpstudio.api.study import studies
     from gpstudio.report.contents import contents
 
-    [study] = studies(order.file, cast(StudyOptions, order.options), progress)
+    [study] = studies(request.file, cast(StudyOptions, request.options), progress)
     folder = study.save(scratch, progress=progress)
-    for language in {voice.language for voice in _VOICES} - {study.options.lang}:
+    for language in {translator.language for translator in _TRANSLATORS} - {study.options.lang}:
         document = contents(study, language).document
         study_digest(study, document, folder / f"{folder.name}.xlsx").write(folder, language)
     return folder
 
 
-def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
     from gpstudio.api.suggest import destination, plan_experiments
     from gpstudio.report.charts.experiments import batch_chart
     from gpstudio.report.experiments import as_text, predictions
 
-    options = cast(SuggestOptions, order.options)
-    plan = plan_experiments(order.file, progress=progress, **dict(options))
+    options = cast(SuggestOptions, request.options)
+    plan = plan_experiments(request.file, progress=progress, **dict(options))
     with Reporter(progress).step("write"):
-        workbook, figure = plan.save(folder / destination(order.file, options).name)
+        workbook, figure = plan.save(folder / destination(request.file, options).name)
     (folder / INPUTS).mkdir()
-    shutil.copy(order.file, folder / INPUTS)
+    shutil.copy(request.file, folder / INPUTS)
     write_json(folder / RECORD, {"options": options.model_dump(mode="json", exclude_none=True)})
 
     def digest(say: Words) -> Digest:
@@ -72,9 +72,9 @@ def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
         target = plain.printable(plan.brief.target)
         following = message("web.result.next-round", column=target)
         return Digest(
-            order.kind,
+            request.kind,
             say("web.title.suggestions", target=target),
-            order.file.name,
+            request.file.name,
             workbook.name,
             verdicts=(
                 _remarks(say, "experiments.about.space", *plan.space.rules),
@@ -90,7 +90,7 @@ def _suggest(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
     return digest
 
 
-def _predict(order: Order, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+def _predict(request: JobRequest, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
     from gpstudio.api.predict import predict_file
     from gpstudio.tables import read_table
 
@@ -102,14 +102,14 @@ def _predict(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
             remarks.append(step)
 
     # Predictions are written beside their input, in the format that suits it.
-    copy = Path(shutil.copy(order.file, folder))
-    model = cast(Path, order.model)
-    out = predict_file(model, copy, progress=noting, **dict(order.options))
+    copy = Path(shutil.copy(request.file, folder))
+    model = cast(Path, request.model)
+    out = predict_file(model, copy, progress=noting, **dict(request.options))
     copy.unlink()
     frame = read_table(out, header_row=1, missing="none", strict=False).frame
     target = plain.printable(load_model(model / MODEL_FILE).annotations_["target"])
     # The file has the predictions last, where a wide table would hide them.
-    title = Words(dict(order.options)["lang"])("study.predict.of", target=target)
+    title = Words(dict(request.options)["lang"])("study.predict.of", target=target)
     names = list(frame.columns)
     first = max((place for place, name in enumerate(names) if name.startswith(title)), default=0)
     shown = first_rows(frame[names[first:] + names[:first]], _PREDICTED_DIGITS)
@@ -118,9 +118,9 @@ def _predict(order: Order, folder: Path, progress: Progress) -> Callable[[Words]
         counts = {"shown": len(shown.rows), "rows": len(frame)}
         caption = say(f"web.result.{'all' if len(shown.rows) == len(frame) else 'first'}", **counts)
         return Digest(
-            order.kind,
+            request.kind,
             say("web.title.predictions", target=target),
-            order.file.name,
+            request.file.name,
             out.name,
             verdicts=(_remarks(say, "experiments.about.notes", *remarks),) if remarks else (),
             tables=(replace(shown, caption=caption),),

@@ -1,4 +1,4 @@
-"""The pieces that the screens share.
+"""Widgets that the pages share.
 
 Users' text enters a page only as an element's text or as a value in `props[...]`. The one table
 that is written as HTML escapes every cell.
@@ -41,18 +41,18 @@ def button(
 
 
 def alert() -> TextElement:
-    """A place for a fault, which takes no room while it is empty."""
+    """An error message, hidden while it is empty."""
     return label(classes="notice fault").props("role=alert")
 
 
-def sentences(lines: Iterable[str], classes: str = "") -> None:
+def bullet_list(lines: Iterable[str], classes: str = "") -> None:
     with box(f"sentences {classes}", "ul"):
         for line in lines:
             label(line, tag="li")
 
 
 def table_body(table: TextTable, classes: Iterable[str]) -> None:
-    """Thousands of cells as elements would take seconds to build."""
+    """The rows as one HTML element, as thousands of cell elements take seconds to build."""
     openings = [f'<td class="{each}">' for each in classes]
     rows = ("".join(map(str.__add__, openings, map(escape, row))) for row in table.rows)
     ui.html("".join(f"<tr>{row}</tr>" for row in rows), sanitize=False, tag="tbody")

@@ -1,1 +1,1 @@
-"""One module for each screen."""
+"""One module for each page."""

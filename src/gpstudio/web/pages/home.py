@@ -1,4 +1,4 @@
-"""The first screen: a new file, an example, or something begun earlier."""
+"""The home page: the upload area, the examples, running jobs and earlier results."""
 
 from functools import partial
 from importlib.metadata import distribution
@@ -9,9 +9,9 @@ from nicegui import run, ui
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.jobs import Job
-from gpstudio.web.later import screen
+from gpstudio.web.lazy_import import import_page
+from gpstudio.web.page_context import PageContext
 from gpstudio.web.store import Result
-from gpstudio.web.visit import Visit
 from gpstudio.web.widgets import box, button, label, link
 
 _EXAMPLES = {
@@ -22,62 +22,67 @@ _ICONS = {"study": "insights", "suggestions": "science", "predictions": "table_v
 _AT_A_TIME = 15
 
 
-async def show(visit: Visit, _: str) -> None:
+async def show(context: PageContext, _: str) -> None:
     with box("hero"):
-        label(visit.say("home.title"), tag="h1")
-        label(visit.say("home.lead"), "lead", "p")
-        dropzone(visit, visit.say("drop.table"), visit.open_table)
+        label(context.text("home.title"), tag="h1")
+        label(context.text("home.lead"), "lead", "p")
+        dropzone(context, context.text("drop.table"), context.open_table)
         with box("examples"):
-            label(visit.say("home.examples"), "note")
+            label(context.text("home.examples"), "note")
             for task, (name, target, icon) in _EXAMPLES.items():
-                button(visit.say(f"home.{task}"), partial(_try, visit, name, target), icon)
+                button(context.text(f"home.{task}"), partial(_try, context, name, target), icon)
     # Load the table reader while the user looks for a file.
-    ui.context.client.on_connect(lambda: screen("table"))
-    jobs = visit.jobs.values()
-    _jobs(visit, "running", [job for job in jobs if job.state == "running"], "autorenew")
-    _jobs(visit, "failed", [job for job in jobs if job.state == "failed" and not job.told], "error")
-    if results := await run.io_bound(visit.store.results):
+    ui.context.client.on_connect(lambda: import_page("table"))
+    jobs = context.jobs.values()
+    _jobs(context, "running", [job for job in jobs if job.state == "running"], "autorenew")
+    _jobs(
+        context,
+        "failed",
+        [job for job in jobs if job.state == "failed" and not job.reported],
+        "error",
+    )
+    if results := await run.io_bound(context.store.results):
         with box("earlier", "section"):
-            label(visit.say("home.earlier"), tag="h2")
-            _list(visit, results, box("card rows"))
-            label(visit.say("home.kept", path=visit.store.root), "note")
+            label(context.text("home.earlier"), tag="h2")
+            _list(context, results, box("card rows"))
+            label(context.text("home.kept", path=context.store.root), "note")
 
 
-def _try(visit: Visit, name: str, target: str) -> None:
+def _try(context: PageContext, name: str, target: str) -> None:
     # The wheel carries the tables of examples/: see pyproject.toml.
     example = Path(str(distribution("gpstudio").locate_file(f"gpstudio/examples/{name}")))
-    visit.open_table(visit.store.keep(name, example.read_bytes()), target=target)
+    context.open_table(context.store.save_upload(name, example.read_bytes()), target=target)
 
 
-def _jobs(visit: Visit, heading: str, jobs: list[Job], icon: str) -> None:
+def _jobs(context: PageContext, heading: str, jobs: list[Job], icon: str) -> None:
     if jobs:
         with box("earlier", "section"):
-            label(visit.say(f"home.{heading}"), tag="h2")
+            label(context.text(f"home.{heading}"), tag="h2")
             with box("card rows"):
                 for job in jobs:
-                    with link("", visit.url(f"/job/{job.key}"), icon=icon), box("name"):
-                        label(visit.say(f"job.{job.order.kind}"), "title")
-                        label(job.order.file.name, "note")
+                    with link("", context.url(f"/job/{job.key}"), icon=icon), box("name"):
+                        label(context.text(f"job.{job.request.kind}"), "title")
+                        label(job.request.file.name, "note")
 
 
-def _list(visit: Visit, results: list[Result], rows: ui.element) -> None:
+def _list(context: PageContext, results: list[Result], rows: ui.element) -> None:
     def more() -> None:
         further.delete()
-        _list(visit, results[_AT_A_TIME:], rows)
+        _list(context, results[_AT_A_TIME:], rows)
 
     with rows:
         for result in results[:_AT_A_TIME]:
-            if digest := result.digest(visit.language):
-                _row(visit, result, digest)
+            if digest := result.digest(context.language):
+                _row(context, result, digest)
         if results[_AT_A_TIME:]:
-            further = ui.button(visit.say("home.more"), on_click=more).props("flat no-caps")
+            further = ui.button(context.text("home.more"), on_click=more).props("flat no-caps")
 
 
-def _row(visit: Visit, result: Result, digest: Digest) -> None:
-    with link("", visit.url(f"/result/{result.key}"), icon=_ICONS[digest.kind]):
+def _row(context: PageContext, result: Result, digest: Digest) -> None:
+    with link("", context.url(f"/result/{result.key}"), icon=_ICONS[digest.kind]):
         with box("name"):
             label(digest.title, "title")
             label(digest.source, "note")
         for name, value in digest.scores[:1]:
             label(f"{name} {value}", "pill")
-        label(f"{result.made:%Y-%m-%d %H:%M}", "note")
+        label(f"{result.created:%Y-%m-%d %H:%M}", "note")

@@ -10,8 +10,8 @@ from gpstudio.locales import text
 from gpstudio.report.digests import first_rows
 from gpstudio.tables import Column, Table
 from gpstudio.tables.names import some
-from gpstudio.web.visit import Visit
-from gpstudio.web.widgets import box, button, label, sentences, table_body
+from gpstudio.web.page_context import PageContext
+from gpstudio.web.widgets import box, bullet_list, button, label, table_body
 
 _DIGITS = 10
 _MOST_NOTICES = 4
@@ -22,9 +22,9 @@ _ICONS = {"number": "tag", "date": "event", "category": "label"}
 
 class Preview:
     def __init__(
-        self, visit: Visit, values: dict[str, Any], choose: Callable[[str, object], None]
+        self, context: PageContext, values: dict[str, Any], choose: Callable[[str, object], None]
     ) -> None:
-        self._visit, self._values, self._choose = visit, values, choose
+        self._context, self._values, self._choose = context, values, choose
         self._heads: dict[str, tuple[Column, ui.element, ui.element]] = {}
         self._problems: Collection[str] = ()
         with box("stack") as self._place:
@@ -40,7 +40,7 @@ class Preview:
         if table is None:
             return
         self._problems = table.problems
-        visit, shown = self._visit, first_rows(table.frame, _DIGITS)
+        context, shown = self._context, first_rows(table.frame, _DIGITS)
         with self._place:
             self._warn(table)
             with box("card preview"):
@@ -53,11 +53,11 @@ class Preview:
                     table_body(shown, shown.aligns)
                 size = {"rows": len(shown.rows), "columns": len(shown.headers)}
                 part = "whole" if (*size.values(),) == table.frame.shape else "corner"
-                label(visit.say(f"table.{part}", **size), "note")
+                label(context.text(f"table.{part}", **size), "note")
             if table.notes:
                 with box("card notes"):
-                    label(visit.say("table.notes"), tag="h2")
-                    sentences(map(visit.tell, table.notes))
+                    label(context.text("table.notes"), tag="h2")
+                    bullet_list(map(context.render, table.notes))
 
     def mark(self, inputs: Collection[str] | None) -> None:
         """Show each column's part. `inputs` is None while they are not settled."""
@@ -74,30 +74,30 @@ class Preview:
         for name, problem in table.problems.items():
             mark = problem.values.get(_BLANKABLE.get(problem.key, ""), "")
             alike.setdefault((problem.key, str(mark)), []).append(name)
-        visit, codes = self._visit, self._values.get("missing") or ()
+        context, codes = self._context, self._values.get("missing") or ()
         for (_, mark), (first, *others) in [*alike.items()][:_MOST_NOTICES]:
             with box("notice beyond stack"):
-                label(visit.tell(table.problems[first]))
+                label(context.render(table.problems[first]))
                 if others:
-                    label(visit.say("table.likewise", columns=some(others)))
+                    label(context.text("table.likewise", columns=some(others)))
                 if mark:
                     blank = partial(self._choose, "missing", "\n".join([*codes, mark]))
-                    button(visit.say("table.as-blank", value=mark), blank)
+                    button(context.text("table.as-blank", value=mark), blank)
 
     def _head(self, column: Column, title: str, align: str) -> None:
-        kind = text(self._visit.language, f"tables.kind.{column.kind}")
+        kind = text(self._context.language, f"tables.kind.{column.kind}")
         with box(align, "th") as head, box(tag="button").props("type=button"):
             label(title, "title")
             with box("note"):
                 ui.icon("warning" if column.name in self._problems else _ICONS[column.kind])
                 label(kind, tag="span")
                 if column.blanks:
-                    label(self._visit.say("table.blanks", count=column.blanks), tag="span")
+                    label(self._context.text("table.blanks", count=column.blanks), tag="span")
                 ui.icon("arrow_drop_down")
             self._heads[column.name] = column, head, ui.menu().props("auto-close")
 
     def _menu(self, column: Column) -> None:
-        name, say = column.name, self._visit.say
+        name, say = column.name, self._context.text
         ui.menu_item(say("table.menu.target"), partial(self._choose, "target", name))
         for field in ("exclude", "categorical"):
             listed = [*(self._values.get(field) or ())]

@@ -12,10 +12,10 @@ from gpstudio.options import LAYOUT_FIELDS, PredictOptions
 from gpstudio.report.digest import Digest
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.form import SET_ASIDE, Form
-from gpstudio.web.later import screen
-from gpstudio.web.orders import Order
+from gpstudio.web.job_messages import JobRequest
+from gpstudio.web.lazy_import import import_page
+from gpstudio.web.page_context import PageContext
 from gpstudio.web.store import Result
-from gpstudio.web.visit import Visit
 from gpstudio.web.widgets import alert, box, button, label, link, text_table
 
 _LEADING_FIGURES = (
@@ -24,13 +24,13 @@ _LEADING_FIGURES = (
 )
 
 
-async def show(visit: Visit, key: str) -> None:
-    result = await run.io_bound(visit.store.result, key)
-    if result is None or (digest := result.digest(visit.language)) is None:
-        visit.missing("result")
+async def show(context: PageContext, key: str) -> None:
+    result = await run.io_bound(context.store.result, key)
+    if result is None or (digest := result.digest(context.language)) is None:
+        context.not_found("result")
         return
     ui.page_title(f"{digest.title} · gpstudio")
-    page = _Page(visit, result, digest)
+    page = _Page(context, result, digest)
     page.heading()
     if digest.kind == "study":
         await ui.context.client.connected(timeout=60)
@@ -44,19 +44,19 @@ async def show(visit: Visit, key: str) -> None:
 
 
 class _Page:
-    def __init__(self, visit: Visit, result: Result, digest: Digest) -> None:
-        self.visit, self.result, self.digest = visit, result, digest
+    def __init__(self, context: PageContext, result: Result, digest: Digest) -> None:
+        self.context, self.result, self.digest = context, result, digest
 
     def address(self, name: str) -> str:
         return f"/files/{self.result.key}/{quote(name, safe='')}"
 
     def heading(self) -> None:
-        say, files = self.visit.say, self.result.files()
+        say, files = self.context.text, self.result.files()
         with box("heading"):
             with box("name"):
                 label(self.digest.title, tag="h1")
-                label(f"{self.digest.source} · {self.result.made:%Y-%m-%d %H:%M}", "note")
-                if self.digest.written_in not in (None, self.visit.language):
+                label(f"{self.digest.source} · {self.result.created:%Y-%m-%d %H:%M}", "note")
+                if self.digest.written_in not in (None, self.context.language):
                     label(say("result.other-language"), "note")
             with box("actions"):
                 main = "workbook" if self.digest.workbook.endswith(".xlsx") else "csv"
@@ -78,24 +78,26 @@ class _Page:
 
     def again(self, words: str, mode: str, icon: str) -> None:
         """Open the table that the result was made from, with the same settings."""
-        table, options = self.result.origin()
+        table, options = self.result.source()
         if mode == "suggestions":  # or a row's weight would be a setting to choose
             aside = {options.get(role) for role in SET_ASIDE} - {None, *options.get("features", ())}
             options["exclude"] = sorted({*options.get("exclude", ()), *aside})
 
         async def reopen() -> None:
             assert table is not None
-            kept = await run.io_bound(self.visit.store.keep, table.name, table.read_bytes())
-            self.visit.open_table(kept, **options, mode=mode)
+            kept = await run.io_bound(
+                self.context.store.save_upload, table.name, table.read_bytes()
+            )
+            self.context.open_table(kept, **options, mode=mode)
 
         if table is not None:
-            button(self.visit.say(f"result.{words}"), reopen, icon)
+            button(self.context.text(f"result.{words}"), reopen, icon)
 
     def next_round(self) -> None:
         """The workbook that was filled in has a layout of its own, and the rest carries over."""
-        options = {n: v for n, v in self.result.origin()[1].items() if n not in LAYOUT_FIELDS}
-        reopen = partial(self.visit.open_table, **options, mode="suggestions")
-        dropzone(self.visit, self.visit.say("drop.next-round"), reopen, small=True)
+        options = {n: v for n, v in self.result.source()[1].items() if n not in LAYOUT_FIELDS}
+        reopen = partial(self.context.open_table, **options, mode="suggestions")
+        dropzone(self.context, self.context.text("drop.next-round"), reopen, small=True)
 
     async def tabs(self) -> None:
         """Each is built when first opened, as the what-if panel must load the model."""
@@ -106,7 +108,7 @@ class _Page:
             "what-if": self.what_if,
             "predict": self.predict,
         }
-        memory = self.visit.remembered(self.result.key)
+        memory = self.context.tab_storage(self.result.key)
 
         async def switch() -> None:
             memory["tab"] = name = str(tabs.value)
@@ -119,7 +121,7 @@ class _Page:
         with ui.tabs(value=memory.get("tab", "summary"), on_change=switch) as tabs:
             tabs.props("no-caps align=left active-color=primary").classes("underlined")
             for name in builders:
-                ui.tab(name, self.visit.say(f"result.tab.{name}"))
+                ui.tab(name, self.context.text(f"result.tab.{name}"))
         panels = {name: box("stack").props("role=tabpanel") for name in builders}
         await switch()
 
@@ -129,14 +131,14 @@ class _Page:
                 with box("scores"):
                     for name, value in self.digest.scores:
                         with box("card"):
-                            label(self.visit.say("result.score", metric=name), "note")
+                            label(self.context.text("result.score", metric=name), "note")
                             label(value, "figure")
                 self.verdicts()
                 with box("actions"):
                     self.again("again", "study", "tune")
                     if self.digest.target_range is not None:
                         self.again("suggest", "suggestions", "science")
-                label(self.visit.say("result.kept", path=self.result.folder), "note")
+                label(self.context.text("result.kept", path=self.result.folder), "note")
             with box("stack"):
                 drawn = [picture.file for picture in self.digest.pictures]
                 for name in [name for name in _LEADING_FIGURES if name in drawn][:2]:
@@ -149,7 +151,7 @@ class _Page:
                     label(verdict.topic, tag="dt")
                     with box(tag="dd"):
                         for line in verdict.lines:
-                            label(self.visit.tell(line), tag="p")
+                            label(self.context.render(line), tag="p")
 
     async def figures(self) -> None:
         with box("gallery"):
@@ -170,23 +172,23 @@ class _Page:
 
     async def what_if(self) -> None:
         waiting = ui.spinner(size="2em")
-        panel = await screen("what_if")
+        panel = await import_page("what_if")
         try:
-            await panel.show(self.visit, self.result, self.digest)
+            await panel.show(self.context, self.result, self.digest)
         except GPStudioError as error:
-            alert().text = self.visit.tell(error.message)
+            alert().text = self.context.render(error.message)
         waiting.delete()
 
     async def predict(self) -> None:
-        visit = self.visit
-        form = Form(visit, PredictOptions, "cli.predict", visit.remembered(self.result.key))
+        context = self.context
+        form = Form(context, PredictOptions, "cli.predict", context.tab_storage(self.result.key))
 
         def start(file: Path) -> None:
-            visit.start(Order("predictions", file, form.options(), self.result.folder))
+            context.start(JobRequest("predictions", file, form.options(), self.result.folder))
 
         with box("split"):
             with box("stack"):
-                dropzone(visit, visit.say("drop.new-rows"), start)
-                label(visit.say("result.predict"), "note")
+                dropzone(context, context.text("drop.new-rows"), start)
+                label(context.text("result.predict"), "note")
             with box("card folds"):
                 form.stages(without=())

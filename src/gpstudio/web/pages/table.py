@@ -16,12 +16,12 @@ from gpstudio.study.dataset import choose_columns
 from gpstudio.tables import Table
 from gpstudio.tables.names import some
 from gpstudio.web.form import COLUMN_FIELDS, Form
-from gpstudio.web.orders import Kind, Order
+from gpstudio.web.job_messages import JobKind, JobRequest
+from gpstudio.web.page_context import PageContext
 from gpstudio.web.pages.preview import Preview
-from gpstudio.web.visit import Visit
-from gpstudio.web.widgets import FIELD, alert, box, button, label, link, sentences
+from gpstudio.web.widgets import FIELD, alert, box, bullet_list, button, label, link
 
-_MODES: dict[Kind, tuple[type[ReadOptions], str, tuple[str, ...]]] = {
+_MODES: dict[JobKind, tuple[type[ReadOptions], str, tuple[str, ...]]] = {
     "study": (StudyOptions, "cli.run", ("target",)),
     "suggestions": (SuggestOptions, "experiments.command", ("target", "goal", "batch")),
 }
@@ -29,42 +29,44 @@ _READING = tuple(ReadOptions.model_fields)
 _LISTED_INPUTS = 20
 
 
-async def show(visit: Visit, key: str) -> None:
-    if (file := visit.store.upload(key)) is None:
-        visit.missing("table")
+async def show(context: PageContext, key: str) -> None:
+    if (file := context.store.upload(key)) is None:
+        context.not_found("table")
         return
     ui.page_title(f"{file.name} · gpstudio")
     with box("heading"):
         with box("name"):
             label(file.name, tag="h1")
-            size = label(visit.say("table.reading"), "note")
-        link(visit.say("table.another"), visit.url(""), "button", "upload_file")
+            size = label(context.text("table.reading"), "note")
+        link(context.text("table.another"), context.url(""), "button", "upload_file")
     await ui.context.client.connected(timeout=60)
-    page = _Page(visit, file, visit.remembered(key), size)
+    page = _Page(context, file, context.tab_storage(key), size)
     await page.update()
 
 
 class _Page:
-    def __init__(self, visit: Visit, file: Path, values: dict[str, Any], size: TextElement) -> None:
-        self.visit, self.file, self.values, self.size = visit, file, values, size
+    def __init__(
+        self, context: PageContext, file: Path, values: dict[str, Any], size: TextElement
+    ) -> None:
+        self.context, self.file, self.values, self.size = context, file, values, size
         self.table: Table | None = None
         self.unread = True
         self.form: Form[ReadOptions] | None = None
-        self.reading = Form(visit, InspectOptions, "cli.inspect", values, self.changed)
+        self.reading = Form(context, InspectOptions, "cli.inspect", values, self.changed)
         with box("split bench"):
             with box("stack"):
                 self.sheets = box()
                 self.unreadable = alert()
-                self.preview = Preview(visit, values, self.choose)
+                self.preview = Preview(context, values, self.choose)
                 with box("card folds"):
-                    self.fold = ui.expansion(visit.say("table.how")).classes("fold")
+                    self.fold = ui.expansion(context.text("table.how")).classes("fold")
                     with self.fold:
                         self.reading.fields(name for name in _READING if name != "sheet")
             self.side = box("card stack side")
 
     @property
-    def mode(self) -> Kind:
-        mode: Kind = self.values.get("mode", "study")
+    def mode(self) -> JobKind:
+        mode: JobKind = self.values.get("mode", "study")
         return mode
 
     def choose(self, name: str, value: object) -> None:
@@ -95,11 +97,11 @@ class _Page:
             )
         except GPStudioError as error:
             self.table, self.size.text, self.fold.value = None, "", True
-            self.unreadable.text = self.visit.tell(error.message)
+            self.unreadable.text = self.context.render(error.message)
         else:
             self.table, self.unreadable.text = table, ""
             rows, columns = table.frame.shape
-            self.size.text = self.visit.say("table.size", rows=rows, columns=columns)
+            self.size.text = self.context.text("table.size", rows=rows, columns=columns)
             self.fold.value |= bool(table.problems)
             self.offer_sheets(table)
             if self.form is None or list(self.form.columns) != list(table.frame.columns):
@@ -117,7 +119,7 @@ class _Page:
             self.values["sheet"] = table.sheet  # the job must read the sheet that is shown
             with self.sheets.clear():
                 select = ui.select(
-                    [*table.sheets], label=self.visit.label("sheet"), value=table.sheet
+                    [*table.sheets], label=self.context.label("sheet"), value=table.sheet
                 )
                 select.props(FIELD).classes("sheet").on_value_change(lambda e: chosen(e.value))
 
@@ -129,27 +131,27 @@ class _Page:
             elif value not in columns:
                 del self.values[name]
         model, words, first = _MODES[self.mode]
-        self.form = form = Form(self.visit, model, words, self.values, self.changed, columns)
+        self.form = form = Form(self.context, model, words, self.values, self.changed, columns)
 
-        def switch(mode: Kind) -> None:
+        def switch(mode: JobKind) -> None:
             self.values["mode"] = mode
             self.build_form(columns)
             self.changed("mode")
 
         with self.side.clear():
-            modes = {mode: self.visit.say(f"table.mode.{mode}") for mode in _MODES}
+            modes = {mode: self.context.text(f"table.mode.{mode}") for mode in _MODES}
             toggle = ui.toggle(modes, value=self.mode, on_change=lambda event: switch(event.value))
             toggle.props("spread no-caps unelevated")
-            label(self.visit.say(f"table.about.{self.mode}"), "note")
+            label(self.context.text(f"table.about.{self.mode}"), "note")
             form.fields(first)
             self.go = button(
-                self.visit.say(f"table.go.{self.mode}"), self.start, "play_arrow", True
+                self.context.text(f"table.go.{self.mode}"), self.start, "play_arrow", True
             )
             # Below the button, so that it never moves under the pointer.
             self.fault = alert()
             self.inputs = box("inputs")
             with box("folds"):
-                label(self.visit.say("table.more"), tag="h2")
+                label(self.context.text("table.more"), tag="h2")
                 form.stages(without=[*first, *_READING])
 
     async def check(self, table: Table, form: Form[ReadOptions]) -> None:
@@ -160,18 +162,18 @@ class _Page:
             if self.values.get("target") and (self.mode == "study" or self.values.get("goal")):
                 inputs, notes = await run.io_bound(_inputs, table, form.options())
         except GPStudioError as error:
-            fault = self.visit.tell(error.message)
+            fault = self.context.render(error.message)
         self.fault.text = fault
         with self.inputs.clear():
-            sentences(map(self.visit.tell, notes))
+            bullet_list(map(self.context.render, notes))
         self.preview.mark(inputs)
 
     def start(self) -> None:
         assert self.form is not None
         try:
-            self.visit.start(Order(self.mode, self.file, self.form.options()))
+            self.context.start(JobRequest(self.mode, self.file, self.form.options()))
         except GPStudioError as error:
-            self.fault.text = self.visit.tell(error.message)
+            self.fault.text = self.context.render(error.message)
         else:
             self.go.disable()  # a double click starts one job
 

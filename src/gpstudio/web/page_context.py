@@ -1,4 +1,4 @@
-"""One load of one page: its language, its words and the frame around it."""
+"""What a page is built with: its language, the server's state and the common layout."""
 
 import re
 from collections.abc import Iterator
@@ -12,8 +12,8 @@ from nicegui import app, ui
 from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Language, Message, catalogue, text
 from gpstudio.options import StudyOptions, catalogue_key
+from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.jobs import Job
-from gpstudio.web.orders import Order
 from gpstudio.web.store import Store
 from gpstudio.web.widgets import box, label, link
 
@@ -24,30 +24,30 @@ _FIELDS = {*StudyOptions.model_fields, *SuggestOptions.model_fields, "level"}
 
 
 @dataclass(frozen=True)
-class Visit:
+class PageContext:
     language: Language
     path: str  # after the language
     store: Store
     jobs: dict[str, Job]
 
-    def say(self, key: str, /, **values: object) -> str:
+    def text(self, key: str, /, **values: object) -> str:
         return text(self.language, f"web.{key}", **values)
 
-    def tell(self, sentence: Message | str) -> str:
+    def render(self, sentence: Message | str) -> str:
         """A message, with the name of the form's field wherever it names a flag."""
 
         def field(flag: re.Match[str]) -> str:
             if (name := flag[2].replace("-", "_")) not in _FIELDS:
                 return flag[0]
-            return self.say("form.off" if flag[1] else "form.field", label=self.label(name))
+            return self.text("form.off" if flag[1] else "form.field", label=self.label(name))
 
         worded = sentence if isinstance(sentence, str) else sentence.render(self.language)
         return _FLAG.sub(field, worded)
 
     def label(self, name: str) -> str:
-        return self.about("experiments.command", f"label.{name}")
+        return self.option_text("experiments.command", f"label.{name}")
 
-    def about(self, words: str, entry: str) -> str:
+    def option_text(self, words: str, entry: str) -> str:
         """An option's label or help: the page's own wording if it has one, else the command's."""
         own = f"form.{entry}" in catalogue(self.language, "web")
         return text(self.language, f"web.form.{entry}" if own else catalogue_key(words, entry))
@@ -55,8 +55,8 @@ class Visit:
     def url(self, path: str) -> str:
         return f"/{self.language}{path}"
 
-    def start(self, order: Order) -> None:
-        job = Job(order, self.store, back=self.path)
+    def start(self, request: JobRequest) -> None:
+        job = Job(request, self.store, back=self.path)
         self.jobs[job.key] = job
         ui.navigate.to(self.url(f"/job/{job.key}"))
 
@@ -65,31 +65,31 @@ class Visit:
         ui.navigate.to(self.url(f"/table/{file.parent.name}"))
 
     @staticmethod
-    def remembered(key: str) -> dict[str, Any]:
+    def tab_storage(key: str) -> dict[str, Any]:
         """Settings that this browser tab keeps through a reload and a change of language."""
         app.storage.tab.setdefault(key, {})
         values: dict[str, Any] = app.storage.tab[key]
         return values
 
     @contextmanager
-    def frame(self) -> Iterator[None]:
+    def layout(self) -> Iterator[None]:
         ui.add_css(ASSETS / "page.css")
         ui.colors(primary="#0b5c8e", negative="#b42318")
         ui.on_exception(
-            lambda error: ui.notify(self.say("frame.fault", detail=repr(error)), type="negative")
+            lambda error: ui.notify(self.text("frame.fault", detail=repr(error)), type="negative")
         )
         other: Language = "en" if self.language == "zh" else "zh"
         with box("bar", "header"):
             with link("", self.url(""), "brand"):
                 ui.html((ASSETS / "icon.svg").read_text(encoding="utf-8"), sanitize=False)
                 label("gpstudio")
-            label(self.say("frame.private"), "private")
-            link(self.say("frame.home"), self.url(""), "quiet", "home")
+            label(self.text("frame.private"), "private")
+            link(self.text("frame.home"), self.url(""), "quiet", "home")
             link(text(other, "web.frame.language"), f"/{other}{self.path}", "quiet", "translate")
         with box("page"):
             yield
 
-    def missing(self, kind: str) -> None:
+    def not_found(self, kind: str) -> None:
         with box("card narrow"):
-            label(self.say(f"missing.{kind}"), tag="p")
-            link(self.say("frame.home"), self.url(""), "button")
+            label(self.text(f"missing.{kind}"), tag="p")
+            link(self.text("frame.home"), self.url(""), "button")

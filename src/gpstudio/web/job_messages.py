@@ -1,4 +1,4 @@
-"""What the server asks of a worker process, and what the worker tells it."""
+"""The messages that the server and a worker process exchange."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,19 +7,19 @@ from typing import Literal
 from gpstudio.locales import Message
 from gpstudio.options import ReadOptions
 
-Kind = Literal["study", "suggestions", "predictions"]
+JobKind = Literal["study", "suggestions", "predictions"]
 
 
 @dataclass(frozen=True)
-class Order:
-    kind: Kind
+class JobRequest:
+    kind: JobKind
     file: Path
     options: ReadOptions
     model: Path | None = None  # the result folder that predicts
 
 
 @dataclass(frozen=True)
-class Step:
+class ProgressUpdate:
     """The arguments of a progress callback."""
 
     what: Message
@@ -27,5 +27,5 @@ class Step:
     total: int
 
 
-# A finished folder, or the reason why there is none, is the last thing told.
-Event = Step | Path | Message
+# The last message is the finished folder, or the error.
+WorkerMessage = ProgressUpdate | Path | Message

@@ -1,4 +1,4 @@
-"""Screens that need pandas and SciPy, loaded without holding up the server."""
+"""Imports the pages that need pandas and SciPy in a thread, so the server stays responsive."""
 
 import asyncio
 from concurrent.futures import ThreadPoolExecutor
@@ -9,5 +9,5 @@ from types import ModuleType
 _IMPORTER = ThreadPoolExecutor(max_workers=1)
 
 
-async def screen(name: str) -> ModuleType:
+async def import_page(name: str) -> ModuleType:
     return await asyncio.wrap_future(_IMPORTER.submit(import_module, f"gpstudio.web.pages.{name}"))
