@@ -1,19 +1,16 @@
 """`suggest` beside BoTorch on Branin and Hartmann-6: regret, and seconds per batch.
 
-    python benchmarks/suggest.py regret --results regret.jsonl
+    python benchmarks/suggest.py regret
     python benchmarks/suggest.py speed
     python benchmarks/suggest.py forecasts
 
-BoTorch is not a dependency: install it first. Finished campaigns are kept in the results file
-and are not run again.
+BoTorch is not a dependency: install it first.
 """
 
 import argparse
 import itertools
-import json
 import warnings
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -108,18 +105,10 @@ def campaign(choose, problem, seed, batches=BATCHES):
 
 def compare_regret(arguments):
     """Regret is the true value at the best point tried, less the function's minimum."""
-    lines = arguments.results.read_text().splitlines() if arguments.results.exists() else []
-    regrets = {tuple(key): regret for *key, regret in map(json.loads, lines)}
-    for key in itertools.product(arguments.sides, arguments.problems, arguments.seeds):
-        if key not in regrets:
-            side, name, seed = key
-            function, _, minimum, _ = PROBLEMS[name]
-            X, _ = campaign(SIDES[side], PROBLEMS[name], seed)
-            regrets[key] = float(function(X).min() - minimum)
-            with arguments.results.open("a") as file:
-                print(json.dumps([*key, regrets[key]]), file=file)
     for name, side in itertools.product(arguments.problems, arguments.sides):
-        values = [regrets[side, name, seed] for seed in arguments.seeds]
+        function, _, minimum, _ = PROBLEMS[name]
+        tried = (campaign(SIDES[side], PROBLEMS[name], seed)[0] for seed in arguments.seeds)
+        values = [function(X).min() - minimum for X in tried]
         low, median, high = np.quantile(values, [0.25, 0.5, 0.75])
         print(f"{name:15} {side:9} median {median:.3g}, quartiles {low:.3g} to {high:.3g}")
 
@@ -166,7 +155,6 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     measures = {"regret": compare_regret, "speed": compare_speed, "forecasts": check_forecasts}
     parser.add_argument("measure", choices=measures)
-    parser.add_argument("--results", type=Path, default=Path("regret.jsonl"))
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=list(range(10)))

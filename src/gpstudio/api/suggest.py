@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.api.files import Data, check_destination, read_data, unused_path, without_commas
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.plan import Plan, make_plan
+from gpstudio.bayesopt.problem import Problem, read_problem
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments.brief import Brief, read_brief
-from gpstudio.experiments.options import SuggestOptions
-from gpstudio.experiments.plan import Plan, make_plan
 from gpstudio.locales import Language, text
 from gpstudio.options import LAYOUT_FIELDS
 from gpstudio.progress import Progress, Reporter
@@ -109,13 +109,13 @@ def plan_experiments(
             read_data, table, settings, target=settings.target, categorical=settings.categorical
         )
         read = reading()
-        brief = read_brief(read, settings, listed=candidates is not None)
+        problem = read_problem(read, settings, listed=candidates is not None)
         blanks = read.frame.isna().any(axis=None)
         rows = _with_marks(read.frame, reading(kinds={}).frame) if blanks else read.frame
-        listed = None if candidates is None else _read_like(read, brief, candidates, settings)
-    notes = (*read.notes, *brief.notes, *(listed.notes if listed else ()))
+        listed = None if candidates is None else _read_like(read, problem, candidates, settings)
+    notes = (*read.notes, *problem.notes, *(listed.notes if listed else ()))
     report.remark(*notes)
-    plan = make_plan(read, brief, settings, listed, report)
+    plan = make_plan(read, problem, settings, listed, report)
     report.remark(*plan.notes)
     plan = replace(plan, notes=(*notes, *plan.notes))
     source = None if isinstance(table, pd.DataFrame) else Path(table)
@@ -178,9 +178,9 @@ def _spelt_as(frame: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     return pd.DataFrame(columns)
 
 
-def _read_like(table: Table, brief: Brief, candidates: Data, options: SuggestOptions) -> Table:
+def _read_like(table: Table, problem: Problem, candidates: Data, options: SuggestOptions) -> Table:
     """Read the candidates with the main table's column types and labels."""
-    needed = [name for name in brief.settings if table.frame[name].nunique() > 1]
+    needed = [name for name in problem.settings if table.frame[name].nunique() > 1]
     kinds = {name: kind_of(table.frame[name]) for name in needed}
     labels = {n: table.frame[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
     # The main file's layout says nothing about this one's.

@@ -5,9 +5,9 @@ from pathlib import Path
 import rich.box
 import rich.table
 
+from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.cli.arguments import Command
 from gpstudio.cli.terminal import Terminal, harmless
-from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import message
 
 
@@ -31,7 +31,7 @@ def suggest(file: Path, options: SuggestOptions, terminal: Terminal) -> None:
     for row in rows[1:]:
         shown.add_row(*map(harmless, row))
     terminal.console.print(shown)
-    target = suggestions.brief.target
+    target = suggestions.problem.target
     terminal.say(message("experiments.command.saved", path=workbook, figure=figure), "green")
     terminal.say(message("experiments.command.next", column=target))
 

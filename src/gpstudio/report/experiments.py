@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.atomic_write import atomic_file
+from gpstudio.bayesopt.constraints import shown
+from gpstudio.bayesopt.plan import LEVEL, Forecast, Plan
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments.layout import shown
-from gpstudio.experiments.plan import LEVEL, Forecast, Plan
 from gpstudio.locales import Language, Message, message
 from gpstudio.report import plain
 from gpstudio.report.blocks import Sheet, Table
@@ -44,7 +44,7 @@ def write_plan(
 def _continued(rows: pd.DataFrame, plan: Plan) -> pd.DataFrame:
     """The rows so far, then the suggestions with their results left blank."""
     added = plan.settings.copy()
-    for name in plan.brief.counters:
+    for name in plan.problem.counters:
         added[name] = plan.table[name].max() + 1 + np.arange(len(added))
     return pd.concat([rows, added], ignore_index=True)
 
@@ -69,7 +69,7 @@ def predictions(plan: Plan, language: Language) -> Table:
     ]
     flags = [(say("experiments.header.extrapolates"), say.yes_or_no(plan.extrapolates))]
     frame = beside(_frame(places), plan.settings, _frame([*results, *chances, *flags]))
-    beating = "beating-within" if plan.brief.limits else "beating"
+    beating = "beating-within" if plan.problem.limits else "beating"
     notes = ["interval", *([] if plan.chance_of_beating is None else [beating, "rough"]), "batch"]
     return Table(
         "predictions",
@@ -117,14 +117,14 @@ def _frame(columns: Sequence[tuple[str, object]]) -> pd.DataFrame:
 
 
 def _limit(plan: Plan, column: str) -> str:
-    low, high = plan.brief.limits[column]
+    low, high = plan.problem.limits[column]
     if high == np.inf:
         return f"{column} ≥ {shown(low)}"
     return f"{shown(low)} ≤ " * (low > -np.inf) + f"{column} ≤ {shown(high)}"
 
 
 def _about(plan: Plan, say: Words) -> Table:
-    target, goal = plan.brief.target, plan.options.goal
+    target, goal = plan.problem.target, plan.options.goal
     key, value = (goal, "") if isinstance(goal, str) else ("value", shown(goal))
     best: list[str | Message] = []
     if plan.best_row is not None:
@@ -132,7 +132,7 @@ def _about(plan: Plan, say: Words) -> Table:
         best.append(message("experiments.about.best-row", value=measured, row=plan.best_row + 2))
     topics: dict[str, Sequence[str | Message]] = {
         "goal": [message(f"experiments.goal.{key}", column=target, value=value)],
-        "limits": [_limit(plan, column) for column in plan.brief.limits],
+        "limits": [_limit(plan, column) for column in plan.problem.limits],
         "best": best,
         "space": plan.space.rules,
         "notes": plan.notes,

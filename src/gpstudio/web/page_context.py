@@ -9,7 +9,7 @@ from typing import Any
 
 from nicegui import app, ui
 
-from gpstudio.experiments.options import SuggestOptions
+from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.locales import Language, Message, catalogue, text
 from gpstudio.options import StudyOptions, catalogue_key
 from gpstudio.web.job_messages import JobRequest

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import cast, get_args
 
 from gpstudio.atomic_write import atomic_folder
-from gpstudio.experiments.options import SuggestOptions
+from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.locales import Language, Message, message
 from gpstudio.model_file import load_model
 from gpstudio.options import StudyOptions
@@ -69,7 +69,7 @@ def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Callable[
         table, chart = predictions(plan, say.language), batch_chart(plan, say)
         headers, *rows = map(tuple, as_text(plan, say.language))
         notes = say.sentences(*table.notes)
-        target = plain.printable(plan.brief.target)
+        target = plain.printable(plan.problem.target)
         following = message("web.result.next-round", column=target)
         return Digest(
             request.kind,

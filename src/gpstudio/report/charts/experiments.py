@@ -7,8 +7,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpstudio.experiments.plan import LEVEL, Plan
-from gpstudio.experiments.space import Variable
+from gpstudio.bayesopt.plan import LEVEL, Plan
+from gpstudio.bayesopt.space import Variable
 from gpstudio.report import plain
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
@@ -28,7 +28,7 @@ _NUMBERED = 12  # in a larger batch the numbers would hide the points
 
 def batch_chart(plan: Plan, say: Words) -> Chart:
     """The target along each input, and then the suggestions side by side."""
-    variables = [each for each in plan.space.variables if each.name in plan.brief.inputs]
+    variables = [each for each in plan.space.variables if each.name in plan.problem.inputs]
     variables = variables[:_MOST_PANELS]
     count = len(variables) + 1
     across = 2 if count in (2, 4) else 3
@@ -42,7 +42,7 @@ def batch_chart(plan: Plan, say: Words) -> Chart:
         for axes in grid.flat[count:]:
             axes.remove()
         for axes in grid[:, 0]:
-            axes.set_ylabel(plain.wrap(plan.brief.target, 28))
+            axes.set_ylabel(plain.wrap(plan.problem.target, 28))
         figure.legend(loc="outside upper center", ncols=3)
 
     size = (PAGE, 0.45 + _PANEL_HEIGHT * down + 0.6 * (across == 2))
@@ -56,9 +56,12 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
     def label(key: str) -> str:
         return say(f"experiments.figure.{key}") if axes is axes.figure.axes[0] else ""
 
-    x, y = variable.encode(plan.table[variable.name]), plan.table[plan.brief.target].to_numpy(float)
+    x, y = (
+        variable.encode(plan.table[variable.name]),
+        plan.table[plan.problem.target].to_numpy(float),
+    )
     new = variable.encode(plan.settings[variable.name])
-    within = plan.brief.within_limits(plan.table)
+    within = plan.problem.within_limits(plan.table)
     for rows, key in [(within, "measured"), (~within, "beyond")]:
         if (rows := rows & np.isfinite(y)).any():
             axes.plot(
@@ -112,7 +115,7 @@ def _in_order(axes: Axes, plan: Plan, say: Words) -> None:
     label = say("experiments.figure.suggested", percent=f"{100 * LEVEL:g}")
     _suggestions(axes, plan, np.arange(count) + 1, label)
     if plan.best_row is not None:
-        best = plan.table[plan.brief.target].iloc[plan.best_row]
+        best = plan.table[plan.problem.target].iloc[plan.best_row]
         axes.axhline(best, color=INK, linewidth=0.6, linestyle=":")
     if not isinstance(goal, str):
         label = say("experiments.figure.goal")

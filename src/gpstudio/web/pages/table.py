@@ -7,9 +7,9 @@ from nicegui import background_tasks, run, ui
 from nicegui.elements.mixins.text_element import TextElement
 
 from gpstudio.api.files import read_data
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.problem import read_problem
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments.brief import read_brief
-from gpstudio.experiments.options import SuggestOptions
 from gpstudio.locales import Message, message
 from gpstudio.options import LAYOUT_FIELDS, InspectOptions, ReadOptions, StudyOptions
 from gpstudio.study.dataset import choose_columns
@@ -180,10 +180,12 @@ class _Page:
 
 def _inputs(table: Table, options: ReadOptions) -> tuple[tuple[str, ...], list[Message]]:
     if isinstance(options, SuggestOptions):
-        brief = read_brief(table, options, listed=options.candidates is not None)
-        names, notes = brief.inputs, [*brief.notes]
+        problem = read_problem(table, options, listed=options.candidates is not None)
+        names, notes = problem.inputs, [*problem.notes]
         if options.candidates is None:
-            notes.insert(0, message("experiments.note.space", rules=brief.space(table.frame).rules))
+            notes.insert(
+                0, message("experiments.note.space", rules=problem.space(table.frame).rules)
+            )
     else:
         assert isinstance(options, StudyOptions)
         columns = choose_columns(table, options)

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gpstudio import GPStudioError, plan_experiments, suggest
-from gpstudio.experiments.mixtures import find_mixtures
+from gpstudio.bayesopt.mixtures import find_mixtures
 
 
 def random_problem(rng):

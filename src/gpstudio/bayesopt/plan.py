@@ -6,19 +6,19 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpstudio.bayesopt import acquisition
+from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective
+from gpstudio.bayesopt.batch import Campaign, choose_batch
+from gpstudio.bayesopt.candidates import Candidates, held_constants
+from gpstudio.bayesopt.constraints import without_gaps
+from gpstudio.bayesopt.dependent_columns import with_dependent_columns
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.problem import Problem
+from gpstudio.bayesopt.search import scatter
+from gpstudio.bayesopt.space import DesignSpace
+from gpstudio.bayesopt.surrogate import Surrogate, fit_surrogate
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.engine.threads import one_blas_thread
-from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit
-from gpstudio.experiments.batch import Campaign, choose_batch
-from gpstudio.experiments.brief import Brief
-from gpstudio.experiments.candidates import Candidates, held_constants
-from gpstudio.experiments.followers import with_followers
-from gpstudio.experiments.layout import without_gaps
-from gpstudio.experiments.options import SuggestOptions
-from gpstudio.experiments.response import Response, fit_response
-from gpstudio.experiments.search import scatter
-from gpstudio.experiments.space import DesignSpace
 from gpstudio.locales import Message, message
 from gpstudio.progress import Reporter
 from gpstudio.tables import Table
@@ -45,7 +45,7 @@ class Forecast:
 class Plan:
     options: SuggestOptions
     table: pd.DataFrame  # the experiments so far, as read
-    brief: Brief
+    problem: Problem
     space: DesignSpace
     settings: pd.DataFrame  # the suggestions, most valuable first
     forecasts: tuple[Forecast, ...]  # the target, then each column with a limit
@@ -56,22 +56,22 @@ class Plan:
 
 
 def make_plan(
-    table: Table, brief: Brief, options: SuggestOptions, listed: Table | None, report: Reporter
+    table: Table, problem: Problem, options: SuggestOptions, listed: Table | None, report: Reporter
 ) -> Plan:
-    frame, rng = without_gaps(table.frame, brief.mixtures), np.random.default_rng(options.seed)
-    offered = None if listed is None else Candidates.of(listed.frame, frame, brief)
-    space = brief.space(table.frame, offered and offered.settings)
+    frame, rng = without_gaps(table.frame, problem.mixtures), np.random.default_rng(options.seed)
+    offered = None if listed is None else Candidates.of(listed.frame, frame, problem)
+    space = problem.space(table.frame, offered and offered.settings)
     report.remark(message("experiments.note.space", rules=space.rules))
     complete = offered is not None or space.size <= _LISTED
     if offered is None:
         pool = scatter(space, rng)  # before any fitting, so that a conflict is refused at once
         pool = space.every_setting() if complete else pool
     else:
-        pool, rows = offered.admitted(space, brief)
+        pool, rows = offered.admitted(space, problem)
 
     with one_blas_thread():
         with report.step("fit"):
-            campaign = _campaign(frame, space, brief, options)
+            campaign = _campaign(frame, space, problem, options)
         with report.step("choose"):
             points = choose_batch(campaign, pool, options.batch, rng, complete=complete)
         forecasts = tuple(_forecasts(campaign, points))
@@ -86,42 +86,42 @@ def make_plan(
     return Plan(
         options,
         table.frame,
-        brief,
+        problem,
         space,
-        with_followers(settings, frame, brief.followers),
+        with_dependent_columns(settings, frame, problem.dependents),
         forecasts,
         chances,
         _extrapolates(campaign, points),
-        _best_row(frame, brief, options.goal),
+        _best_row(frame, problem, options.goal),
         notes,
     )
 
 
 def _campaign(
-    frame: pd.DataFrame, space: DesignSpace, brief: Brief, options: SuggestOptions
+    frame: pd.DataFrame, space: DesignSpace, problem: Problem, options: SuggestOptions
 ) -> Campaign:
     points = space.encode(frame)
     # A constant that was left blank does not make its row a different setting.
-    points = np.where(np.isnan(points) & held_constants(space, brief), space.low, points)
-    inputs = np.flatnonzero([variable.name in brief.inputs for variable in space.variables])
+    points = np.where(np.isnan(points) & held_constants(space, problem), space.low, points)
+    inputs = np.flatnonzero([variable.name in problem.inputs for variable in space.variables])
     goal = options.goal
     sign = {"max": 1.0, "min": -1.0}.get(str(goal), 0.0)
-    target = fit_response(frame[brief.target], points, inputs, space.categories, sign)
+    target = fit_surrogate(frame[problem.target], points, inputs, space.categories, sign)
     limits = [
-        Limit(fit_response(frame[name], points, inputs, space.categories), *edges)
-        for name, edges in brief.limits.items()
+        Limit(fit_surrogate(frame[name], points, inputs, space.categories), *edges)
+        for name, edges in problem.limits.items()
     ]
     aim = None
     # With a constant target, all that can be done is to look for a change.
     if goal != "explore" and target.model.target.spread:
-        aim = Aim(target, sign) if isinstance(goal, str) else Aim(target, value=goal)
-    measured = frame[brief.target].notna().to_numpy()
+        aim = Objective(target, sign) if isinstance(goal, str) else Objective(target, value=goal)
+    measured = frame[problem.target].notna().to_numpy()
     pending = ~measured & np.isfinite(points[:, inputs]).all(axis=1)
     return Campaign(space, target, aim, limits, points[measured], points[pending])
 
 
 def _forecasts(campaign: Campaign, points: Matrix) -> Iterator[Forecast]:
-    parts: list[tuple[Response, Limit | None]] = [(campaign.target, None)]
+    parts: list[tuple[Surrogate, Limit | None]] = [(campaign.target, None)]
     for response, limit in parts + [(each.response, each) for each in campaign.limits]:
         mean = response.model.mean(points[:, response.inputs])
         predictive = response.at_suggestions(points)
@@ -149,8 +149,8 @@ def _extrapolates(campaign: Campaign, points: Matrix) -> Vector:
     return np.asarray(outside.any(axis=1))
 
 
-def _best_row(frame: pd.DataFrame, brief: Brief, goal: str | float) -> int | None:
-    y = frame[brief.target].where(brief.within_limits(frame))
+def _best_row(frame: pd.DataFrame, problem: Problem, goal: str | float) -> int | None:
+    y = frame[problem.target].where(problem.within_limits(frame))
     if goal == "explore" or not y.count():
         return None
     merit = y if goal == "max" else -y if goal == "min" else -(y - goal).abs()
@@ -173,7 +173,7 @@ def _notes(campaign: Campaign, table: Table, forecasts: tuple[Forecast, ...]) ->
             yield message("experiments.note.limit-unlikely", column=forecast.column)
 
 
-def _about_model(response: Response, table: Table) -> Iterator[Message]:
+def _about_model(response: Surrogate, table: Table) -> Iterator[Message]:
     column, model = response.name, response.model
     if response.wild_rows:
         rows = some(table.source_rows[list(response.wild_rows)].tolist())

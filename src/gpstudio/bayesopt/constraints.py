@@ -9,12 +9,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpstudio.bayesopt.expressions import Linear, read_assignment, read_number, read_relations
+from gpstudio.bayesopt.mixtures import adds_up, find_mixtures
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.space import Constraint, DesignSpace, Variable
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments.expressions import Linear, read_assignment, read_number, read_relations
-from gpstudio.experiments.mixtures import adds_up, find_mixtures
-from gpstudio.experiments.options import SuggestOptions
-from gpstudio.experiments.space import Constraint, DesignSpace, Variable
 from gpstudio.locales import Message, message
 from gpstudio.options import flag
 from gpstudio.tables.names import COMMAS, find_column, name_key, some
@@ -27,14 +27,14 @@ _FARTHEST = 10**6  # times the range of the data
 
 
 @dataclass(frozen=True)
-class Wishes:
+class Constraints:
     """What the options say about the design space, by column as the table spells it."""
 
     given: dict[str, dict[str, list[str]]]  # column -> option -> its values
     relations: tuple[Linear, ...]
 
     @classmethod
-    def of(cls, options: SuggestOptions, columns: Sequence[str]) -> "Wishes":
+    def of(cls, options: SuggestOptions, columns: Sequence[str]) -> "Constraints":
         given: dict[str, dict[str, list[str]]] = defaultdict(dict)
         for option in ("bounds", "step", "fix", "levels"):
             for text in getattr(options, option):
@@ -56,7 +56,7 @@ class Wishes:
         return list(dict.fromkeys([*self.given, *weighted]))
 
 
-def mixtures_in(frame: pd.DataFrame, wishes: Wishes) -> list[Linear]:
+def mixtures_in(frame: pd.DataFrame, wishes: Constraints) -> list[Linear]:
     """The constant sums among these columns, but for those that the user has a rule for."""
     names = [name for name, values in frame.items() if kind_of(values) == "number"]
     found = []
@@ -87,7 +87,7 @@ def _restates(relation: Linear, parts: list[str]) -> bool:
 
 
 def design_space(
-    frame: pd.DataFrame, wishes: Wishes, mixtures: Sequence[Linear], listed: bool
+    frame: pd.DataFrame, wishes: Constraints, mixtures: Sequence[Linear], listed: bool
 ) -> DesignSpace:
     """One variable for each column of `frame`. With `listed` candidates it holds theirs too."""
     summed = {name for linear in (*wishes.relations, *mixtures) for name in linear.weights}

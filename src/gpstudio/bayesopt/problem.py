@@ -7,14 +7,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from gpstudio.bayesopt.constraints import Constraints, design_space, mixtures_in, without_gaps
+from gpstudio.bayesopt.dependent_columns import find_dependent_columns
+from gpstudio.bayesopt.expressions import Linear, read_relations
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.space import DesignSpace
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.settings import FEWEST_ROWS
-from gpstudio.experiments.expressions import Linear, read_relations
-from gpstudio.experiments.followers import find_followers
-from gpstudio.experiments.layout import Wishes, design_space, mixtures_in, without_gaps
-from gpstudio.experiments.options import SuggestOptions
-from gpstudio.experiments.space import DesignSpace
 from gpstudio.locales import Message, message
 from gpstudio.tables import Inputs, Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
@@ -24,15 +24,15 @@ _MOST_BYSTANDERS = 30
 
 
 @dataclass(frozen=True)
-class Brief:
+class Problem:
     target: str
     limits: dict[str, tuple[float, float]]  # other measured columns, and the range each must keep
     inputs: tuple[str, ...]  # what the models learn from
     settings: tuple[str, ...]  # what a suggestion sets: also constants, and a mixture's remainder
-    followers: dict[str, str]  # columns that a category decides, and that category
+    dependents: dict[str, str]  # columns that a category decides, and that category
     counters: tuple[str, ...]  # columns that number the rows
     labels: tuple[str, ...]  # columns that name the rows or remark on them
-    wishes: Wishes
+    wishes: Constraints
     mixtures: tuple[Linear, ...]
     notes: tuple[Message, ...]
 
@@ -49,14 +49,14 @@ class Brief:
         return within
 
 
-def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
+def read_problem(table: Table, options: SuggestOptions, listed: bool) -> Problem:
     """`listed` candidates are the user's own settings, so no rule is inferred for them."""
     frame, columns = table.frame, list(table.frame.columns)
     target = find_column(columns, options.target)
     limits = _limits(options.limit, columns, target)
     responses = [target, *limits]
     _check_responses(table, responses)
-    wishes = Wishes.of(options, columns)
+    wishes = Constraints.of(options, columns)
     chosen = _inputs(table, options, responses, wishes, ())
     if awaited := _awaited(frame, target, chosen.names, options, wishes):
         chosen = _inputs(table, options, responses, wishes, awaited)
@@ -64,11 +64,11 @@ def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
     watched = options.mixtures and not listed
     mixtures = _mixtures(table, chosen.names, responses, wishes) if watched else []
     ruled = {*wishes.columns, *(name for mixture in mixtures for name in mixture.weights)}
-    followers = {} if listed else find_followers(frame[list(chosen.names)], ruled)
+    dependents = {} if listed else find_dependent_columns(frame[list(chosen.names)], ruled)
     reasons = {entry.name: entry.reason for entry in chosen.left_out}
     # A lone remark never varies either, but it is no setting to repeat.
     constants = [n for n in reasons if reasons[n] == "constant" and frame[n].notna().mean() > 0.5]
-    settings = {*chosen.names, *constants, *ruled}.difference(table.problems, followers)
+    settings = {*chosen.names, *constants, *ruled}.difference(table.problems, dependents)
     notes = [
         *(entry.message for entry in chosen.left_out if entry.reason != "excluded"),
         *(message("experiments.note.date", column=name) for name in _dates(frame)),
@@ -76,14 +76,14 @@ def read_brief(table: Table, options: SuggestOptions, listed: bool) -> Brief:
         *chosen.warnings,
         *(() if options.features else _possible_results(frame, target, chosen.names)),
         *(message("experiments.note.mixture", text=mixture.text) for mixture in mixtures),
-        *(message("experiments.note.follows", column=n, leader=by) for n, by in followers.items()),
+        *(message("experiments.note.follows", column=n, leader=by) for n, by in dependents.items()),
     ]
-    return Brief(
+    return Problem(
         target,
         limits,
-        tuple(name for name in columns if name in chosen.names and name not in followers),
+        tuple(name for name in columns if name in chosen.names and name not in dependents),
         tuple(name for name in columns if name in settings),
-        followers,
+        dependents,
         tuple(name for name in reasons if reasons[name] == "row-number"),
         tuple(name for name in reasons if reasons[name] in ("identifier", "free-text")),
         wishes,
@@ -100,7 +100,7 @@ def _inputs(
     table: Table,
     options: SuggestOptions,
     responses: list[str],
-    wishes: Wishes,
+    wishes: Constraints,
     awaited: Sequence[str],
 ) -> Inputs:
     dates = _dates(table.frame)
@@ -127,7 +127,7 @@ def _inputs(
 
 
 def _mixtures(
-    table: Table, inputs: Sequence[str], responses: list[str], wishes: Wishes
+    table: Table, inputs: Sequence[str], responses: list[str], wishes: Constraints
 ) -> list[Linear]:
     """A component that was left out of the inputs, as a solvent often is, counts all the same."""
     unfit = {*inputs, *responses, *table.problems}
@@ -181,7 +181,11 @@ def _signs_of_results(
 
 
 def _awaited(
-    frame: pd.DataFrame, target: str, inputs: Sequence[str], options: SuggestOptions, wishes: Wishes
+    frame: pd.DataFrame,
+    target: str,
+    inputs: Sequence[str],
+    options: SuggestOptions,
+    wishes: Constraints,
 ) -> list[str]:
     """Results beyond doubt, and remarks on a few rows. Nobody could set them."""
     if options.features:

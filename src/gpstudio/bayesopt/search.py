@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 from scipy.stats import qmc
 
+from gpstudio.bayesopt.acquisition import Score
+from gpstudio.bayesopt.feasibility import nearest_settings
+from gpstudio.bayesopt.space import DesignSpace
 from gpstudio.engine.arrays import Indices, Matrix, Vector
-from gpstudio.experiments.acquisition import Score
-from gpstudio.experiments.feasibility import nearest_settings
-from gpstudio.experiments.space import DesignSpace
 
 _POOL = 512
 _THIN = 32  # with fewer settings than this in the pool, more are sought by the exact solver

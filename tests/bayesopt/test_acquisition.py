@@ -4,10 +4,10 @@ from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor as Reference
 
 from gpstudio import GaussianProcessRegressor
+from gpstudio.bayesopt import acquisition
+from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective
+from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.estimators.regression.learning import learn_regression
-from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit
-from gpstudio.experiments.response import Response
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(size=(14, 2))
@@ -17,7 +17,7 @@ NEW = np.array([[0.3, 0.9], [0.5, 0.1], [0.25, 0.55]])
 def response(y):
     y = y + np.random.default_rng(1).normal(0, 0.15, len(y))
     model = learn_regression(GaussianProcessRegressor("matern"), X, y, np.ones(len(y)), None)
-    return Response("y", model, np.arange(2))
+    return Surrogate("y", model, np.arange(2))
 
 
 def by_scikit_learn(response, points, also_at=()):
@@ -61,7 +61,7 @@ def test_log_between_keeps_its_digits_in_both_tails():
 @pytest.mark.parametrize("limited", [False, True])
 @pytest.mark.parametrize("aim", [{}, {"sign": -1.0}, {"value": 1.75}])
 def test_gain_and_chance_match_plain_monte_carlo(target, limit, aim, limited):
-    aim, limits, rng = Aim(target, **aim), [limit] * limited, np.random.default_rng(2)
+    aim, limits, rng = Objective(target, **aim), [limit] * limited, np.random.default_rng(2)
     new = NEW + np.array([0.55 * (aim.sign < 0), 0]) * [[1], [0.8], [1.2]]
     anchors = np.vstack([X, [[0.35, 0.7]]])  # the last is under way
 

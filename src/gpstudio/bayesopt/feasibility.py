@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import Bounds, LinearConstraint, milp
 
+from gpstudio.bayesopt.space import Constraint, DesignSpace
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments.space import Constraint, DesignSpace
 
 _NODES = 2000  # a count and not a time, so that a slower machine gives the same answer
 

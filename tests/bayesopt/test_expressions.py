@@ -3,7 +3,7 @@ from math import inf
 import pytest
 
 from gpstudio import GPStudioError
-from gpstudio.experiments.expressions import read_assignment, read_relations
+from gpstudio.bayesopt.expressions import read_assignment, read_relations
 
 COLUMNS = ["a", "b", "Ni-Co", "Ni", "flow (L/min)", "水泥（kg）", "2θ", "x=y", "e1", "C++"]
 

@@ -23,7 +23,7 @@ _WIDENING, _MOST_WIDENING = 3.0, 4.0
 
 
 @dataclass(frozen=True)
-class Response:
+class Surrogate:
     """A measured column's model, over the points of a design space."""
 
     name: str
@@ -66,9 +66,9 @@ class Response:
         return np.asarray(np.minimum(chances, ndtr(z)))
 
 
-def fit_response(
+def fit_surrogate(
     values: pd.Series, points: Matrix, inputs: Indices, categories: Indices, sign: float = 0.0
-) -> Response:
+) -> Surrogate:
     """`categories` are the variables that hold labels. `sign` says which way is better, if any."""
     known = values.notna().to_numpy()
     X, y = points[known][:, inputs], values[known].to_numpy(float)
@@ -89,7 +89,7 @@ def fit_response(
         hides_a_find = (sign * (y[chosen.outliers] - np.median(y)) > 0).any()
         if (chosen.structure.transform != "identity" or wild) and not hides_a_find:
             model = chosen
-    return _recentred(Response(str(values.name), model, inputs, tuple(wild)), sign)
+    return _recentred(Surrogate(str(values.name), model, inputs, tuple(wild)), sign)
 
 
 def _is_strained(model: Regression, y: Vector) -> bool:
@@ -102,7 +102,7 @@ def _is_strained(model: Regression, y: Vector) -> bool:
     return bool(negative or misses.max() > _WILD_SDS * min(np.median(misses) / 0.674, 1.0))
 
 
-def _recentred(response: Response, sign: float) -> Response:
+def _recentred(response: Surrogate, sign: float) -> Surrogate:
     """Choose what the model expects far from every row.
 
     A campaign's rows crowd round the best settings, so their plain mean would promise too much of

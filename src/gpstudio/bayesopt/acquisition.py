@@ -14,9 +14,9 @@ import numpy as np
 from scipy.special import erfcx, log_ndtr, ndtri
 from scipy.stats import qmc
 
+from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.engine.arrays import Array, Matrix, Vector
 from gpstudio.estimators.regression.predictive import Predictive
-from gpstudio.experiments.response import Response
 
 Score = Callable[[Matrix], Vector]  # points to the logarithm of their worth
 
@@ -29,7 +29,7 @@ _LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
 
 @dataclass(frozen=True)
 class Limit:
-    response: Response
+    response: Surrogate
     low: float
     high: float
 
@@ -53,10 +53,10 @@ class Limit:
 
 
 @dataclass(frozen=True)
-class Aim:
+class Objective:
     """To raise the target (sign 1), to lower it (sign −1) or to bring it to a value."""
 
-    response: Response
+    response: Surrogate
     sign: float = 1.0
     value: float | None = None
 
@@ -82,7 +82,7 @@ class Aim:
 class Draws:
     """Joint draws of a response at some anchors, and its distribution elsewhere given each."""
 
-    def __init__(self, response: Response, anchors: Matrix, normals: Matrix) -> None:
+    def __init__(self, response: Surrogate, anchors: Matrix, normals: Matrix) -> None:
         Z = response.place(anchors)
         mean, covariance = response.posterior.joint(Z)
         # Settings that all but coincide leave directions with no variance, which are dropped.
@@ -104,7 +104,9 @@ class Draws:
 class Improvement:
     """The prospects of new points against the best of some anchors that meets the limits."""
 
-    def __init__(self, aim: Aim, limits: Sequence[Limit], anchors: Matrix, normals: Array) -> None:
+    def __init__(
+        self, aim: Objective, limits: Sequence[Limit], anchors: Matrix, normals: Array
+    ) -> None:
         self._aim, self._target = aim, Draws(aim.response, anchors, normals[0])
         self._limits = [
             (limit, Draws(limit.response, anchors, own))
@@ -140,7 +142,7 @@ def normal_draws(responses: int, anchors: int, count: int, rng: np.random.Genera
     return np.ascontiguousarray(normals.T)
 
 
-def rivals(aim: Aim, limits: Sequence[Limit], measured: Matrix) -> Matrix:
+def rivals(aim: Objective, limits: Sequence[Limit], measured: Matrix) -> Matrix:
     """The measured settings that may well be the best, likeliest first."""
     latent = aim.response.posterior.latent(aim.response.place(measured))
     merit, doubt = aim.merit(latent.mean), _RIVAL_SDS * np.sqrt(latent.variance)
@@ -160,14 +162,14 @@ def log_chance_of_limits(limits: Sequence[Limit], points: Matrix) -> Vector:
 
 
 def information(
-    response: Response, limits: Sequence[Limit], placed: Matrix, reference: Matrix
+    response: Surrogate, limits: Sequence[Limit], placed: Matrix, reference: Matrix
 ) -> Score:
     """How much a point would cut the variance over `reference`, once `placed` are measured."""
     model = response.model
     if len(placed):  # what they will measure has no bearing on the variance
         X = placed[:, response.inputs]
         model = model.updated(X, model.mean(X), np.ones(len(X)), None)
-    predict = Response(response.name, model, response.inputs).posterior.against(
+    predict = Surrogate(response.name, model, response.inputs).posterior.against(
         response.place(reference)
     )
     relevance = log_chance_of_limits(limits, reference)

@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from gpstudio.bayesopt import acquisition
+from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective, Score
+from gpstudio.bayesopt.search import Ranking, Search
+from gpstudio.bayesopt.space import DesignSpace
+from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.engine.arrays import Matrix
 from gpstudio.errors import GPStudioError
-from gpstudio.experiments import acquisition
-from gpstudio.experiments.acquisition import Aim, Improvement, Limit, Score
-from gpstudio.experiments.response import Response
-from gpstudio.experiments.search import Ranking, Search
-from gpstudio.experiments.space import DesignSpace
 
 _REFERENCE = 256
 _NEIGHBOURS = 128
@@ -24,8 +24,8 @@ class Campaign:
     """The experiments so far, and what they are for."""
 
     space: DesignSpace
-    target: Response
-    aim: Aim | None  # None to explore
+    target: Surrogate
+    aim: Objective | None  # None to explore
     limits: Sequence[Limit]
     measured: Matrix
     pending: Matrix
@@ -35,7 +35,7 @@ class Campaign:
         assert self.aim is not None
         return acquisition.rivals(self.aim, self.limits, self.measured)
 
-    def worth(
+    def acquisition(
         self, reference: Matrix, size: int, rng: np.random.Generator
     ) -> Callable[[Matrix], Score]:
         """The score of a further point, given the points chosen so far."""
@@ -56,7 +56,7 @@ def choose_batch(
     campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator, *, complete: bool
 ) -> Matrix:
     """A `complete` pool holds every setting that may be chosen; any other is only a start."""
-    space, worth = campaign.space, campaign.worth(rng.permutation(pool), size, rng)
+    space, worth = campaign.space, campaign.acquisition(rng.permutation(pool), size, rng)
     finder = Ranking(space, pool) if complete else Search(space, pool, rng)
     if isinstance(finder, Search) and campaign.aim is not None:
         finder.add_neighbours(campaign.rivals[:_LEADERS], _NEIGHBOURS)
