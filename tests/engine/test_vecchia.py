@@ -11,7 +11,7 @@ from gpstudio.engine.low_rank import Features
 from gpstudio.engine.posterior import condition
 from gpstudio.engine.sites import LabelEvidence, Labels
 from gpstudio.engine.vecchia import labels as local
-from gpstudio.engine.vecchia.evidence import SquaredError, VecchiaEvidence
+from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaEvidence
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.tree import Tree
 from gpstudio.estimators.blueprint import Inputs, Priors, draw_up

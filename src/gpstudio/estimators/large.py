@@ -19,7 +19,7 @@ from gpstudio.engine.optimize import Objective, Optimum
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior, condition
 from gpstudio.engine.threads import one_blas_thread
-from gpstudio.engine.vecchia.evidence import SquaredError, VecchiaEvidence
+from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaEvidence
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.estimators.methods import GaussianTrial, MethodName
 from gpstudio.estimators.optimizer import Climb

@@ -5,7 +5,7 @@ matrix holds only its entries below the diagonal, row after row: (a, b) is at a(
 """
 
 from gpstudio.engine.arrays import Array, Indices, Matrix
-from gpstudio.engine.vecchia.lanes import (
+from gpstudio.engine.vecchia.simd import (
     below,
     compiled,
     inlined,

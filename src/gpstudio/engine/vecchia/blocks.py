@@ -10,8 +10,8 @@ from gpstudio.engine.coordinates import Coordinates
 from gpstudio.engine.dense import NotPositiveDefiniteError
 from gpstudio.engine.pairs import Evaluation, Rows, Term
 from gpstudio.engine.threads import parallel_map
-from gpstudio.engine.vecchia import algebra, lanes
-from gpstudio.engine.vecchia.lanes import LANES
+from gpstudio.engine.vecchia import algebra, simd
+from gpstudio.engine.vecchia.simd import LANES
 
 Result = TypeVar("Result")
 
@@ -46,7 +46,7 @@ class Blocks:
         """(groups, columns, size, LANES), from tables with a line per row."""
         table = np.ascontiguousarray(table, float)
         own_table = table if own_table is None else np.ascontiguousarray(own_table, float)
-        out = lanes.empty(self.groups, table.shape[1], self.size)
+        out = simd.empty(self.groups, table.shape[1], self.size)
         algebra.gather(self.members, table, own_table, out)
         return out
 
@@ -73,7 +73,7 @@ class Blocks:
         return matrix[self.members[:, later], self.members[:, earlier]]
 
     def _pair_up(self, points: Array, distances: bool) -> Array:
-        out = lanes.empty(*self.shape[:-1])
+        out = simd.empty(*self.shape[:-1])
         algebra.pair_up(points, distances, out)
         return out
 
@@ -91,7 +91,7 @@ class Factors:
         own = None if own_variances is None else own_variances[:, None]
         diagonal = blocks.gather(variances[:, None], own)[:, 0]
         diagonal[blocks.members < 0] = np.inf
-        self.L, self.scales = lanes.empty(*K.shape[:-1]), lanes.empty(blocks.groups, blocks.size)
+        self.L, self.scales = simd.empty(*K.shape[:-1]), simd.empty(blocks.groups, blocks.size)
         self.jitter, failed, raised = 0.0, np.empty(blocks.groups, np.int64), diagonal
         for share in _RELATIVE_JITTERS:
             algebra.factorize(K, raised, self.L, self.scales, failed)

@@ -10,8 +10,8 @@ import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
 from gpstudio.engine.threads import parallel_map
-from gpstudio.engine.vecchia import lanes
-from gpstudio.engine.vecchia.lanes import (
+from gpstudio.engine.vecchia import simd
+from gpstudio.engine.vecchia.simd import (
     LANES,
     below,
     compiled,
@@ -72,7 +72,7 @@ class Tree:
         def search(first: int) -> None:
             part = slice(first, first + _QUERIES_PER_TASK)
             tree = self._leaves, self._boxes, self._first_branch, self.order
-            scratch = lanes.empty(_LEAF // LANES), lanes.empty(-(-count // LANES))
+            scratch = simd.empty(_LEAF // LANES), simd.empty(-(-count // LANES))
             stack = np.empty(32 * LANES, np.int64), np.empty(32 * LANES)
             _search(*tree, queries[part], limits[part], *scratch, *stack, found[part])
 
@@ -105,7 +105,7 @@ def _in_lanes(table: Matrix, size: int) -> Array:
 
 
 def _aligned(array: Array) -> Array:
-    copy = lanes.empty(*array.shape[:-1])
+    copy = simd.empty(*array.shape[:-1])
     copy[:] = array
     return copy
 

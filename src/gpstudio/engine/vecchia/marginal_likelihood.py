@@ -14,7 +14,7 @@ import numpy as np
 from gpstudio.engine.arrays import Array, Gaussian, Matrix, Observations, Vector
 from gpstudio.engine.optimize import Slope
 from gpstudio.engine.pairs import Diagonal, Rows, Term
-from gpstudio.engine.vecchia import algebra, lanes
+from gpstudio.engine.vecchia import algebra, simd
 from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.space import Space, keenness
@@ -161,7 +161,7 @@ class _Densities:
         blocks = Blocks(self.rows, evidence.neighbours[part], self.rows, evidence.own[part])
         factors = Factors(evidence.term, blocks, self.variances)
         whitened = factors.whiten(blocks.gather(self.y))
-        vectors = lanes.empty(blocks.groups, 1 + self.y.shape[1], blocks.size)
+        vectors = simd.empty(blocks.groups, 1 + self.y.shape[1], blocks.size)
         vectors[:, 0], vectors[:, 1:] = 0.0, whitened
         vectors[:, 0, -1], vectors[:, 1:, -1] = 1.0, 0.0
         return blocks, factors, factors.unwhiten(vectors), blocks.per_row(whitened[:, :, -1])
@@ -178,7 +178,7 @@ class _Densities:
 
         # uᵀ∂K u is the change in a row's log variance; each other product is the change in a
         # target's mean, in standard deviations.
-        changes = lanes.empty(p, 1 + targets, blocks.groups)
+        changes = simd.empty(p, 1 + targets, blocks.groups)
         algebra.dot_each(self._pushes(blocks, factors, vectors[:, 0].copy()), vectors, changes)
         changes = changes.reshape(p, 1 + targets, -1)[:, :, : blocks.count]
         by_variance, by_mean = changes[:, :1], changes[:, 1:]
@@ -195,7 +195,7 @@ class _Densities:
 
     def _pushes(self, blocks: Blocks, factors: Factors, u: Array) -> Array:
         """∂K u, for every hyperparameter."""
-        pushes = lanes.empty(blocks.groups, len(self.rows.theta), blocks.size)
+        pushes = simd.empty(blocks.groups, len(self.rows.theta), blocks.size)
         pushes.fill(0.0)
         for derivative in factors.evaluation.derivatives():
             M, by, scale = derivative.product(blocks.shape), derivative.by, float(derivative.scale)
