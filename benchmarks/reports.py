@@ -19,7 +19,7 @@ from gpstudio.report.contents import Contents, contents
 from gpstudio.report.drawing import fonts, journal_style, save_chart
 from gpstudio.report.folder import write_folder
 from gpstudio.report.overflow import spill
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import write_workbook
 
 
@@ -46,7 +46,7 @@ def usual_figures(listed: Contents, folder: Path) -> None:
 
 
 def our_workbook(listed: Contents, folder: Path) -> None:
-    sheets = (spill(sheet, folder, Words("zh")) for sheet in listed.sheets)
+    sheets = (spill(sheet, folder, Translator("zh")) for sheet in listed.sheets)
     write_workbook(folder / "ours.xlsx", sheets)
 
 

@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.charts import marks
 from gpstudio.report.drawing import ORANGE, fonts
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 
 
 def plot_errorbar(
@@ -32,13 +32,13 @@ def plot_errorbar(
     )
     if not np.isfinite([truth, mean, std]).all() or (std < 0).any():
         raise GPStudioError("figures.not-finite")
-    say, ax = Words(lang), _axes(ax)
+    say, ax = Translator(lang), _axes(ax)
     ax.set_xlabel(say.header("truth"), **_font(lang))
     ax.set_ylabel(say.header("prediction"), **_font(lang))
     marks.truth_against_prediction(ax, truth, mean, std, say)
     if np.ptp(truth) > 0:
         r2 = 1 - np.mean((truth - mean) ** 2) / truth.var()
-        ax.text(0.04, 0.97, f"R² = {plain.number(r2)}", transform=ax.transAxes, va="top")
+        ax.text(0.04, 0.97, f"R² = {formatting.number(r2)}", transform=ax.transAxes, va="top")
     return ax
 
 
@@ -60,7 +60,7 @@ def plot_interval(
     if vectors[0].dtype.kind not in "iufM":
         raise GPStudioError("figures.not-ordered")
     order = np.argsort(vectors[0], kind="stable")
-    say, ax = Words(lang), _axes(ax)
+    say, ax = Translator(lang), _axes(ax)
     along, centre, low, high = (vector[order] for vector in vectors)
     line, shade = marks.band(ax, along, centre, low, high)
     line.set_label(say.header("prediction"))

@@ -8,7 +8,7 @@ import pytest
 from gpstudio.errors import GPStudioError
 from gpstudio.report import overflow
 from gpstudio.report.blocks import Sheet, Table
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import write_frames, write_workbook
 
 TEXTS = ["=1+1", "{=1+1}", "+1", "@x", "http://example.com", "<r><t>x</t></r>", "007", "1e5"]
@@ -70,7 +70,7 @@ def test_a_titled_sheet_is_pleasant_to_open(tmp_path):
 )
 def test_a_table_too_big_for_a_sheet_goes_whole_to_csv(tmp_path, frame):
     sheet = overflow.spill(
-        Sheet("Raw data", (Table("raw", "Title", frame),)), tmp_path, Words("en")
+        Sheet("Raw data", (Table("raw", "Title", frame),)), tmp_path, Translator("en")
     )
     write_workbook(tmp_path / "a.xlsx", [sheet])
     pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "Raw data.csv"), frame)

@@ -10,7 +10,7 @@ from http.client import HTTPConnection
 import pytest
 
 from gpstudio.cli import main
-from gpstudio.report.digest import Digest
+from gpstudio.report.page_data import PageData
 from gpstudio.web.guard import UPLOAD_BYTES
 from gpstudio.web.store import Store
 
@@ -35,7 +35,7 @@ def saved(server):
     """A result, with a private file beside it and another outside the results folder."""
     folder = server.out / "by hand"
     folder.mkdir(parents=True)
-    Digest("predictions", "title", "source", "out.csv").write(folder, "en")
+    PageData("predictions", "title", "source", "out.csv").write(folder, "en")
     (folder / "report.html").write_text("<p>inside")
     for private in (server.out, server.out.parent):
         (private / "private.txt").write_text("private")

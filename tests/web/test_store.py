@@ -1,7 +1,7 @@
 import pytest
 
 from gpstudio.options import ReadOptions
-from gpstudio.report.digest import Digest
+from gpstudio.report.page_data import PageData
 from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.jobs import Job
 from gpstudio.web.store import Store
@@ -46,7 +46,7 @@ def test_two_results_of_one_name_are_both_kept(tmp_path):
     for title in ("first", "second"):
         draft = tmp_path / ".job" / "result"
         draft.mkdir(parents=True)
-        Digest("study", title, "", "").write(draft, "en")
+        PageData("study", title, "", "").write(draft, "en")
         store.publish(draft)
     assert {result.digest("zh").title for result in store.results()} == {"first", "second"}
 

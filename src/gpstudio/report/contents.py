@@ -12,7 +12,7 @@ from gpstudio.report.charts.regression import regression_charts
 from gpstudio.report.document import Document, caption, label
 from gpstudio.report.prose.outline import compose
 from gpstudio.report.tables import explanations, rows, scores, settings, verdicts
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import ClassDiagnostics, RegressionDiagnostics, StudyResult
 
 _FOLD_SHEETS = 50  # the validation sheet holds every fold, however many
@@ -33,7 +33,7 @@ class Contents:
 
 
 def contents(result: StudyResult, language: Language) -> Contents:
-    say = Words(language)
+    say = Translator(language)
     of_task = regression_charts if result.data.task == "regression" else classification_charts
     charts = [*of_task(result, say), *overview_charts(result, say)]
     charts += explanation_charts(result, say)
@@ -45,7 +45,7 @@ def contents(result: StudyResult, language: Language) -> Contents:
     return Contents(document, tuple(_sheets(result, tables, say)))
 
 
-def _tables(result: StudyResult, say: Words) -> Iterator[Table]:
+def _tables(result: StudyResult, say: Translator) -> Iterator[Table]:
     for table in (
         *(rows.raw, rows.processed, rows.training, rows.testing, rows.predictions, rows.validation),
         *(scores.metrics, scores.folds, explanations.relevance, settings.flat, settings.grouped),
@@ -74,7 +74,7 @@ def _tables(result: StudyResult, say: Words) -> Iterator[Table]:
             yield explanations.effects(found, say)
 
 
-def _sheet_plan(result: StudyResult, say: Words) -> Iterator[tuple[str, Sequence[str]]]:
+def _sheet_plan(result: StudyResult, say: Translator) -> Iterator[tuple[str, Sequence[str]]]:
     """Each sheet's name and the names of its tables, in the workbook's order."""
 
     def each(names: str) -> Iterator[tuple[str, Sequence[str]]]:
@@ -89,7 +89,7 @@ def _sheet_plan(result: StudyResult, say: Words) -> Iterator[tuple[str, Sequence
     yield say("report.sheet.description"), ["numbers", "categories"]
 
 
-def _sheets(result: StudyResult, tables: dict[str, Table], say: Words) -> Iterator[Sheet]:
+def _sheets(result: StudyResult, tables: dict[str, Table], say: Translator) -> Iterator[Sheet]:
     count = 0
     for name, wanted in _sheet_plan(result, say):
         present = [tables[key] for key in wanted if key in tables]

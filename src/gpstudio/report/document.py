@@ -9,9 +9,9 @@ from typing import Literal
 
 import pandas as pd
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Math, Table
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 
 ASSETS = Path(__file__).parent / "assets"
 Kind = Literal["table", "figure", "equation"]
@@ -32,7 +32,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Document:
-    say: Words
+    say: Translator
     title: str
     subtitle: str
     blocks: tuple[Block, ...]
@@ -67,16 +67,16 @@ class Document:
         return f"[{self.references.index(key) + 1}]"
 
 
-def label(say: Words, kind: Kind, number: int) -> Label:
+def label(say: Translator, kind: Kind, number: int) -> Label:
     return Label(kind, say(f"report.label.{kind}"), number)
 
 
-def caption(say: Words, numbered: Label, title: str) -> str:
+def caption(say: Translator, numbered: Label, title: str) -> str:
     return f"{numbered}{caption_tail(say, title)}"
 
 
-def caption_tail(say: Words, title: str) -> str:
-    return say("report.label.caption", title=plain.printable(title))
+def caption_tail(say: Translator, title: str) -> str:
+    return say("report.label.caption", title=formatting.printable(title))
 
 
 def formula(key: str, form: Literal["mathml", "omml"]) -> str:
@@ -106,15 +106,15 @@ def text_columns(table: Table) -> list[TextColumn]:
 
 def _text_column(table: Table, header: str, values: pd.Series, first: bool) -> TextColumn:
     cells: list[str | Math] = []
-    for value, size in zip(values, plain.sizes(table, values), strict=True):
+    for value, size in zip(values, formatting.sizes(table, values), strict=True):
         if isinstance(value, Math):
             cells.append(value)
         elif header in table.percent:
-            cells.append(plain.percent(value))
+            cells.append(formatting.percent(value))
         else:
-            cells.append(plain.cell_text(value, size))
+            cells.append(formatting.cell_text(value, size))
     numeric = not any(isinstance(value, str | Math) for value in values)
     # Set flush left, a word or two would run into the numbers before it.
-    brief = all(isinstance(cell, Math) or plain.width(cell) <= 10 for cell in cells)
+    brief = all(isinstance(cell, Math) or formatting.width(cell) <= 10 for cell in cells)
     align: Literal["left", "center"] = "center" if brief and not first else "left"
-    return TextColumn(plain.printable(header), cells, "right" if numeric else align)
+    return TextColumn(formatting.printable(header), cells, "right" if numeric else align)

@@ -13,9 +13,9 @@ from gpstudio.bayesopt.constraints import shown
 from gpstudio.bayesopt.plan import LEVEL, Forecast, Plan
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, message
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Sheet, Table
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.report.workbook import MOST_COLUMNS, has_overlong_text, write_workbook
 
 
@@ -26,7 +26,7 @@ def write_plan(
     from gpstudio.report.charts.experiments import batch_chart
     from gpstudio.report.drawing import save_chart
 
-    say = Words(language)
+    say = Translator(language)
     runs = Table("runs", "", _continued(rows, plan), rounding="none")
     if runs.frame.shape[1] > MOST_COLUMNS or has_overlong_text(runs.frame):
         raise GPStudioError("report.too-big-for-excel", path=str(workbook))
@@ -51,7 +51,7 @@ def _continued(rows: pd.DataFrame, plan: Plan) -> pd.DataFrame:
 
 def predictions(plan: Plan, language: Language) -> Table:
     """No header here is the target's own name, so this sheet is never taken for the data."""
-    say, size = Words(language), len(plan.settings)
+    say, size = Translator(language), len(plan.settings)
     results: list[tuple[str, object]] = []
     chances = []
     for forecast in plan.forecasts:
@@ -87,11 +87,11 @@ def as_text(plan: Plan, language: Language) -> list[list[str]]:
     columns = []
     for name, values in table.frame.items():
         if name in table.percent:
-            cells = [plain.percent(value) for value in values]
+            cells = [formatting.percent(value) for value in values]
         elif values.dtype.kind == "f":
             cells = _aligned([*map(shown, values)])
         else:
-            cells = [*map(plain.printable, values)]
+            cells = [*map(formatting.printable, values)]
         columns.append([name, *cells])
     return [list(row) for row in zip(*columns, strict=True)]
 
@@ -123,7 +123,7 @@ def _limit(plan: Plan, column: str) -> str:
     return f"{shown(low)} ≤ " * (low > -np.inf) + f"{column} ≤ {shown(high)}"
 
 
-def _about(plan: Plan, say: Words) -> Table:
+def _about(plan: Plan, say: Translator) -> Table:
     target, goal = plan.problem.target, plan.options.goal
     key, value = (goal, "") if isinstance(goal, str) else ("value", shown(goal))
     best: list[str | Message] = []

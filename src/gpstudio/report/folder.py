@@ -11,12 +11,12 @@ from gpstudio.model_file import save_model
 from gpstudio.options import StudyOptions
 from gpstudio.report import records, scripts
 from gpstudio.report.blocks import Chart
+from gpstudio.report.build_page_data import study_page_data
 from gpstudio.report.contents import Contents, contents
-from gpstudio.report.digests import study_digest
 from gpstudio.report.drawing import save_chart
 from gpstudio.report.overflow import spill
 from gpstudio.report.tables.verdicts import DATA_FOLDER
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import write_workbook
 from gpstudio.study.result import StudyResult
 from gpstudio.tables import write_csv
@@ -29,7 +29,7 @@ def write_folder(
     progress: Callable[[int, int], None] | None = None,
 ) -> Path:
     """Write a new folder inside `out` and return it. `progress` gets (steps done, steps)."""
-    say, listed = Words(language), contents(result, language)
+    say, listed = Translator(language), contents(result, language)
 
     def name(stamp: str) -> str:
         return say("report.folder", stamp=stamp)
@@ -39,7 +39,7 @@ def write_folder(
         workbook = folder / f"{name(stamp)}.xlsx"
         steps += [
             partial(_write_sheets, workbook, listed, say),
-            partial(study_digest(result, listed.document, workbook).write, folder, language),
+            partial(study_page_data(result, listed.document, workbook).write, folder, language),
             partial(_write_reusable, folder, stamp, result, say),
         ]
         if not result.options.quick:
@@ -60,7 +60,7 @@ def _write_chart(folder: Path, chart: Chart, options: StudyOptions) -> None:
         write_csv(chart.data, folder / DATA_FOLDER / f"{chart.name}.csv")
 
 
-def _write_sheets(path: Path, listed: Contents, say: Words) -> None:
+def _write_sheets(path: Path, listed: Contents, say: Translator) -> None:
     write_workbook(path, (spill(sheet, path.parent, say) for sheet in listed.sheets))
 
 
@@ -73,7 +73,7 @@ def _write_reports(folder: Path, listed: Contents) -> None:
     write_word(folder / "report.docx", listed.document, folder)
 
 
-def _write_reusable(folder: Path, stamp: str, result: StudyResult, say: Words) -> None:
+def _write_reusable(folder: Path, stamp: str, result: StudyResult, say: Translator) -> None:
     """The model, the records and the scripts."""
     save_model(result.model, folder / records.MODEL_FILE)
     if result.final_model is not None:

@@ -2,9 +2,9 @@
 
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import Language
-from gpstudio.report.digest import Verdict
-from gpstudio.report.plain import number, percent, printable, typical_size
-from gpstudio.report.wording import Words
+from gpstudio.report.formatting import number, percent, printable, typical_size
+from gpstudio.report.page_data import Verdict
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import LEVEL, ClassDiagnostics, Estimate, Explanations, StudyResult
 
 _LEADING = {"regression": ("r2", "rmse", "mae"), "classification": ("accuracy", "f1", "auc")}
@@ -12,7 +12,7 @@ _MAIN_INPUTS = 3
 
 
 def headline(result: StudyResult, language: Language) -> list[Verdict]:
-    say = Words(language)
+    say = Translator(language)
     doubt = "intervals" if result.data.task == "regression" else "probabilities"
     parts = {
         "accuracy": [accuracy(result, say)],
@@ -33,7 +33,7 @@ def leading_scores(result: StudyResult) -> dict[str, str]:
     return {key: number(metrics[key]) for key in _LEADING[result.data.task] if key in metrics}
 
 
-def accuracy(result: StudyResult, say: Words) -> str:
+def accuracy(result: StudyResult, say: Translator) -> str:
     test, cv, leading = result.test, result.cv, leading_scores(result)
     scores = [_score(result, key, value, say) for key, value in leading.items()]
     first = next(iter(leading))
@@ -52,13 +52,13 @@ def accuracy(result: StudyResult, say: Words) -> str:
     )
 
 
-def _score(result: StudyResult, metric: str, value: str, say: Words) -> str:
+def _score(result: StudyResult, metric: str, value: str, say: Translator) -> str:
     averaged = len(result.data.classes) > 2 and metric != "accuracy"
     name = say.lower(say.metric(metric))
     return say("headline.macro-score" if averaged else "headline.score", metric=name, value=value)
 
 
-def _cross_validated(result: StudyResult, metric: str, say: Words) -> str:
+def _cross_validated(result: StudyResult, metric: str, say: Translator) -> str:
     cv = result.cv
     if metric == "r2" and _found(result, "small-folds"):
         return say("headline.cv-pooled", value=number(cv.pooled.metrics[metric]))
@@ -72,7 +72,7 @@ def _found(result: StudyResult, code: str) -> bool:
     return any(finding.code == code for finding in result.findings)
 
 
-def uncertainty(result: StudyResult, say: Words) -> str:
+def uncertainty(result: StudyResult, say: Translator) -> str:
     checks = result.diagnostics
     if isinstance(checks, ClassDiagnostics):
         rate = checks.hit_rate
@@ -98,7 +98,7 @@ def _judged(verdict: str, observed: Estimate, promised: float) -> str:
     )
 
 
-def against_baselines(result: StudyResult, say: Words) -> str:
+def against_baselines(result: StudyResult, say: Translator) -> str:
     if (comparison := result.comparison) is None:
         return say("headline.baselines.skipped")
     # A loss or a tie is told even where the baseline with the lowest loss was clearly beaten.
@@ -119,7 +119,7 @@ def against_baselines(result: StudyResult, say: Words) -> str:
     )
 
 
-def main_inputs(result: StudyResult, say: Words) -> str:
+def main_inputs(result: StudyResult, say: Translator) -> str:
     if _found(result, "no-signal"):
         return say("headline.inputs.no-signal")
     if len(result.data.features) == 1:
@@ -135,7 +135,7 @@ def main_inputs(result: StudyResult, say: Words) -> str:
     return say(f"headline.inputs.{key}", inputs=named)
 
 
-def _by_permutation(found: Explanations, say: Words) -> str:
+def _by_permutation(found: Explanations, say: Translator) -> str:
     shuffled = found.permutation
     lines = zip(shuffled.columns, shuffled.mean, shuffled.std, strict=True)
     # An increase within the scatter of the shuffles, or a sliver of the largest, is no evidence.
@@ -151,7 +151,7 @@ def _by_permutation(found: Explanations, say: Words) -> str:
     )
 
 
-def _findings(result: StudyResult, say: Words) -> list[str]:
+def _findings(result: StudyResult, say: Translator) -> list[str]:
     return [
         say("headline.finding", severity=say(f"report.severity.{each.severity}"), text=each.message)
         for each in result.findings
@@ -162,10 +162,10 @@ def _size(estimate: Estimate) -> float:
     return typical_size([estimate.low, estimate.high])
 
 
-def _range(estimate: Estimate, say: Words) -> str:
+def _range(estimate: Estimate, say: Translator) -> str:
     size = _size(estimate)
     return say("headline.range", low=number(estimate.low, size), high=number(estimate.high, size))
 
 
-def _share_range(estimate: Estimate, say: Words) -> str:
+def _share_range(estimate: Estimate, say: Translator) -> str:
     return say("headline.range", low=percent(estimate.low), high=percent(estimate.high))

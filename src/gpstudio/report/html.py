@@ -6,7 +6,7 @@ from pathlib import Path
 
 import jinja2
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.document import ASSETS, Document, caption_tail, formula, text_columns
 
 
@@ -29,7 +29,9 @@ def _template() -> jinja2.Template:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(printable=plain.printable, kind=lambda item: type(item).__name__)
+    environment.filters.update(
+        printable=formatting.printable, kind=lambda item: type(item).__name__
+    )
     environment.globals.update(
         caption_tail=caption_tail, formula=formula, text_columns=text_columns, zip=zip
     )

@@ -4,7 +4,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from gpstudio.report.blocks import Sheet
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import MOST_COLUMNS, has_overlong_text
 from gpstudio.tables import write_csv
 
@@ -12,7 +12,7 @@ MOST_ROWS, MOST_CELLS = 10_000, 300_000
 _SAMPLE_ROWS, _SAMPLE_CELLS = 500, 30_000
 
 
-def spill(sheet: Sheet, folder: Path, say: Words) -> Sheet:
+def spill(sheet: Sheet, folder: Path, say: Translator) -> Sheet:
     """The sheet as it is; or its first rows, with a note that names the CSV file now written."""
     table, *others = sheet.tables
     rows, columns = table.frame.shape

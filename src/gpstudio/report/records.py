@@ -12,7 +12,7 @@ import numpy as np
 
 from gpstudio import __version__
 from gpstudio.estimators.summary import ModelSummary, Relevance
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import ClassDiagnostics, Explanations, StudyResult
 
 MODEL_FILE = "gaussian_process_model.pkl"
@@ -37,7 +37,7 @@ def _plain(value: Any) -> Any:
     return None if isinstance(value, float) and not np.isfinite(value) else value
 
 
-def results(result: StudyResult, say: Words) -> Record:
+def results(result: StudyResult, say: Translator) -> Record:
     data, split, cv = result.data, result.split, result.cv
     comparison, found = result.comparison, result.explanations
     return {
@@ -81,7 +81,7 @@ def results(result: StudyResult, say: Words) -> Record:
     }
 
 
-def model_metadata(result: StudyResult, inputs: list[Path], say: Words) -> Record:
+def model_metadata(result: StudyResult, inputs: list[Path], say: Translator) -> Record:
     """`inputs` are the copies of the input and, if there is one, of the test file."""
     files = {MODEL_FILE: {"rows": len(result.split.train), "note": say("report.model.tested")}}
     if result.final_model is not None:

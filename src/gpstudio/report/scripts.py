@@ -8,7 +8,7 @@ from string import Template
 
 from gpstudio.report.document import ASSETS
 from gpstudio.report.records import MODEL_FILE
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.tables import write_csv
 
@@ -34,14 +34,14 @@ def _copy(source: Source, folder: Path) -> Path:
     return path
 
 
-def write_predict_script(folder: Path, result: StudyResult, say: Words) -> None:
+def write_predict_script(folder: Path, result: StudyResult, say: Translator) -> None:
     columns = "".join(f"\n#   {name!r}" for name in result.data.features)
     values = {"model": repr(MODEL_FILE), "columns": columns, "language": repr(say.language)}
     _write(folder / "predict_template.py", "predict", values, say)
 
 
 def write_repro_script(
-    folder: Path, stamp: str, result: StudyResult, inputs: list[Path], say: Words
+    folder: Path, stamp: str, result: StudyResult, inputs: list[Path], say: Translator
 ) -> None:
     source, *test = (path.relative_to(folder).as_posix() for path in inputs)
     options = result.options.as_arguments()
@@ -65,7 +65,7 @@ def _own_csv(result: StudyResult) -> dict[str, object]:
     return {**layout, "categorical": categorical, "task": result.data.task}
 
 
-def _write(path: Path, name: str, values: dict[str, str], say: Words) -> None:
+def _write(path: Path, name: str, values: dict[str, str], say: Translator) -> None:
     template = Template((ASSETS / f"{name}.py.txt").read_text(encoding="utf-8"))
     sentences = set(template.get_identifiers()) - set(values)
     worded = {key: say(f"report.{name}.{key}") for key in sentences}

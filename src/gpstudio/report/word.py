@@ -15,7 +15,7 @@ from docx.shared import Emu, Inches, Mm
 from docx.table import Table as WordTable
 from docx.text.paragraph import Paragraph as WordParagraph
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import (
     Block,
     Chart,
@@ -66,7 +66,7 @@ class _Writer:
 
     def front(self) -> None:
         properties = self.file.core_properties
-        properties.title = plain.shorten(self.document.title, 200)
+        properties.title = formatting.shorten(self.document.title, 200)
         properties.author = properties.last_modified_by = properties.comments = ""
         properties.created = properties.modified = datetime.now(UTC)
         self._paragraph("Title", self.document.title)
@@ -108,7 +108,7 @@ class _Writer:
                 run = paragraph.add_run(self.document.citation(span.key))
                 run.font.superscript = self.say.language == "zh"
             case str():
-                run = paragraph.add_run(plain.printable(span))
+                run = paragraph.add_run(formatting.printable(span))
                 if self.say.language == "zh" and "“" in span:  # a full-width mark, in Chinese
                     run._r.get_or_add_rPr().get_or_add_rFonts().set(qn("w:hint"), "eastAsia")
 
@@ -117,7 +117,7 @@ class _Writer:
         if block.role in ("reference", "verdict"):  # these hang
             paragraph.add_run(f"{block.lead}\t").bold = block.role == "verdict"
         elif block.lead:
-            paragraph.add_run(f"{plain.printable(block.lead)}\u2003").bold = True
+            paragraph.add_run(f"{formatting.printable(block.lead)}\u2003").bold = True
         for span in block.spans:
             self._span(paragraph, span)
 
@@ -191,7 +191,7 @@ class _Writer:
         across = block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1)
         run = self._paragraph("Picture").add_run()
         picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(across))
-        picture._inline.docPr.set("descr", plain.printable(block.title))
+        picture._inline.docPr.set("descr", formatting.printable(block.title))
         self._caption(block)
         self._paragraph("Picture Note", block.note)
 
@@ -218,7 +218,9 @@ def _letters(columns: list[TextColumn]) -> list[float]:
 
 def _wanted_letters(column: TextColumn) -> tuple[int, int, int]:
     """The least that a column needs; enough for its cells; and enough for its header too."""
-    cells = max((plain.width(cell) for cell in column.cells if isinstance(cell, str)), default=4)
+    cells = max(
+        (formatting.width(cell) for cell in column.cells if isinstance(cell, str)), default=4
+    )
     header = _header_width(column.header)
     halved = max(map(_header_width, _in_two_lines(column.header).split("\n")))
     least = max(min(cells, 12) if column.align == "left" else cells, min(halved, 16))
@@ -227,7 +229,7 @@ def _wanted_letters(column: TextColumn) -> tuple[int, int, int]:
 
 def _header_width(header: str) -> int:
     """Capitals are half as wide again as digits."""
-    return plain.width(header) + (sum(map(str.isupper, header)) + 1) // 2
+    return formatting.width(header) + (sum(map(str.isupper, header)) + 1) // 2
 
 
 def _in_two_lines(header: str) -> str:
@@ -235,7 +237,9 @@ def _in_two_lines(header: str) -> str:
     gaps = [gap.start() for gap in re.finditer(r"(?<=.)[ （]", header)]
     if not gaps:
         return header
-    cut = min(gaps, key=lambda gap: max(plain.width(header[:gap]), plain.width(header[gap:])))
+    cut = min(
+        gaps, key=lambda gap: max(formatting.width(header[:gap]), formatting.width(header[gap:]))
+    )
     return f"{header[:cut]}\n{header[cut:].lstrip()}"
 
 

@@ -10,7 +10,7 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import nsdecls, qn
 from docx.shared import Mm, Pt, RGBColor
 
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 
 TEXT_WIDTH = Mm(160)
 THREE_LINE = "Three-Line Table"
@@ -72,7 +72,7 @@ _THREE_LINE_STYLE = f"""
 </w:style>"""
 
 
-def manuscript(say: Words) -> Document:
+def manuscript(say: Translator) -> Document:
     document = docx.Document()
     page = document.sections[0]
     page.page_width, page.page_height = Mm(210), Mm(297)

@@ -13,7 +13,7 @@ import pandas as pd
 import xlsxwriter
 
 from gpstudio.errors import GPStudioError
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Sheet, Table
 
 # Excel's own limits.
@@ -73,7 +73,7 @@ class _Formats:
         return self._made[key]
 
     def _number(self, size: float) -> Any:
-        places = plain.decimals(size)
+        places = formatting.decimals(size)
         pattern = "0.000E+00" if places is None else f"0.{'0' * places}".rstrip(".")
         return self(num_format=pattern, **_RIGHT)
 
@@ -152,7 +152,7 @@ class _SheetWriter:
             self.formats.number(value if size is None else size)
             if isinstance(value, float)
             else unrounded
-            for value, size in zip(values.tolist(), plain.sizes(table, values), strict=True)
+            for value, size in zip(values.tolist(), formatting.sizes(table, values), strict=True)
         ]
 
     def _grouped_column(self, table: Table, values: pd.Series, top: int, column: int) -> None:
@@ -168,7 +168,7 @@ class _SheetWriter:
 
     def _cell(self, row: int, column: int, value: Any, style: Any) -> None:
         if isinstance(value, str):
-            long = plain.width(value) > self.widths[column] - 3 or "\n" in value
+            long = formatting.width(value) > self.widths[column] - 3 or "\n" in value
             write = self._wrapped if long else self._text
             write(row, column, value, self.formats(text_wrap=long, **_LEFT))
         elif pd.isna(value) is True:
@@ -194,7 +194,7 @@ class _SheetWriter:
     def _notes_beside_title(self, table: Table) -> None:
         if table.notes:
             edges = np.cumsum([*self.widths, *[8.0] * 20])
-            column = int(np.searchsorted(edges, 1.2 * plain.width(table.title))) + 1
+            column = int(np.searchsorted(edges, 1.2 * formatting.width(table.title))) + 1
             self._text(0, column, " ".join(table.notes), self.formats(**_NOTE))
 
     def _notes_below(self, table: Table, end: int) -> int:
@@ -223,7 +223,9 @@ def _alignment(values: pd.Series) -> Mapping[str, object]:
 
 
 def _lines(value: str, width: float) -> int:
-    return sum(math.ceil(max(plain.width(line), 1) / (width - 3)) for line in value.split("\n"))
+    return sum(
+        math.ceil(max(formatting.width(line), 1) / (width - 3)) for line in value.split("\n")
+    )
 
 
 def _column_widths(tables: Iterable[Table]) -> list[float]:
@@ -231,11 +233,11 @@ def _column_widths(tables: Iterable[Table]) -> list[float]:
     for table in tables:
         widest = _WIDEST_PROSE if table.frame.shape[1] <= 2 else _WIDEST
         for column, (name, values) in enumerate(table.frame.items()):
-            header = min(plain.width(str(name)) + 2, _WIDEST_HEADER)
+            header = min(formatting.width(str(name)) + 2, _WIDEST_HEADER)
             cells = max(map(_cell_width, values.head(200).tolist()), default=0)
             widths[column] = max(widths.get(column, 6), header, min(cells, widest))
     return [width + 4.0 for width in widths.values()]
 
 
 def _cell_width(value: object) -> int:
-    return min(len(str(value)), 9) if isinstance(value, float) else plain.width(str(value))
+    return min(len(str(value)), 9) if isinstance(value, float) else formatting.width(str(value))

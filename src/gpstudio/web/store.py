@@ -20,11 +20,11 @@ from pydantic import TypeAdapter
 
 from gpstudio.atomic_write import atomic_file
 from gpstudio.locales import Language
-from gpstudio.report.digest import DIGEST_FOLDER, Digest
+from gpstudio.report.page_data import PAGE_DATA_FOLDER, PageData
 
 RECORD, INPUTS = "results.json", "repro_inputs"
 
-_DIGEST = TypeAdapter(Digest)
+_DIGEST = TypeAdapter(PageData)
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f\x7f\ud800-\udfff]')
 _DEVICE = re.compile(r"(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))", re.IGNORECASE)
 _LONGEST_STEM = 60
@@ -44,10 +44,10 @@ class Result:
     folder: Path
     created: datetime
 
-    def digest(self, language: Language) -> Digest | None:
+    def digest(self, language: Language) -> PageData | None:
         """In this language, or else the one that the command line wrote. None if it is damaged."""
         try:
-            files = sorted((self.folder / DIGEST_FOLDER).glob("*.json"))
+            files = sorted((self.folder / PAGE_DATA_FOLDER).glob("*.json"))
             best = max(files, key=lambda file: file.stem == language)
             return _DIGEST.validate_json(best.read_bytes())
         except (OSError, ValueError):
@@ -98,7 +98,10 @@ class Store:
 
     def results(self) -> list[Result]:
         """Newest first. The command line files a study of several targets under y_<target>."""
-        marks = [*self.root.glob(f"*/{DIGEST_FOLDER}"), *self.root.glob(f"y_*/*/{DIGEST_FOLDER}")]
+        marks = [
+            *self.root.glob(f"*/{PAGE_DATA_FOLDER}"),
+            *self.root.glob(f"y_*/*/{PAGE_DATA_FOLDER}"),
+        ]
         found = (self._result(m.parent) for m in marks if not m.parent.name.startswith("."))
         return sorted(found, key=lambda result: result.created, reverse=True)
 
@@ -116,7 +119,7 @@ class Store:
 
     def _result(self, folder: Path) -> Result:
         key = _key(bytes(folder.relative_to(self.root)))
-        created = datetime.fromtimestamp((folder / DIGEST_FOLDER).stat().st_mtime)
+        created = datetime.fromtimestamp((folder / PAGE_DATA_FOLDER).stat().st_mtime)
         return Result(key, folder, created)
 
 

@@ -12,22 +12,22 @@ from gpstudio.locales import Language, Message, message
 from gpstudio.model_file import load_model
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
-from gpstudio.report import plain
-from gpstudio.report.digest import Digest, Picture, TextTable, Verdict
-from gpstudio.report.digests import first_rows, study_digest
+from gpstudio.report import formatting
+from gpstudio.report.build_page_data import first_rows, study_page_data
+from gpstudio.report.page_data import PageData, Picture, TextTable, Verdict
 from gpstudio.report.records import MODEL_FILE, write_json
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.store import INPUTS, RECORD
 
-_TRANSLATORS = [Words(language) for language in get_args(Language)]
+_TRANSLATORS = [Translator(language) for language in get_args(Language)]
 _PREDICTED_DIGITS = 6
 
 
 def run_job(request: JobRequest, scratch: Path, progress: Progress) -> Path:
     if request.kind == "study":
         return _study(request, scratch, progress)
-    say = Words(dict(request.options)["lang"])
+    say = Translator(dict(request.options)["lang"])
 
     def name(stamp: str) -> str:
         return say(f"web.folder.{request.kind}", stamp=stamp)
@@ -48,11 +48,13 @@ def _study(request: JobRequest, scratch: Path, progress: Progress) -> Path:
     folder = study.save(scratch, progress=progress)
     for language in {translator.language for translator in _TRANSLATORS} - {study.options.lang}:
         document = contents(study, language).document
-        study_digest(study, document, folder / f"{folder.name}.xlsx").write(folder, language)
+        study_page_data(study, document, folder / f"{folder.name}.xlsx").write(folder, language)
     return folder
 
 
-def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+def _suggest(
+    request: JobRequest, folder: Path, progress: Progress
+) -> Callable[[Translator], PageData]:
     from gpstudio.api.suggest import destination, plan_experiments
     from gpstudio.report.charts.experiments import batch_chart
     from gpstudio.report.experiments import as_text, predictions
@@ -65,13 +67,13 @@ def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Callable[
     shutil.copy(request.file, folder / INPUTS)
     write_json(folder / RECORD, {"options": options.model_dump(mode="json", exclude_none=True)})
 
-    def digest(say: Words) -> Digest:
+    def digest(say: Translator) -> PageData:
         table, chart = predictions(plan, say.language), batch_chart(plan, say)
         headers, *rows = map(tuple, as_text(plan, say.language))
         notes = say.sentences(*table.notes)
-        target = plain.printable(plan.problem.target)
+        target = formatting.printable(plan.problem.target)
         following = message("web.result.next-round", column=target)
-        return Digest(
+        return PageData(
             request.kind,
             say("web.title.suggestions", target=target),
             request.file.name,
@@ -90,7 +92,9 @@ def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Callable[
     return digest
 
 
-def _predict(request: JobRequest, folder: Path, progress: Progress) -> Callable[[Words], Digest]:
+def _predict(
+    request: JobRequest, folder: Path, progress: Progress
+) -> Callable[[Translator], PageData]:
     from gpstudio.api.predict import predict_file
     from gpstudio.tables import read_table
 
@@ -107,17 +111,17 @@ def _predict(request: JobRequest, folder: Path, progress: Progress) -> Callable[
     out = predict_file(model, copy, progress=noting, **dict(request.options))
     copy.unlink()
     frame = read_table(out, header_row=1, missing="none", strict=False).frame
-    target = plain.printable(load_model(model / MODEL_FILE).annotations_["target"])
+    target = formatting.printable(load_model(model / MODEL_FILE).annotations_["target"])
     # The file has the predictions last, where a wide table would hide them.
-    title = Words(dict(request.options)["lang"])("study.predict.of", target=target)
+    title = Translator(dict(request.options)["lang"])("study.predict.of", target=target)
     names = list(frame.columns)
     first = max((place for place, name in enumerate(names) if name.startswith(title)), default=0)
     shown = first_rows(frame[names[first:] + names[:first]], _PREDICTED_DIGITS)
 
-    def digest(say: Words) -> Digest:
+    def digest(say: Translator) -> PageData:
         counts = {"shown": len(shown.rows), "rows": len(frame)}
         caption = say(f"web.result.{'all' if len(shown.rows) == len(frame) else 'first'}", **counts)
-        return Digest(
+        return PageData(
             request.kind,
             say("web.title.predictions", target=target),
             request.file.name,
@@ -129,5 +133,5 @@ def _predict(request: JobRequest, folder: Path, progress: Progress) -> Callable[
     return digest
 
 
-def _remarks(say: Words, topic: str, *sentences: Message) -> Verdict:
-    return Verdict(say(topic), tuple(plain.printable(say.sentences(s)) for s in sentences))
+def _remarks(say: Translator, topic: str, *sentences: Message) -> Verdict:
+    return Verdict(say(topic), tuple(formatting.printable(say.sentences(s)) for s in sentences))

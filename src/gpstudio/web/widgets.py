@@ -10,7 +10,7 @@ from html import escape
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
 
-from gpstudio.report.digest import TextTable
+from gpstudio.report.page_data import TextTable
 
 FIELD = "outlined dense"
 

@@ -9,13 +9,13 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import Array, chart
 from gpstudio.report.drawing import BLUE, COLUMN, DISTINCT_LINES, GREEN, ORANGE, PAGE, line_style
 from gpstudio.report.tables.scores import confusion_frame
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult
 
 _PRINTED_CLASSES = 26  # beyond this, counts are too small to print in the matrix
@@ -24,7 +24,7 @@ _PANELS = 30
 _UNIT = (-0.02, 1.02)
 
 
-def classification_charts(result: StudyResult, say: Words) -> list[Chart]:
+def classification_charts(result: StudyResult, say: Translator) -> list[Chart]:
     checks, classes = result.diagnostics, result.data.classes
     assert isinstance(checks, ClassDiagnostics)
     charts = [_distribution(checks, classes, say), _confusion(checks, classes, say)]
@@ -35,7 +35,7 @@ def classification_charts(result: StudyResult, say: Words) -> list[Chart]:
     return charts
 
 
-def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
+def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Translator) -> Chart:
     train, test = checks.train_counts, checks.test_counts
 
     def draw(figure: Figure) -> None:
@@ -55,14 +55,14 @@ def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Words) 
     return chart(say, "class_distribution", draw, data, marks.rows_size(classes, 0.21))
 
 
-def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Chart:
+def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator) -> Chart:
     counts = checks.confusion
     shades = counts / np.maximum(counts.sum(axis=1, keepdims=True), 1)
-    labels = plain.shorten_all(classes, 24)
-    margin = 0.052 * max(map(plain.width, labels))
+    labels = formatting.shorten_all(classes, 24)
+    margin = 0.052 * max(map(formatting.width, labels))
     side = min(max(0.3 * len(classes), 2.0), PAGE - margin - 0.4)
     room = int(side * 17)
-    level = len(labels) * (max(map(plain.width, labels)) + 1) <= room
+    level = len(labels) * (max(map(formatting.width, labels)) + 1) <= room
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -103,23 +103,23 @@ def _lines(axes: Axes, lines: Sequence[tuple[str, Array, Array]], **style: Any) 
 def _size(labels: Sequence[str]) -> tuple[float, float]:
     if len(labels) <= 3 or len(labels) > DISTINCT_LINES:
         return COLUMN, 2.9 + 0.15 * min(len(labels), 3)
-    legend = 0.55 + 0.053 * max(map(plain.width, labels))
+    legend = 0.55 + 0.053 * max(map(formatting.width, labels))
     return min(3.1 + legend * -(-len(labels) // _LEGEND_ROWS), PAGE), 2.9
 
 
 def _names(curves: Sequence[ClassCurves]) -> list[str]:
     letters = 28 if len(curves) <= _LEGEND_ROWS else 10
-    return plain.shorten_all((curve.label for curve in curves), letters)
+    return formatting.shorten_all((curve.label for curve in curves), letters)
 
 
-def _scored(curves: Sequence[ClassCurves], key: str, say: Words) -> list[str]:
+def _scored(curves: Sequence[ClassCurves], key: str, say: Translator) -> list[str]:
     scores = [f"{say.metric(key)} = {getattr(curve, key):.3f}" for curve in curves]
     if len(curves) == 1:
         return scores
     return [say.qualified(name, score) for name, score in zip(_names(curves), scores, strict=True)]
 
 
-def _data(curves: Sequence[ClassCurves], say: Words, **fields: str) -> pd.DataFrame:
+def _data(curves: Sequence[ClassCurves], say: Translator, **fields: str) -> pd.DataFrame:
     """Side by side, as Origin and Excel like them: each class has its own x and y columns."""
     return beside(
         *(
@@ -134,7 +134,7 @@ def _note(curves: Sequence[ClassCurves]) -> dict[str, Any]:
     return {"note": "note" if len(curves) == 1 else "classes-note", "label": curves[0].label}
 
 
-def _roc(curves: Sequence[ClassCurves], say: Words) -> Chart:
+def _roc(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     labels = _scored(curves, "auc", say)
 
     def draw(figure: Figure) -> None:
@@ -149,7 +149,7 @@ def _roc(curves: Sequence[ClassCurves], say: Words) -> Chart:
     return chart(say, "roc_curve", draw, data, _size(labels), **_note(curves))
 
 
-def _precision(curves: Sequence[ClassCurves], say: Words) -> Chart:
+def _precision(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     labels = _scored(curves, "ap", say)
 
     def draw(figure: Figure) -> None:
@@ -166,7 +166,7 @@ def _precision(curves: Sequence[ClassCurves], say: Words) -> Chart:
     return chart(say, "pr_curve", draw, data, _size(labels), **_note(curves))
 
 
-def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
+def _threshold(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     labels = _names(curves)
     fields = {key: f"threshold_{key}" for key in ("precision", "recall", "f1")}
 
@@ -187,13 +187,13 @@ def _threshold(curves: Sequence[ClassCurves], say: Words) -> Chart:
     return chart(say, "threshold_curve", draw, data, _size(labels), **_note(curves))
 
 
-def _calibration(curves: Sequence[ClassCurves], say: Words) -> Chart:
+def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     """One panel per class: drawn together, their zigzags cannot be followed."""
     shown = curves[:_PANELS]
     down = -(-len(shown) // 6)
     across = -(-len(shown) // down)
     side = min((PAGE - 0.5) / across, 2.85 if across == 1 else 1.8)
-    titles = plain.shorten_all((curve.label for curve in shown), int(side * 17))
+    titles = formatting.shorten_all((curve.label for curve in shown), int(side * 17))
     most = max(curve.calibration_counts.max() for curve in shown)
     names = say.header("mean_probability"), say.header("observed_share")
 

@@ -9,11 +9,11 @@ from matplotlib.ticker import MaxNLocator
 
 from gpstudio.bayesopt.plan import LEVEL, Plan
 from gpstudio.bayesopt.space import Variable
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.drawing import BLUE, GREY, INK, ORANGE, PAGE
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 
 _MOST_PANELS = 23
 _PANEL_HEIGHT = 1.75
@@ -26,7 +26,7 @@ _DOTS: dict[str, dict[str, Any]] = {
 _NUMBERED = 12  # in a larger batch the numbers would hide the points
 
 
-def batch_chart(plan: Plan, say: Words) -> Chart:
+def batch_chart(plan: Plan, say: Translator) -> Chart:
     """The target along each input, and then the suggestions side by side."""
     variables = [each for each in plan.space.variables if each.name in plan.problem.inputs]
     variables = variables[:_MOST_PANELS]
@@ -42,7 +42,7 @@ def batch_chart(plan: Plan, say: Words) -> Chart:
         for axes in grid.flat[count:]:
             axes.remove()
         for axes in grid[:, 0]:
-            axes.set_ylabel(plain.wrap(plan.problem.target, 28))
+            axes.set_ylabel(formatting.wrap(plan.problem.target, 28))
         figure.legend(loc="outside upper center", ncols=3)
 
     size = (PAGE, 0.45 + _PANEL_HEIGHT * down + 0.6 * (across == 2))
@@ -50,7 +50,7 @@ def batch_chart(plan: Plan, say: Words) -> Chart:
     return Chart("suggestions", title, note, draw, plan.settings, size)
 
 
-def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
+def _along(axes: Axes, plan: Plan, variable: Variable, say: Translator) -> None:
     """Only the first panel names its marks, for the figure's one legend."""
 
     def label(key: str) -> str:
@@ -84,7 +84,7 @@ def _along(axes: Axes, plan: Plan, variable: Variable, say: Words) -> None:
     _suggestions(axes, plan, new)
     if len(new) <= _NUMBERED:
         _number(axes, new, plan.forecasts[0].upper)
-    axes.set_xlabel(plain.wrap(variable.name, 32))
+    axes.set_xlabel(formatting.wrap(variable.name, 32))
 
 
 def _number(axes: Axes, x: marks.Array, tops: marks.Array) -> None:
@@ -110,7 +110,7 @@ def _number(axes: Axes, x: marks.Array, tops: marks.Array) -> None:
         )
 
 
-def _in_order(axes: Axes, plan: Plan, say: Words) -> None:
+def _in_order(axes: Axes, plan: Plan, say: Translator) -> None:
     count, goal = len(plan.settings), plan.options.goal
     label = say("experiments.figure.suggested", percent=f"{100 * LEVEL:g}")
     _suggestions(axes, plan, np.arange(count) + 1, label)

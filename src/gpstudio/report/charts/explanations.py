@@ -10,7 +10,7 @@ from matplotlib.colors import LinearSegmentedColormap
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import Array, chart
@@ -25,7 +25,7 @@ from gpstudio.report.drawing import (
     line_style,
 )
 from gpstudio.report.tables import explanations as tables
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import Effect, Permutation, Shap, Sobol, StudyResult, Surface
 
 _PANELS = 9
@@ -34,7 +34,7 @@ _BANDED_CLASSES = 4
 _LOW_TO_HIGH = LinearSegmentedColormap.from_list("rank", [BLUE, "#D9CFC4", ORANGE])
 
 
-def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
+def explanation_charts(result: StudyResult, say: Translator) -> list[Chart]:
     if (found := result.explanations) is None:
         return []
     outcome = tables.outcome(result, say)
@@ -50,7 +50,7 @@ def explanation_charts(result: StudyResult, say: Words) -> list[Chart]:
     return charts
 
 
-def _permutation(permutation: Permutation, say: Words) -> Chart:
+def _permutation(permutation: Permutation, say: Translator) -> Chart:
     names, mean, std = permutation.columns[_TOP], permutation.mean[_TOP], permutation.std[_TOP]
 
     def draw(figure: Figure) -> None:
@@ -68,7 +68,7 @@ def _permutation(permutation: Permutation, say: Words) -> Chart:
     return chart(say, "permutation_importance", draw, data, size, "note", also, **values)
 
 
-def _sobol(sobol: Sobol, say: Words) -> Chart:
+def _sobol(sobol: Sobol, say: Translator) -> Chart:
     names = sobol.columns[_TOP]
 
     def draw(figure: Figure) -> None:
@@ -85,7 +85,7 @@ def _sobol(sobol: Sobol, say: Words) -> Chart:
     return chart(say, "sobol_indices", draw, data, size, also=also)
 
 
-def _beeswarm(shap: Shap, outcome: str, say: Words) -> Chart:
+def _beeswarm(shap: Shap, outcome: str, say: Translator) -> Chart:
     names, values, ranks = shap.columns[_TOP], shap.values[:, _TOP], shap.ranks[:, _TOP]
     step = float(np.ptp(values)) / 60 or 1.0
     heights = np.column_stack([row + _swarm(column, step) for row, column in enumerate(values.T)])
@@ -121,12 +121,14 @@ def _swarm(values: Array, step: float) -> Array:
     return layer * min(0.09, 0.38 / max(float(np.abs(layer).max()), 1))
 
 
-def _effects(effects: tuple[Effect, ...], inputs: Sequence[str], outcome: str, say: Words) -> Chart:
+def _effects(
+    effects: tuple[Effect, ...], inputs: Sequence[str], outcome: str, say: Translator
+) -> Chart:
     shown, labels = effects[:_PANELS], effects[0].labels
     across = 2 if len(shown) == 4 else min(len(shown), 3)
     down = -(-len(shown) // across)
-    names = plain.shorten_all(labels, 20)
-    abreast = max(28 * across // (max(map(plain.width, names)) + 6), 1)
+    names = formatting.shorten_all(labels, 20)
+    abreast = max(28 * across // (max(map(formatting.width, names)) + 6), 1)
     legend_rows = -(-len(labels) // abreast) if 1 < len(labels) <= DISTINCT_LINES else 0
 
     def draw(figure: Figure) -> None:
@@ -138,7 +140,7 @@ def _effects(effects: tuple[Effect, ...], inputs: Sequence[str], outcome: str, s
             handles = handles or drawn
             axes.tick_params(labelleft=place % across == 0)
         name = outcome if len(labels) == 1 else say("figures.axis.probability")
-        figure.supylabel(plain.wrap(name, 26 * down + 4), size=8)
+        figure.supylabel(formatting.wrap(name, 26 * down + 4), size=8)
         if legend_rows:
             figure.legend(handles, names, loc="outside upper center", ncols=abreast)
 
@@ -155,7 +157,7 @@ def _effect(axes: Axes, effect: Effect, room: int) -> list[Any]:
         mean, lower, upper = bounds if count <= _BANDED_CLASSES else [bounds[0]] * 3
         handles.append(marks.band(axes, grid, mean, lower, upper, shift, **line_style(curve))[0])
     marks.input_ticks(axes.xaxis, grid, room)
-    axes.set_xlabel(plain.wrap(effect.column, room))
+    axes.set_xlabel(formatting.wrap(effect.column, room))
     return handles
 
 
@@ -163,7 +165,7 @@ def _along(grid: Array, kind: str) -> Array:
     return grid.astype(str) if kind == "category" else grid
 
 
-def _effect_columns(effect: Effect, say: Words) -> pd.DataFrame:
+def _effect_columns(effect: Effect, say: Translator) -> pd.DataFrame:
     parts = [pd.DataFrame({effect.column: effect.grid})]
     for curve, label in enumerate(effect.labels):
         mean, lower, upper = (part[:, curve] for part in (effect.mean, effect.lower, effect.upper))
@@ -172,7 +174,7 @@ def _effect_columns(effect: Effect, say: Words) -> pd.DataFrame:
     return beside(*parts)
 
 
-def _surface(surface: Surface, outcome: str, say: Words) -> Chart:
+def _surface(surface: Surface, outcome: str, say: Translator) -> Chart:
     grids = (surface.x, surface.y)
     x, y = (
         np.arange(len(grid)) if kind == "category" else grid
@@ -188,11 +190,11 @@ def _surface(surface: Surface, outcome: str, say: Words) -> Chart:
         marks.input_ticks(axes.xaxis, _along(surface.x, surface.kinds[0]), 32)
         if surface.kinds[1] == "category":
             step = -(-len(y) // 16)
-            axes.set_yticks(y[::step], plain.shorten_all(surface.y[::step], 14))
+            axes.set_yticks(y[::step], formatting.shorten_all(surface.y[::step], 14))
         else:
             marks.input_ticks(axes.yaxis, surface.y, 36)
         marks.label_axes(axes, *surface.columns, 36)
-        figure.colorbar(shown, pad=0.03).set_label(plain.wrap(outcome, 36))
+        figure.colorbar(shown, pad=0.03).set_label(formatting.wrap(outcome, 36))
 
     data = beside(
         pd.DataFrame({surface.columns[0]: np.tile(surface.x, len(y))}),

@@ -11,10 +11,10 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.drawing import BLUE, COLUMN, GREY, PAGE, STANDARD
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 
 Array = NDArray[Any]
 
@@ -35,7 +35,7 @@ _DENSITY = LinearSegmentedColormap.from_list("density", ["#C6DFF0", BLUE, "#0226
 
 
 def chart(
-    say: Words,
+    say: Translator,
     name: str,
     draw: Callable[[Figure], object],
     data: pd.DataFrame,
@@ -49,14 +49,14 @@ def chart(
     return Chart(name, say(f"figures.{name}.title"), reading, draw, data, size)
 
 
-def only_top(shown: Sized, whole: Sized, say: Words) -> str:
+def only_top(shown: Sized, whole: Sized, say: Translator) -> str:
     """The sentence that a ranking was cut short, if it was."""
     return say("figures.top", shown=len(shown), total=len(whole)) if len(shown) < len(whole) else ""
 
 
 def label_axes(axes: Axes, x: str, y: str, letters: int = AXIS_LETTERS) -> None:
-    axes.set_xlabel(plain.wrap(x, letters))
-    axes.set_ylabel(plain.wrap(y, min(letters, AXIS_LETTERS - 6)))
+    axes.set_xlabel(formatting.wrap(x, letters))
+    axes.set_ylabel(formatting.wrap(y, min(letters, AXIS_LETTERS - 6)))
 
 
 def guide(axes: Axes, through: tuple[float, float] = (0, 0), slope: float = 0) -> None:
@@ -102,7 +102,7 @@ def input_ticks(axis: Any, grid: Array, room: int) -> None:
         category_ticks(axis, grid.tolist(), room)
 
 
-def points(axes: Axes, x: Array, y: Array, say: Words) -> None:
+def points(axes: Axes, x: Array, y: Array, say: Translator) -> None:
     """A scatter plot, or the points' density where there is a crowd of them."""
     if len(x) <= CROWD:
         axes.plot(x, y, "o", color=BLUE, markersize=3.2, markeredgewidth=0, alpha=0.7)
@@ -113,7 +113,9 @@ def points(axes: Axes, x: Array, y: Array, say: Words) -> None:
     bar.set_label(say.header("rows"), family=axes.xaxis.label.get_fontfamily())
 
 
-def truth_against_prediction(axes: Axes, truth: Array, mean: Array, std: Array, say: Words) -> None:
+def truth_against_prediction(
+    axes: Axes, truth: Array, mean: Array, std: Array, say: Translator
+) -> None:
     """Predictions with ±1 sd bars, around the line of equality."""
     if len(truth) <= CROWD:
         axes.vlines(truth, mean - std, mean + std, color=BLUE, linewidth=0.5, alpha=0.35)
@@ -145,21 +147,21 @@ def band(
 def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int = 14) -> None:
     """Name the places 0, 1, ... along the bottom, slanting names that `room` cannot hold."""
     step = -(-3 * len(names) // room)
-    labels = plain.shorten_all(names[::step], letters)
-    level = len(labels) * max(map(plain.width, labels)) <= room
+    labels = formatting.shorten_all(names[::step], letters)
+    level = len(labels) * max(map(formatting.width, labels)) <= room
     axis.set_ticks(range(0, len(names), step), labels, **({} if level else SLANT))
 
 
 def row_ticks(axes: Axes, names: Sequence[object]) -> None:
     """Name the rows 0, 1, ... from the top down."""
-    axes.set_yticks(range(len(names)), plain.shorten_all(names, _ROW_LETTERS))
+    axes.set_yticks(range(len(names)), formatting.shorten_all(names, _ROW_LETTERS))
     axes.set_ylim(len(names) - 0.4, -0.6)
     axes.tick_params(axis="y", length=0)
 
 
 def rows_size(names: Sequence[object], pitch: float = 0.19) -> tuple[float, float]:
     """Room for one row per name: a single column, unless the names are long."""
-    letters = max(plain.width(plain.shorten(name, _ROW_LETTERS)) for name in names)
+    letters = max(formatting.width(formatting.shorten(name, _ROW_LETTERS)) for name in names)
     across = COLUMN if letters <= 20 else min(2.6 + 0.055 * letters, PAGE)
     return across, min(max(0.75 + pitch * len(names), 1.5), 60)
 

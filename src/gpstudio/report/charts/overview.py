@@ -8,14 +8,14 @@ from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gpstudio.estimators.summary import Relevance
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import chart
 from gpstudio.report.drawing import BLUE, GREY, ORANGE, PAGE
 from gpstudio.report.tables.explanations import relevance_frame, relevance_notes
 from gpstudio.report.tables.scores import learning_frame
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import Comparison, Description, LearningCurve, StudyResult
 
 _CORRELATED = 41  # columns that a page can name legibly: 40 inputs and the target
@@ -24,7 +24,7 @@ _CELL_INCHES = 0.28  # the least that holds a printed coefficient
 _VERDICT_MARKS = {"gp-better": (BLUE, "o"), "tie": (GREY, "s"), "gp-worse": (ORANGE, "D")}
 
 
-def overview_charts(result: StudyResult, say: Words) -> list[Chart]:
+def overview_charts(result: StudyResult, say: Translator) -> list[Chart]:
     charts = [_learning_curve(result.learning_curve, say)]
     if isinstance(result.summary.relevance, Relevance):
         charts.append(_relevance(result.summary.relevance, result.options.top_n, say))
@@ -35,7 +35,7 @@ def overview_charts(result: StudyResult, say: Words) -> list[Chart]:
     return charts
 
 
-def _learning_curve(curve: LearningCurve, say: Words) -> Chart:
+def _learning_curve(curve: LearningCurve, say: Translator) -> Chart:
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         for key, mean, std, colour, marker in (
@@ -53,13 +53,13 @@ def _learning_curve(curve: LearningCurve, say: Words) -> Chart:
     return chart(say, "learning_curve", draw, learning_frame(curve, say), rows=curve.description)
 
 
-def _relevance(relevance: Relevance, top: int, say: Words) -> Chart:
+def _relevance(relevance: Relevance, top: int, say: Translator) -> Chart:
     names, shares = relevance.names[:top], relevance.shares[:top]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         bars = axes.barh(range(len(names)), shares, 0.65, color=BLUE)
-        labels = [plain.percent(share) if share >= 5e-4 else "<0.1%" for share in shares]
+        labels = [formatting.percent(share) if share >= 5e-4 else "<0.1%" for share in shares]
         axes.bar_label(bars, labels, padding=2, size=7)
         axes.set_xlim(0, 1.2 * max(shares))
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -72,7 +72,7 @@ def _relevance(relevance: Relevance, top: int, say: Words) -> Chart:
     return chart(say, "feature_relevance_topN", draw, data, size, also=also)
 
 
-def _baselines(comparison: Comparison, say: Words) -> Chart:
+def _baselines(comparison: Comparison, say: Translator) -> Chart:
     baselines = comparison.baselines
     names = [say(f"study.baseline.{baseline.name}") for baseline in baselines]
     gaps = [baseline.difference for baseline in baselines]
@@ -105,19 +105,21 @@ def _baselines(comparison: Comparison, say: Words) -> Chart:
     return chart(say, "baseline_comparison", draw, data, size, "note", (), **values)
 
 
-def _correlation(description: Description, say: Words) -> Chart:
+def _correlation(description: Description, say: Translator) -> Chart:
     total = len(description.correlated)
     # The last column is the target where that is a number, so it is always kept.
     kept = [*range(min(total, _CORRELATED) - 1), total - 1]
     values = description.correlation[np.ix_(kept, kept)]
-    labels = plain.shorten_all((description.correlated[place] for place in kept), _NAME_LETTERS)
+    labels = formatting.shorten_all(
+        (description.correlated[place] for place in kept), _NAME_LETTERS
+    )
     # Long names stand once, beside the rows, and lend the columns their numbers.
-    numbered = max(map(plain.width, labels)) > _SLANTED_LETTERS or len(kept) > 20
+    numbered = max(map(formatting.width, labels)) > _SLANTED_LETTERS or len(kept) > 20
     numbers = [str(place + 1) for place in range(len(kept))]
     if numbered:
         labels = [f"{name} ({number})" for name, number in zip(labels, numbers, strict=True)]
     points = 7 if len(kept) <= 30 else 6
-    margin = 0.0075 * points * max(map(plain.width, labels))
+    margin = 0.0075 * points * max(map(formatting.width, labels))
     side = min(max(0.36 * len(kept), 1.8), PAGE - margin - 0.85)
 
     def draw(figure: Figure) -> None:

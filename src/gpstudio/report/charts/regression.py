@@ -5,19 +5,19 @@ import pandas as pd
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import CROWD, chart
 from gpstudio.report.drawing import BLUE, COLUMN, GREY, INK, ORANGE, PAGE
 from gpstudio.report.tables.scores import coverage_frame
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import Band, RegressionDiagnostics, RegressionPredictions, StudyResult
 
 _LINE_ROWS = 300  # the most that a line across the page can keep apart
 
 
-def regression_charts(result: StudyResult, say: Words) -> list[Chart]:
+def regression_charts(result: StudyResult, say: Translator) -> list[Chart]:
     test, checks = result.test.predictions, result.diagnostics
     assert isinstance(test, RegressionPredictions)
     assert isinstance(checks, RegressionDiagnostics)
@@ -35,11 +35,13 @@ def regression_charts(result: StudyResult, say: Words) -> list[Chart]:
     return charts
 
 
-def _predicted_against_true(result: StudyResult, test: RegressionPredictions, say: Words) -> Chart:
+def _predicted_against_true(
+    result: StudyResult, test: RegressionPredictions, say: Translator
+) -> Chart:
     scores = result.test.metrics
     shown = [key for key in ("r2", "rmse") if key in scores]
-    summary = "\n".join(f"{say.metric(key)} = {plain.number(scores[key])}" for key in shown)
-    target = plain.shorten(result.data.target, 56)
+    summary = "\n".join(f"{say.metric(key)} = {formatting.number(scores[key])}" for key in shown)
+    target = formatting.shorten(result.data.target, 56)
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -56,7 +58,7 @@ def _predicted_against_true(result: StudyResult, test: RegressionPredictions, sa
     return chart(say, "pred_vs_true", draw, data, (COLUMN, 3.1), note, rows=len(data))
 
 
-def _row_by_row(result: StudyResult, test: RegressionPredictions, say: Words) -> Chart:
+def _row_by_row(result: StudyResult, test: RegressionPredictions, say: Translator) -> Chart:
     total = len(test.rows)
     shown = (
         np.linspace(0, total - 1, total if total <= _LINE_ROWS else _LINE_ROWS // 2)
@@ -83,7 +85,7 @@ def _row_by_row(result: StudyResult, test: RegressionPredictions, say: Words) ->
     return chart(say, "true_vs_pred_line", draw, data, size, note, rows=total, shown=len(shown))
 
 
-def _residual_histogram(checks: RegressionDiagnostics, say: Words) -> Chart:
+def _residual_histogram(checks: RegressionDiagnostics, say: Translator) -> Chart:
     edges, counts = checks.histogram_edges, checks.histogram_counts
 
     def draw(figure: Figure) -> None:
@@ -99,7 +101,7 @@ def _residual_histogram(checks: RegressionDiagnostics, say: Words) -> Chart:
     return chart(say, "residuals_hist", draw, data)
 
 
-def _residual_quantiles(checks: RegressionDiagnostics, say: Words) -> Chart:
+def _residual_quantiles(checks: RegressionDiagnostics, say: Translator) -> Chart:
     data = say.frame(
         normal_quantile=checks.normal_quantiles, standardised_residual=checks.residual_quantiles
     )
@@ -114,7 +116,7 @@ def _residual_quantiles(checks: RegressionDiagnostics, say: Words) -> Chart:
     return chart(say, "residuals_qq", draw, data)
 
 
-def _residuals_against_prediction(test: RegressionPredictions, say: Words) -> Chart:
+def _residuals_against_prediction(test: RegressionPredictions, say: Translator) -> Chart:
     data = say.frame(prediction=test.mean, residual=test.residual)
 
     def draw(figure: Figure) -> None:
@@ -128,7 +130,7 @@ def _residuals_against_prediction(test: RegressionPredictions, say: Words) -> Ch
     return chart(say, "residuals_vs_pred", draw, data, note=note)
 
 
-def _band(result: StudyResult, band: Band, say: Words) -> Chart:
+def _band(result: StudyResult, band: Band, say: Translator) -> Chart:
     observed, truth = result.data.frame[band.column], result.data.y
     by_category = band.grid.dtype.kind not in "iufM"
     if by_category:
@@ -157,7 +159,7 @@ def _band(result: StudyResult, band: Band, say: Words) -> Chart:
     return chart(say, "prediction_interval", draw, data, (COLUMN, 2.9), note)
 
 
-def _coverage(checks: RegressionDiagnostics, say: Words) -> Chart:
+def _coverage(checks: RegressionDiagnostics, say: Translator) -> Chart:
     test, folds = checks.test_coverage, checks.cv_coverage
 
     def draw(figure: Figure) -> None:

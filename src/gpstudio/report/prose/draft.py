@@ -6,7 +6,7 @@ from typing import Literal
 
 from gpstudio.locales import Message, message
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Span, Table
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 
 Sentence = tuple[Span, ...] | Message | str | None
@@ -20,7 +20,7 @@ _LISTED_NAMES = 8
 class Draft:
     result: StudyResult
     exhibits: Mapping[str, Table | Chart]  # by name; a study has only some of them
-    say: Words
+    say: Translator
     blocks: list[Block] = field(default_factory=list)
 
     def __call__(self, key: str, /, **values: object) -> tuple[Span, ...]:

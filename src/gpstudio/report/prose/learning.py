@@ -2,7 +2,7 @@
 
 from gpstudio.estimators.summary import ModelSummary
 from gpstudio.report.prose.draft import Draft, Sentence
-from gpstudio.report.prose.facts import classes_fitted_apart, distinct_rows
+from gpstudio.report.prose.study_facts import classes_fitted_apart, distinct_rows
 
 
 def write(draft: Draft) -> None:

@@ -8,9 +8,9 @@ from gpstudio.locales import catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
 from gpstudio.report.prose import learning, model
 from gpstudio.report.prose.draft import Draft, Sentence
-from gpstudio.report.prose.facts import classes_fitted_apart, input_kinds
+from gpstudio.report.prose.study_facts import classes_fitted_apart, input_kinds
 from gpstudio.report.tables.scores import averaging
-from gpstudio.report.wording import beside
+from gpstudio.report.translation import beside
 
 _NOT_RANDOM = ("time", "column", "file")
 

@@ -2,7 +2,7 @@
 
 from gpstudio.estimators.summary import ModelSummary, Structure
 from gpstudio.report.prose.draft import Draft, Sentence
-from gpstudio.report.prose.facts import distinct_rows, input_kinds, noted
+from gpstudio.report.prose.study_facts import distinct_rows, input_kinds, noted
 from gpstudio.report.tables.settings import family
 
 _CLOSED_FORMS = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52"}

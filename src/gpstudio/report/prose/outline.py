@@ -12,14 +12,16 @@ from gpstudio.report.headline import headline
 from gpstudio.report.prose import method, results
 from gpstudio.report.prose.draft import Draft
 from gpstudio.report.tables.verdicts import handling, subject
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 
 # Notes that the data section's first sentence, or the methods section, makes needless.
 _TOLD_ELSEWHERE = tuple(f"study.note.{start}" for start in ("task-", "role", "positive", "macro"))
 
 
-def compose(result: StudyResult, exhibits: Mapping[str, Table | Chart], say: Words) -> Document:
+def compose(
+    result: StudyResult, exhibits: Mapping[str, Table | Chart], say: Translator
+) -> Document:
     draft = Draft(result, exhibits, say)
     for section in (_verdict, _data, method.write, results.write, results.explain, _findings):
         section(draft)
@@ -68,7 +70,7 @@ def _references(draft: Draft) -> tuple[str, ...]:
     return cited
 
 
-def _entry(work: dict[str, Any], say: Words) -> str:
+def _entry(work: dict[str, Any], say: Translator) -> str:
     authors = ", ".join(work["authors"][:3])
     if work["authors"][3:]:
         authors = say("paper.reference.and-others", authors=authors)

@@ -2,7 +2,7 @@
 
 from gpstudio.estimators.summary import Relevance
 from gpstudio.report import headline
-from gpstudio.report.plain import number, percent
+from gpstudio.report.formatting import number, percent
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.tables.explanations import relevance_notes
 from gpstudio.report.tables.settings import describe

@@ -5,7 +5,7 @@ import pandas as pd
 
 from gpstudio.estimators.summary import Relevance
 from gpstudio.report.blocks import Table
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import (
     ColumnSummary,
     Description,
@@ -18,7 +18,7 @@ from gpstudio.study.result import (
 _STATISTICS = {"mean": "mean", "std": "sd", "min": "min", "median": "median", "max": "max"}
 
 
-def outcome(result: StudyResult, say: Words) -> str:
+def outcome(result: StudyResult, say: Translator) -> str:
     """What the explanations explain, as an axis label."""
     label = result.explanations and result.explanations.label
     if label is None:
@@ -26,7 +26,7 @@ def outcome(result: StudyResult, say: Words) -> str:
     return say.header("probability", label=label)
 
 
-def outcome_in_words(result: StudyResult, say: Words) -> str:
+def outcome_in_words(result: StudyResult, say: Translator) -> str:
     """The same, within a sentence."""
     label = result.explanations and result.explanations.label
     if label is None:
@@ -34,17 +34,17 @@ def outcome_in_words(result: StudyResult, say: Words) -> str:
     return say("report.word.probability", name=label)
 
 
-def relevance_frame(relevance: Relevance, say: Words) -> pd.DataFrame:
+def relevance_frame(relevance: Relevance, say: Translator) -> pd.DataFrame:
     names = {"component" if relevance.by_component else "input": relevance.names}
     return say.frame(rank=range(1, len(relevance.names) + 1), **names, relevance=relevance.shares)
 
 
-def relevance_notes(relevance: Relevance, say: Words) -> list[str]:
+def relevance_notes(relevance: Relevance, say: Translator) -> list[str]:
     flags = {"by-component": relevance.by_component, "borrowed": relevance.borrowed}
     return [say(f"report.note.{key}") for key, raised in flags.items() if raised]
 
 
-def relevance(result: StudyResult, say: Words) -> Table:
+def relevance(result: StudyResult, say: Translator) -> Table:
     found = result.summary.relevance
     if not isinstance(found, Relevance):
         return say.table("relevance", say.frame(no_relevance=[say.sentences(found)]))
@@ -53,7 +53,7 @@ def relevance(result: StudyResult, say: Words) -> Table:
     return say.table("relevance", relevance_frame(found, say), *notes, percent=percent)
 
 
-def permutation_frame(permutation: Permutation, say: Words) -> pd.DataFrame:
+def permutation_frame(permutation: Permutation, say: Translator) -> pd.DataFrame:
     increase = say.of_metric("report.header.loss_increase", permutation.metric)
     return beside(
         say.frame(input=permutation.columns),
@@ -62,11 +62,11 @@ def permutation_frame(permutation: Permutation, say: Words) -> pd.DataFrame:
     )
 
 
-def sobol_frame(sobol: Sobol, say: Words) -> pd.DataFrame:
+def sobol_frame(sobol: Sobol, say: Translator) -> pd.DataFrame:
     return say.frame(input=sobol.columns, first=sobol.first, total=sobol.total)
 
 
-def importance(found: Explanations, say: Words) -> Table:
+def importance(found: Explanations, say: Translator) -> Table:
     """The three measures side by side, in the order of permutation importance."""
     measures = [say.frame(input=found.shap.columns, mean_shap=found.shap.importance)]
     if found.sobol is not None:
@@ -77,7 +77,7 @@ def importance(found: Explanations, say: Words) -> Table:
     return say.table("importance", frame, say("report.note.importance"))
 
 
-def effects(found: Explanations, say: Words) -> Table:
+def effects(found: Explanations, say: Translator) -> Table:
     parts = [
         say.frame(
             input=effect.column,
@@ -94,7 +94,7 @@ def effects(found: Explanations, say: Words) -> Table:
     return say.table("effects", frame, say("report.note.effects"), rounding="cell")
 
 
-def shap_values(result: StudyResult, found: Explanations, say: Words) -> Table:
+def shap_values(result: StudyResult, found: Explanations, say: Translator) -> Table:
     shap = found.shap
     front = say.frame(
         source_row=result.data.source_rows[shap.rows], prediction=shap.predictions, base=shap.base
@@ -103,7 +103,7 @@ def shap_values(result: StudyResult, found: Explanations, say: Words) -> Table:
     return say.table("shap", frame, say("report.note.shap", outcome=outcome_in_words(result, say)))
 
 
-def numbers_described(description: Description, say: Words) -> Table:
+def numbers_described(description: Description, say: Translator) -> Table:
     columns = [column for column in description.columns if column.kind != "category"]
     statistics = {
         header: pd.Series([_statistic(column, key) for column in columns], dtype=object)
@@ -126,7 +126,7 @@ def _statistic(column: ColumnSummary, key: str) -> object:
     return pd.Timestamp(value).floor("D" if days > 30 else "s")
 
 
-def categories_described(description: Description, say: Words) -> Table:
+def categories_described(description: Description, say: Translator) -> Table:
     inputs = description.columns[:-1]  # a target's classes have a figure of their own
     columns = [column for column in inputs if column.kind == "category"]
     frame = say.frame(
@@ -138,6 +138,6 @@ def categories_described(description: Description, say: Words) -> Table:
     return say.table("categories", frame)
 
 
-def described(description: Description, say: Words) -> tuple[Table, ...]:
+def described(description: Description, say: Translator) -> tuple[Table, ...]:
     both = (numbers_described(description, say), categories_described(description, say))
     return tuple(table for table in both if len(table.frame))

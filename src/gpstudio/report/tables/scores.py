@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.report.blocks import Table
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import (
     ClassDiagnostics,
     Comparison,
@@ -18,7 +18,7 @@ from gpstudio.study.result import (
 _COMPARED = {"regression": ("rmse", "r2"), "classification": ("log_loss", "accuracy")}
 
 
-def metrics(result: StudyResult, say: Words) -> Table:
+def metrics(result: StudyResult, say: Translator) -> Table:
     keys = _keys(result.metrics.values())
     intervals = result.test.intervals
     columns = {
@@ -45,7 +45,7 @@ def metrics(result: StudyResult, say: Words) -> Table:
     return say.table("metrics", frame, *notes, rounding="row")
 
 
-def averaging(result: StudyResult, say: Words) -> str:
+def averaging(result: StudyResult, say: Translator) -> str:
     data = result.data
     if data.task == "regression":
         return ""
@@ -54,7 +54,7 @@ def averaging(result: StudyResult, say: Words) -> str:
     return say("report.note.positive", label=data.classes[data.positive])
 
 
-def folds(result: StudyResult, say: Words) -> Table:
+def folds(result: StudyResult, say: Translator) -> Table:
     cv = result.cv
     if not cv.folds:
         frame = beside(say.frame(fold=[say.header("pooled")]), _score_columns([cv.mean], say))
@@ -73,7 +73,7 @@ def folds(result: StudyResult, say: Words) -> Table:
     return say.table("folds", frame, cv.description, say("report.note.fold-spread"))
 
 
-def learning_frame(curve: LearningCurve, say: Words) -> pd.DataFrame:
+def learning_frame(curve: LearningCurve, say: Translator) -> pd.DataFrame:
     values = say.frame(
         train_mean=curve.train_mean,
         train_std=curve.train_std,
@@ -85,22 +85,24 @@ def learning_frame(curve: LearningCurve, say: Words) -> pd.DataFrame:
     return beside(say.frame(training_rows=curve.sizes), named)
 
 
-def learning(curve: LearningCurve, say: Words) -> Table:
+def learning(curve: LearningCurve, say: Translator) -> Table:
     notes = (curve.description, say("report.note.fold-spread"))
     return say.table("learning", learning_frame(curve, say), *notes)
 
 
-def confusion_frame(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> pd.DataFrame:
+def confusion_frame(
+    checks: ClassDiagnostics, classes: Sequence[str], say: Translator
+) -> pd.DataFrame:
     headers = [say.header("predicted_as", label=label) for label in classes]
     return beside(say.frame(true_class=classes), pd.DataFrame(checks.confusion, columns=headers))
 
 
-def confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Words) -> Table:
+def confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator) -> Table:
     frame = confusion_frame(checks, classes, say)
     return say.table("confusion", frame, say("report.note.confusion"))
 
 
-def per_class(checks: ClassDiagnostics, say: Words) -> Table:
+def per_class(checks: ClassDiagnostics, say: Translator) -> Table:
     lines = (*checks.per_class, *checks.averages)
     labels = [line.label for line in checks.per_class]
     labels += [say.header(line.label) for line in checks.averages]
@@ -112,7 +114,7 @@ def per_class(checks: ClassDiagnostics, say: Words) -> Table:
     return say.table("per-class", frame, say("report.note.per-class"))
 
 
-def coverage_frame(checks: RegressionDiagnostics, say: Words) -> pd.DataFrame:
+def coverage_frame(checks: RegressionDiagnostics, say: Translator) -> pd.DataFrame:
     test, held_out = checks.test_coverage, checks.cv_coverage
     return say.frame(
         level=test.levels,
@@ -125,13 +127,13 @@ def coverage_frame(checks: RegressionDiagnostics, say: Words) -> pd.DataFrame:
     )
 
 
-def coverage(checks: RegressionDiagnostics, say: Words) -> Table:
+def coverage(checks: RegressionDiagnostics, say: Translator) -> Table:
     frame = coverage_frame(checks, say)
     note = say("report.note.coverage", test=checks.test_coverage.rows, cv=checks.cv_coverage.rows)
     return say.table("coverage", frame, note, percent=tuple(frame.columns))
 
 
-def baselines(result: StudyResult, comparison: Comparison, say: Words) -> Table:
+def baselines(result: StudyResult, comparison: Comparison, say: Translator) -> Table:
     rivals = comparison.baselines
     names = [say("report.word.gp"), *(say(f"study.baseline.{rival.name}") for rival in rivals)]
     loss, gain = _COMPARED[result.data.task]
@@ -160,5 +162,5 @@ def _keys(lines: Iterable[Mapping[str, float]]) -> list[str]:
     return list(dict.fromkeys(key for line in sorted(lines, key=len, reverse=True) for key in line))
 
 
-def _score_columns(lines: Sequence[Mapping[str, float]], say: Words) -> pd.DataFrame:
+def _score_columns(lines: Sequence[Mapping[str, float]], say: Translator) -> pd.DataFrame:
     return pd.DataFrame(list(lines), columns=_keys(lines)).rename(columns=say.metric)

@@ -10,7 +10,7 @@ from gpstudio import __version__
 from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
 from gpstudio.options import flag
 from gpstudio.report.blocks import Table
-from gpstudio.report.wording import Words, beside
+from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import StudyResult
 
 _HALVES = {0.5: "1/2", 1.5: "3/2", 2.5: "5/2"}
@@ -24,12 +24,12 @@ class _Line(NamedTuple):
     meaning: str | None = None
 
 
-def family(structure: Structure, say: Words) -> str:
+def family(structure: Structure, say: Translator) -> str:
     nu = structure.nu or 0
     return say(f"report.family.{structure.family}", nu=_HALVES.get(nu, f"(ν = {nu:g})"))
 
 
-def describe(structure: Structure, say: Words) -> str:
+def describe(structure: Structure, say: Translator) -> str:
     """A model's form in a few words."""
     stationary = structure.family in ("rbf", "matern", "rq")
     traits = {
@@ -49,19 +49,19 @@ def describe(structure: Structure, say: Words) -> str:
     return say("report.value", value=[family(structure, say), *named])
 
 
-def flat(result: StudyResult, say: Words) -> Table:
+def flat(result: StudyResult, say: Translator) -> Table:
     frame = pd.DataFrame([line[1:4] for line in _lines(result, say)], dtype=object)
     frame.columns = [say.header(key) for key in ("setting", "value", "flag")]
     return say.table("settings", frame, rounding="none")
 
 
-def grouped(result: StudyResult, say: Words) -> Table:
+def grouped(result: StudyResult, say: Translator) -> Table:
     frame = pd.DataFrame(list(_lines(result, say)), dtype=object)
     frame.columns = [say.header(key) for key in ("stage", "setting", "value", "flag", "meaning")]
     return say.table("stages", frame, rounding="none")
 
 
-def hyperparameters(summary: ModelSummary, say: Words) -> Iterator[Table]:
+def hyperparameters(summary: ModelSummary, say: Translator) -> Iterator[Table]:
     """Those of the model as a whole, then a table with one row per input."""
     whole = [each for each in summary.hyperparameters if each.column is None]
     if whole:
@@ -84,7 +84,7 @@ def hyperparameters(summary: ModelSummary, say: Words) -> Iterator[Table]:
         yield say.table("scales", frame, say("report.note.scales"), rounding="cell")
 
 
-def _both_units(each: Hyperparameter, say: Words) -> dict[str, float | None]:
+def _both_units(each: Hyperparameter, say: Translator) -> dict[str, float | None]:
     name = say(f"model.hyperparameter.{each.name}")
     if each.name == "power":  # a pure number
         return {name: each.value}
@@ -94,7 +94,7 @@ def _both_units(each: Hyperparameter, say: Words) -> dict[str, float | None]:
     }
 
 
-def candidates(summary: ModelSummary, say: Words) -> Table:
+def candidates(summary: ModelSummary, say: Translator) -> Table:
     tried = summary.candidates
     keys = dict.fromkeys(key for candidate in tried for key in candidate.scores)
     scores = {
@@ -114,7 +114,7 @@ def candidates(summary: ModelSummary, say: Words) -> Table:
     return say.table("candidates", frame, *notes)
 
 
-def _lines(result: StudyResult, say: Words) -> Iterator[_Line]:
+def _lines(result: StudyResult, say: Translator) -> Iterator[_Line]:
     values = result.options.model_dump(mode="json")
     for stage, names in result.options.stages().items():
         for name in names:
@@ -129,7 +129,7 @@ def _lines(result: StudyResult, say: Words) -> Iterator[_Line]:
     yield from _preprocessing(result, say)
 
 
-def _data(result: StudyResult, say: Words) -> dict[str, object]:
+def _data(result: StudyResult, say: Translator) -> dict[str, object]:
     data = result.data
     facts: dict[str, object] = {
         "version": __version__,
@@ -150,7 +150,7 @@ def _data(result: StudyResult, say: Words) -> dict[str, object]:
     return facts
 
 
-def _fitted(summary: ModelSummary, say: Words) -> dict[str, object]:
+def _fitted(summary: ModelSummary, say: Translator) -> dict[str, object]:
     return {
         "structure": describe(summary.structure, say),
         "kernel": summary.kernel,
@@ -162,7 +162,7 @@ def _fitted(summary: ModelSummary, say: Words) -> dict[str, object]:
     }
 
 
-def _learned(each: Hyperparameter, say: Words) -> Iterator[_Line]:
+def _learned(each: Hyperparameter, say: Translator) -> Iterator[_Line]:
     stage, name = say("report.stage.hyperparameters"), say(f"model.hyperparameter.{each.name}")
     details = [detail for detail in (each.label, each.column) if detail is not None]
     yield _Line(stage, say.qualified(name, details) if details else name, each.value)
@@ -171,7 +171,7 @@ def _learned(each: Hyperparameter, say: Words) -> Iterator[_Line]:
         yield _Line(stage, in_units, each.in_user_units)
 
 
-def _preprocessing(result: StudyResult, say: Words) -> Iterator[_Line]:
+def _preprocessing(result: StudyResult, say: Translator) -> Iterator[_Line]:
     for column in result.model.preprocessor_.columns:
         if column.kind == "number" and column.varies:
             facts = {
@@ -188,7 +188,7 @@ def _preprocessing(result: StudyResult, say: Words) -> Iterator[_Line]:
             yield _Line(say("report.stage.preprocessing"), name, _shown(value, say))
 
 
-def _shown(value: object, say: Words) -> object:
+def _shown(value: object, say: Translator) -> object:
     if isinstance(value, bool):
         return say.yes_or_no([value])[0]
     if isinstance(value, list | tuple):

@@ -6,13 +6,13 @@ from gpstudio.locales import Message
 from gpstudio.report.blocks import Chart, Table
 from gpstudio.report.headline import headline
 from gpstudio.report.tables.settings import describe
-from gpstudio.report.wording import Words
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 
 DATA_FOLDER = "figure_data"
 
 
-def summary(result: StudyResult, say: Words) -> Table:
+def summary(result: StudyResult, say: Translator) -> Table:
     topics = {verdict.topic: verdict.lines for verdict in headline(result, say.language)}
     background: dict[str, Sequence[str | Message]] = {
         "study": [subject(result, say)],
@@ -34,7 +34,7 @@ def summary(result: StudyResult, say: Words) -> Table:
     return say.table("summary", frame, grouped=True)
 
 
-def subject(result: StudyResult, say: Words) -> str:
+def subject(result: StudyResult, say: Translator) -> str:
     data = result.data
     several = len(data.features) > 1
     inputs = say(
@@ -52,7 +52,7 @@ def handling(result: StudyResult) -> list[Message]:
     return [note for place, note in enumerate(notes) if note not in notes[:place]]
 
 
-def _model(result: StudyResult, say: Words) -> str:
+def _model(result: StudyResult, say: Translator) -> str:
     fitted = result.summary
     return say(
         "headline.model",
@@ -62,7 +62,7 @@ def _model(result: StudyResult, say: Words) -> str:
     )
 
 
-def findings(result: StudyResult, say: Words) -> Table:
+def findings(result: StudyResult, say: Translator) -> Table:
     found = result.findings
     frame = say.frame(
         severity=[say(f"report.severity.{each.severity}") for each in found],
@@ -75,7 +75,7 @@ def findings(result: StudyResult, say: Words) -> Table:
 
 
 def figures(
-    charts: Sequence[Chart], captions: Mapping[str, str], with_data: bool, say: Words
+    charts: Sequence[Chart], captions: Mapping[str, str], with_data: bool, say: Translator
 ) -> Table:
     files = [f"{chart.name}.png" for chart in charts]
     data = {"figure_data": [f"{DATA_FOLDER}/{chart.name}.csv" for chart in charts]}

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from nicegui import run, ui
 
-from gpstudio.report.digest import Digest
+from gpstudio.report.page_data import PageData
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.jobs import Job
 from gpstudio.web.lazy_import import import_page
@@ -78,7 +78,7 @@ def _list(context: PageContext, results: list[Result], rows: ui.element) -> None
             further = ui.button(context.text("home.more"), on_click=more).props("flat no-caps")
 
 
-def _row(context: PageContext, result: Result, digest: Digest) -> None:
+def _row(context: PageContext, result: Result, digest: PageData) -> None:
     with link("", context.url(f"/result/{result.key}"), icon=_ICONS[digest.kind]):
         with box("name"):
             label(digest.title, "title")

@@ -7,7 +7,7 @@ from typing import Any
 from nicegui import run, ui
 
 from gpstudio.locales import text
-from gpstudio.report.digests import first_rows
+from gpstudio.report.build_page_data import first_rows
 from gpstudio.tables import Column, Table
 from gpstudio.tables.names import some
 from gpstudio.web.page_context import PageContext

@@ -9,7 +9,7 @@ from nicegui import run, ui
 
 from gpstudio.errors import GPStudioError
 from gpstudio.options import LAYOUT_FIELDS, PredictOptions
-from gpstudio.report.digest import Digest
+from gpstudio.report.page_data import PageData
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.form import SET_ASIDE, Form
 from gpstudio.web.job_messages import JobRequest
@@ -44,7 +44,7 @@ async def show(context: PageContext, key: str) -> None:
 
 
 class _Page:
-    def __init__(self, context: PageContext, result: Result, digest: Digest) -> None:
+    def __init__(self, context: PageContext, result: Result, digest: PageData) -> None:
         self.context, self.result, self.digest = context, result, digest
 
     def address(self, name: str) -> str:

@@ -11,8 +11,8 @@ from gpstudio.api.what_if import InputValue, Prediction, WhatIf, round_within_ra
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import text
 from gpstudio.preprocessing import Column
-from gpstudio.report.digest import Digest
-from gpstudio.report.plain import number, percent, printable
+from gpstudio.report.formatting import number, percent, printable
+from gpstudio.report.page_data import PageData
 from gpstudio.study.result import LEVEL, Estimate
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.store import Result
@@ -22,7 +22,7 @@ _SLIDER_STEPS = 200
 _MOST_CLASSES = 12
 
 
-async def show(context: PageContext, result: Result, digest: Digest) -> None:
+async def show(context: PageContext, result: Result, digest: PageData) -> None:
     model = await run.io_bound(WhatIf, result.folder)
     row = context.tab_storage(f"{result.key}/what-if")
     row.update(model.typical_row() | row)
@@ -117,7 +117,7 @@ def _share(value: float, low: float, high: float) -> float:
 def _answer(
     context: PageContext,
     model: WhatIf,
-    digest: Digest,
+    digest: PageData,
     answer: Prediction,
     row: dict[str, InputValue],
 ) -> None:

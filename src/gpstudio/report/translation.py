@@ -19,7 +19,7 @@ _OPTION = re.compile(r"--[a-z]|n_restarts_optimizer|max_iter_predict")
 
 
 @dataclass(frozen=True)
-class Words:
+class Translator:
     language: Language
 
     def __call__(self, key: str, /, **values: object) -> str:

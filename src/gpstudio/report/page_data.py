@@ -10,7 +10,7 @@ from typing import Literal
 
 from gpstudio.locales import Language
 
-DIGEST_FOLDER = "page_data"
+PAGE_DATA_FOLDER = "page_data"
 
 
 @dataclass(frozen=True)
@@ -37,7 +37,7 @@ class TextTable:
 
 
 @dataclass(frozen=True)
-class Digest:
+class PageData:
     kind: Literal["study", "suggestions", "predictions"]
     title: str
     source: str  # the name of the file that was read
@@ -50,6 +50,6 @@ class Digest:
     written_in: Language | None = None  # the language of the folder's figures and files
 
     def write(self, folder: Path, language: Language) -> None:
-        (folder / DIGEST_FOLDER).mkdir(exist_ok=True)
+        (folder / PAGE_DATA_FOLDER).mkdir(exist_ok=True)
         content = json.dumps(asdict(self), ensure_ascii=False)
-        (folder / DIGEST_FOLDER / f"{language}.json").write_text(content, encoding="utf-8")
+        (folder / PAGE_DATA_FOLDER / f"{language}.json").write_text(content, encoding="utf-8")

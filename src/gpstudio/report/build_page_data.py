@@ -1,22 +1,22 @@
-"""A study's blocks, and a user's own rows, as the text of a digest."""
+"""A study's blocks, and a user's own rows, as the text that the web page shows."""
 
 from pathlib import Path
 
 import pandas as pd
 
-from gpstudio.report import plain
+from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart, Table
-from gpstudio.report.digest import Digest, Picture, TextTable
 from gpstudio.report.document import Document, caption, text_columns
 from gpstudio.report.headline import headline, leading_scores
-from gpstudio.report.wording import Words
+from gpstudio.report.page_data import PageData, Picture, TextTable
+from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 
 SHOWN_ROWS, SHOWN_COLUMNS = 100, 100
 _CELL_WIDTH = 60
 
 
-def study_digest(result: StudyResult, document: Document, workbook: Path) -> Digest:
+def study_page_data(result: StudyResult, document: Document, workbook: Path) -> PageData:
     say, y = document.say, result.data.y
 
     def captioned(block: Table | Chart) -> str:
@@ -24,16 +24,19 @@ def study_digest(result: StudyResult, document: Document, workbook: Path) -> Dig
 
     charts = [block for block in document.blocks if isinstance(block, Chart)]
     tables = [block for block in document.blocks if isinstance(block, Table)]
-    return Digest(
+    return PageData(
         "study",
-        plain.printable(document.title),
+        formatting.printable(document.title),
         result.source.name or "",
         workbook.name,
         scores=tuple((say.metric(key), value) for key, value in leading_scores(result).items()),
         verdicts=tuple(headline(result, say.language)),
         pictures=tuple(
             Picture(
-                f"{chart.name}.png", captioned(chart), plain.printable(chart.note), chart.size[0]
+                f"{chart.name}.png",
+                captioned(chart),
+                formatting.printable(chart.note),
+                chart.size[0],
             )
             for chart in charts
         ),
@@ -44,14 +47,14 @@ def study_digest(result: StudyResult, document: Document, workbook: Path) -> Dig
     )
 
 
-def _text_table(table: Table, title: str, say: Words) -> TextTable:
+def _text_table(table: Table, title: str, say: Translator) -> TextTable:
     columns = text_columns(table)
     return TextTable(
         title,
         tuple(column.header for column in columns),
         tuple(column.align for column in columns),
         tuple(zip(*(map(str, column.cells) for column in columns), strict=True)),
-        plain.printable(say.sentences(*table.notes)),
+        formatting.printable(say.sentences(*table.notes)),
     )
 
 
@@ -64,11 +67,11 @@ def first_rows(frame: pd.DataFrame, digits: int) -> TextTable:
             return ""
         if isinstance(value, float):
             return f"{value:z.{15 if value.is_integer() else digits}g}"
-        return plain.shorten(plain.cell_text(value), _CELL_WIDTH)
+        return formatting.shorten(formatting.cell_text(value), _CELL_WIDTH)
 
     return TextTable(
         "",
-        tuple(map(plain.printable, corner.columns)),
+        tuple(map(formatting.printable, corner.columns)),
         tuple("right" if dtype.kind in "iuf" else "left" for dtype in corner.dtypes),
         tuple(tuple(map(shown, row)) for row in corner.itertuples(index=False)),
     )
