@@ -94,9 +94,9 @@ class Form(Generic[Model]):
             self._add(name, _typed(ui.input(title, value="" if value is None else str(value))))
 
     def _choices(self, name: str, kind: Any) -> dict[Any, str]:
-        words = catalogue(self.context.language, "web")
+        words = catalogue(self.context.language, "options")
         listed = [True, False] if is_switch(kind) else choices(kind)
-        return {each: words.get(f"form.choice.{each}", str(each)) for each in listed}
+        return {each: words.get(f"choice.{each}", str(each)) for each in listed}
 
     def _select(
         self, name: str, offered: dict[Any, str], value: Any, several: bool, optional: bool

@@ -8,7 +8,8 @@ import pandas as pd
 
 from gpstudio import __version__
 from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
-from gpstudio.options import flag
+from gpstudio.locales import catalogue
+from gpstudio.options import StudyOptions, choices, flag
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import StudyResult
@@ -120,6 +121,8 @@ def _lines(result: StudyResult, say: Translator) -> Iterator[_Line]:
         for name in names:
             label, meaning = say(f"options.label.{name}"), say(f"options.help.{name}")
             shown = _shown(values[name], say)
+            if shown in choices(StudyOptions.model_fields[name].annotation):
+                shown = catalogue(say.language, "options").get(f"choice.{shown}", shown)
             yield _Line(say(f"options.stage.{stage}"), label, shown, flag(name), meaning)
     for stage, facts in (("data", _data(result, say)), ("fitted", _fitted(result.summary, say))):
         for key, value in facts.items():
