@@ -30,10 +30,16 @@ class Encoder:
 
     @classmethod
     def of(cls, columns: Sequence[Column], scaling: Scaling) -> "Encoder":
+        lines = [_scaling(column, scaling) for column in columns if column.kind != "category"]
+        return cls.scaled(columns, *np.array(lines).reshape(-1, 4).T.copy())
+
+    @classmethod
+    def scaled(
+        cls, columns: Sequence[Column], origin: Floats, spread: Floats, offset: Floats, fill: Floats
+    ) -> "Encoder":
         numeric = tuple(j for j, column in enumerate(columns) if column.kind != "category")
-        lines = np.array([_scaling(columns[j], scaling) for j in numeric]).reshape(-1, 4)
         starts = (0, *np.cumsum([len(_names(column)) for column in columns]).tolist())
-        return cls(tuple(columns), starts, numeric, *lines.T.copy())
+        return cls(tuple(columns), starts, numeric, origin, spread, offset, fill)
 
     @property
     def names(self) -> tuple[str, ...]:
