@@ -13,7 +13,7 @@ import pytest
 from gpstudio import __version__, load_model
 from gpstudio.cli import COMMANDS, main, run
 from gpstudio.cli.arguments import parse
-from gpstudio.study import conduct
+from gpstudio.study.regression import RegressionTask
 
 FEW_FITS = "--kernel=matern --cv-folds=2 --curve-points=2 --jobs=1 --dpi=50 --quick".split()  # noqa: SIM905
 CHINESE = re.compile("[\u4e00-\u9fff]")
@@ -80,7 +80,7 @@ def test_a_moved_folder_still_predicts_and_repeats(clean_table, classes, capsys,
     ],
 )
 def test_bad_input_gets_one_line_before_any_fit(line, code, words, capsys, monkeypatch):
-    monkeypatch.setattr(conduct, "fit", lambda problem: pytest.fail("fitted first"))
+    monkeypatch.setattr(RegressionTask, "fit", lambda task: pytest.fail("fitted first"))
     assert main(line.split()) == code
     (error,) = capsys.readouterr().err.splitlines()
     assert words in error

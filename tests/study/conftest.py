@@ -1,8 +1,8 @@
 import pytest
 
 from gpstudio.options import StudyOptions
-from gpstudio.study.conduct import plan_study
 from gpstudio.study.dataset import choose_columns, prepare
+from gpstudio.study.run import plan_study
 from gpstudio.tables import table_from_frame
 
 

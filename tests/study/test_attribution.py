@@ -6,13 +6,13 @@ import pandas as pd
 import pytest
 
 from gpstudio.study import attribution, effects
-from gpstudio.study.probe import Probe
+from gpstudio.study.prediction_sampler import PredictionSampler
 
 
-def probe_of(planned, frame, function):
-    """A probe of a known function in place of a model."""
-    problem = planned(frame.assign(y=function(frame))).prepared.problem
-    return Probe(SimpleNamespace(predict=function), problem, None, 50_000)
+def sampler_of(planned, frame, function):
+    """A sampler of a known function in place of a model."""
+    task = planned(frame.assign(y=function(frame))).prepared.task
+    return PredictionSampler(SimpleNamespace(predict=function), task, None, 50_000)
 
 
 def uniform(rows, columns):
@@ -36,8 +36,8 @@ def test_shap_values_of_a_fitted_model_match_brute_force(planned, clean_table, s
     frame = clean_table(40).assign(c=["p", "q"] * 20)
     frame["y"] += (frame["c"] == "p") * frame["a"] * frame["b"] * 3
     model = small_study(frame).model
-    probe = Probe(model, planned(frame).prepared.problem, None, 50_000)
-    found = attribution.shap(probe, np.arange(2), np.arange(10, 16))
+    sampler = PredictionSampler(model, planned(frame).prepared.task, None, 50_000)
+    found = attribution.shap(sampler, np.arange(2), np.arange(10, 16))
     X = frame.drop(columns="y")
     for row, values in zip(found.rows, found.values, strict=True):
         expected = brute_force_shapley(model.predict, X.loc[row], X[10:16])
@@ -51,7 +51,7 @@ def test_sampled_shap_values_sum_to_the_prediction_and_share_interactions(planne
 
     X = uniform(60, "abcdefg")
     background = np.tile(np.arange(20, 52), 40)  # the same rows, with more orders each
-    found = attribution.shap(probe_of(planned, X, function), np.arange(5), background)
+    found = attribution.shap(sampler_of(planned, X, function), np.arange(5), background)
     assert not found.exact
     assert found.base + found.values.sum(axis=1) == pytest.approx(function(X[:5]), abs=1e-12)
     values = pd.DataFrame(found.values, columns=found.columns)
@@ -69,8 +69,8 @@ def test_sobol_indices_of_a_model_of_the_ishigami_function(planned, small_study)
     X = pd.DataFrame(np.pi * (2 * design - 1), columns=["a", "b", "c"])
     frame = X.assign(y=np.sin(X["a"]) * (1 + 0.1 * X["c"] ** 4) + 7 * np.sin(X["b"]) ** 2)
     study = small_study(frame, test_size=0.05, cv_max_rows=20, curve_max_rows=20)
-    probe = Probe(study.model, planned(frame).prepared.problem, None, 50_000)
-    found = attribution.sobol(probe, study.split.train, ("c", "b", "a"))
+    sampler = PredictionSampler(study.model, planned(frame).prepared.task, None, 50_000)
+    found = attribution.sobol(sampler, study.split.train, ("c", "b", "a"))
     assert found.columns == ("a", "b", "c")
     assert found.first == pytest.approx([0.3139, 0.4424, 0.0], abs=0.03)
     assert found.total == pytest.approx([0.5576, 0.4424, 0.2437], abs=0.03)
@@ -78,8 +78,8 @@ def test_sobol_indices_of_a_model_of_the_ishigami_function(planned, small_study)
 
 def test_permutation_importance_of_a_linear_function(planned):
     X = uniform(400, "abc")
-    probe = probe_of(planned, X, lambda X: (X["a"] + 3 * X["b"]).to_numpy())
-    found = attribution.permutation(probe, np.arange(400))
+    sampler = sampler_of(planned, X, lambda X: (X["a"] + 3 * X["b"]).to_numpy())
+    found = attribution.permutation(sampler, np.arange(400))
     assert found.columns == ("b", "a", "c")
     # Shuffling adds an error of slope × (x − x′), whose sd is slope × sd(x) × √2.
     assert found.mean == pytest.approx(
@@ -89,15 +89,17 @@ def test_permutation_importance_of_a_linear_function(planned):
 
 def test_the_surface_is_laid_out_for_contourf(planned):
     X = uniform(50, "abc")
-    probe = probe_of(planned, X, lambda X: (X["a"] + 10 * X["b"] + X["c"]).to_numpy())
-    found = effects.surface(probe, X, ("a", "b"), np.arange(8))
+    sampler = sampler_of(planned, X, lambda X: (X["a"] + 10 * X["b"] + X["c"]).to_numpy())
+    found = effects.surface(sampler, X, ("a", "b"), np.arange(8))
     assert found.mean == pytest.approx(found.x + 10 * found.y[:, None] + X["c"][:8].mean())
 
 
 def test_sobol_indices_follow_an_input_that_is_not_uniform(planned):
     X = uniform(1000, "ab").assign(b=lambda X: X["b"] ** 5, kind=["p", "q", "q", "q"] * 250)
-    probe = probe_of(planned, X, lambda X: (X["a"] + 2 * X["b"] + (X["kind"] == "p")).to_numpy())
-    found = attribution.sobol(probe, np.arange(1000), ("a", "b", "kind"))
+    sampler = sampler_of(
+        planned, X, lambda X: (X["a"] + 2 * X["b"] + (X["kind"] == "p")).to_numpy()
+    )
+    found = attribution.sobol(sampler, np.arange(1000), ("a", "b", "kind"))
     variances = pd.Series({"a": 1 / 3, "b": 4 * X["b"].var(), "kind": 3 / 16})
     expected = (variances / variances.sum()).to_dict()
     assert dict(zip(found.columns, found.first, strict=True)) == pytest.approx(expected, abs=0.01)

@@ -5,8 +5,15 @@ import pytest
 from scipy import stats
 from sklearn import metrics as reference
 
-from gpstudio.study import metrics
+from gpstudio.study import evaluation, metrics
 from gpstudio.study.diagnostics import _histogram, _share
+
+
+def point_metrics(truth, points, positive):
+    if points.ndim == 1:
+        return metrics.unweighted(partial(metrics.regression_scores, truth, points), len(truth))
+    scorer = partial(metrics.classification_scores, truth, points, positive)
+    return metrics.unweighted(scorer, len(truth))
 
 
 def classified(classes, rows=80):
@@ -20,7 +27,7 @@ def test_regression_metrics_match_scikit_learn():
     random = np.random.default_rng(0)
     truth = 1e6 + random.normal(size=50)
     mean = truth + random.normal(0, 0.5, 50)
-    assert metrics.point_metrics(truth, mean, None) == pytest.approx(
+    assert point_metrics(truth, mean, None) == pytest.approx(
         {
             "rmse": reference.root_mean_squared_error(truth, mean),
             "mae": reference.mean_absolute_error(truth, mean),
@@ -39,7 +46,7 @@ def test_classification_metrics_match_scikit_learn(classes, positive):
     precision, recall, f1, _ = reference.precision_recall_fscore_support(
         truth, predicted, labels=kept, average="macro"
     )
-    assert metrics.point_metrics(truth, probabilities, positive) == pytest.approx(
+    assert point_metrics(truth, probabilities, positive) == pytest.approx(
         {
             "accuracy": reference.accuracy_score(truth, predicted),
             "precision": precision,
@@ -57,14 +64,14 @@ def test_a_weighting_scores_as_the_resample_that_it_counts():
     truth, probabilities = classified(3)
     drawn = np.random.default_rng(0).integers(80, size=80)
     counts = np.bincount(drawn, minlength=80)[None].astype(float)
-    weighted = metrics._point_scores(truth, probabilities, None, counts)
-    expected = metrics.point_metrics(truth[drawn], probabilities[drawn], None)
+    weighted = metrics.classification_scores(truth, probabilities, None, counts)
+    expected = point_metrics(truth[drawn], probabilities[drawn], None)
     assert {name: values[0] for name, values in weighted.items()} == pytest.approx(expected)
 
 
 def test_undefined_metrics_are_left_out():
-    assert set(metrics.point_metrics(np.zeros(5), np.ones(5), None)) == {"rmse", "mae"}
-    one_class = metrics.point_metrics(np.zeros(5, dtype=int), np.tile([0.9, 0.1], (5, 1)), 1)
+    assert set(point_metrics(np.zeros(5), np.ones(5), None)) == {"rmse", "mae"}
+    one_class = point_metrics(np.zeros(5, dtype=int), np.tile([0.9, 0.1], (5, 1)), 1)
     assert set(one_class) == {"accuracy", "log_loss", "brier"}
 
 
@@ -75,9 +82,9 @@ def test_bootstrap_intervals_match_scipy_and_copies_do_not_narrow_them(
     frame = clean_table(200)
     errors = np.random.default_rng(3).normal(size=200)
     rows = np.repeat(np.arange(200), copies)
-    problem = planned(frame.loc[rows]).prepared.problem
-    scorer = partial(metrics._point_scores, problem.y, problem.y + errors[rows], None)
-    found = metrics.with_intervals(scorer, problem, problem.rows)[1]["mae"]
+    task = planned(frame.loc[rows]).prepared.task
+    scorer = partial(task.point_scores, task.y + errors[rows])
+    found = evaluation.with_intervals(scorer, task, task.rows)[1]["mae"]
     expected = stats.bootstrap([np.abs(errors)], np.mean, method="percentile", rng=0)
     assert (found.low, found.high) == pytest.approx(expected.confidence_interval, abs=0.015)
 

@@ -91,6 +91,6 @@ def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
 def test_a_process_launched_with_the_workers_ignores_ctrl_c_from_its_start():
     child = [sys.executable, "-I", "-S", "-c", "import signal; signal.raise_signal(signal.SIGINT)"]
     before = signal.getsignal(signal.SIGINT)
-    with parallel._deaf_to_ctrl_c():
+    with parallel._ignoring_ctrl_c():
         assert subprocess.run(child, check=False).returncode == 0
     assert signal.getsignal(signal.SIGINT) is before

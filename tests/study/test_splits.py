@@ -11,7 +11,7 @@ from gpstudio.study import partition
 def every_split(plan):
     """The test split and each fold, as (training rows, held-out rows) of the table."""
     folds = plan.validation.folds
-    rows = folds.problem.rows
+    rows = folds.task.rows
     return [(plan.split.train, plan.split.test), *((rows[a], rows[b]) for a, b in folds.parts)]
 
 

@@ -5,8 +5,7 @@ from sklearn.metrics import confusion_matrix, root_mean_squared_error
 
 from gpstudio import GaussianProcessRegressor
 from gpstudio.study import comparison
-from gpstudio.study.baselines import try_baselines
-from gpstudio.study.fitting import points_of
+from gpstudio.study.baselines import fit_baselines
 from gpstudio.study.result import Estimate
 
 EVERY_STEP = {"variance_threshold": 1e-6, "k_best": 3, "reduction": "pca", "n_components": 2}
@@ -113,7 +112,7 @@ def test_a_class_that_appears_late_is_scored_and_not_dropped(clean_table, small_
     study = small_study(frame, time="day", quick=False)
     predictions = study.test.predictions
     assert study.data.classes == ("late", "low", "mid")
-    assert points_of(predictions).sum(axis=1) == pytest.approx(1)
+    assert predictions.points.sum(axis=1) == pytest.approx(1)
     assert (
         study.diagnostics.confusion == confusion_matrix(predictions.truth, predictions.predicted)
     ).all()
@@ -137,5 +136,5 @@ def test_an_interval_from_few_units_is_as_wide_as_students():
 def test_baselines_get_the_class_weights(planned, clean_table):
     frame = clean_table(40).assign(y=["rare"] * 8 + ["usual"] * 32)
     plan = planned(frame, class_weight="balanced")
-    points = try_baselines(plan.prepared.problem, (plan.split.train, plan.split.test))
+    points = fit_baselines(plan.prepared.task, (plan.split.train, plan.split.test))
     assert points["majority"] == pytest.approx(0.5)

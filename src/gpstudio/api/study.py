@@ -14,9 +14,9 @@ from gpstudio.api.files import Data, read_data, without_commas
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
-from gpstudio.study.conduct import Plan, conduct, plan_study
-from gpstudio.study.dataset import Columns, choose_columns, prepare
+from gpstudio.study.dataset import ColumnChoice, choose_columns, prepare
 from gpstudio.study.result import Source, StudyResult
+from gpstudio.study.run import StudyPlan, plan_study, run_plan
 from gpstudio.tables import Table, find_column
 from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
@@ -109,7 +109,7 @@ def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Ite
     report.remark(*table.notes)
     for plan, test_source in planned:
         report.remark(*(test_source.notes if test_source else ()))
-        yield Study(**vars(conduct(plan, source, test_source, report)))
+        yield Study(**vars(run_plan(plan, source, test_source, report)))
 
 
 def _source(data: Data, table: Table) -> Source:
@@ -133,7 +133,7 @@ def _folder_name(target: str) -> str:
     return "y_" + re.sub(r"[^\w-]+", "_", target).strip("_")[:30]
 
 
-def _plan(table: Table, options: StudyOptions) -> tuple[Plan, Source | None]:
+def _plan(table: Table, options: StudyOptions) -> tuple[StudyPlan, Source | None]:
     columns = choose_columns(table, options)
     if options.test_file is None:
         return plan_study(prepare(table, None, columns, options)), None
@@ -142,7 +142,7 @@ def _plan(table: Table, options: StudyOptions) -> tuple[Plan, Source | None]:
     return plan, _source(options.test_file, test_table)
 
 
-def _read_like(table: Table, columns: Columns, path: Path, options: StudyOptions) -> Table:
+def _read_like(table: Table, columns: ColumnChoice, path: Path, options: StudyOptions) -> Table:
     """Read the test file with the main file's column types and labels."""
 
     def read(names: list[str]) -> Table:

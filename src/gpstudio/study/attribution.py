@@ -7,8 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from gpstudio.study import partition
-from gpstudio.study.metrics import loss
-from gpstudio.study.probe import Probe
+from gpstudio.study.prediction_sampler import PredictionSampler
 from gpstudio.study.result import Floats, Integers, Permutation, Sampling, Shap, Sobol
 from gpstudio.tables.table import kind_of
 
@@ -17,27 +16,28 @@ SOBOL_COLUMNS = 30
 _SHOWS_UNIFORM = 200  # rows; fewer cannot tell a uniform column from a bell-shaped one
 
 
-def permutation(probe: Probe, test: Integers) -> Permutation:
-    problem, width = probe.problem, len(probe.columns)
-    random = problem.random("permutation")
-    count = probe.affordable(3 * width, 100, 2000)
-    rows = test[partition.sample(problem.strata[test], count, random)]
-    repeats = probe.affordable(len(rows) * width, 3, 10)
+def permutation(sampler: PredictionSampler, test: Integers) -> Permutation:
+    task, width = sampler.task, len(sampler.columns)
+    random = task.random("permutation")
+    count = sampler.affordable(3 * width, 100, 2000)
+    rows = test[partition.sample(task.strata[test], count, random)]
+    scored = task.take(rows)
+    repeats = sampler.affordable(len(rows) * width, 3, 10)
 
     def losses(donors: Integers) -> list[float]:
-        parts = np.split(probe.points(donors), len(donors) // len(rows))
-        return [loss(problem.y[rows], part, np.ones((1, len(rows))))[0] for part in parts]
+        parts = np.split(sampler.points(donors), len(donors) // len(rows))
+        return [scored.loss(part, np.ones((1, len(rows))))[0] for part in parts]
 
     def shuffled(column: int) -> Integers:
-        donors = probe.whole(np.tile(rows, repeats))
+        donors = sampler.whole(np.tile(rows, repeats))
         donors[:, column] = np.concatenate([random.permutation(rows) for _ in range(repeats)])
         return donors
 
-    growth = np.array([losses(shuffled(j)) for j in range(width)]) - losses(probe.whole(rows))
+    growth = np.array([losses(shuffled(j)) for j in range(width)]) - losses(sampler.whole(rows))
     order = np.argsort(-growth.mean(axis=1), kind="stable")
     return Permutation(
-        problem.loss,
-        tuple(probe.columns[j] for j in order),
+        task.loss_metric,
+        tuple(sampler.columns[j] for j in order),
         growth.mean(axis=1)[order],
         growth.std(axis=1)[order],
         repeats,
@@ -45,85 +45,87 @@ def permutation(probe: Probe, test: Integers) -> Permutation:
     )
 
 
-def shap(probe: Probe, test: Integers, background: Integers) -> Shap:
+def shap(sampler: PredictionSampler, test: Integers, background: Integers) -> Shap:
     """Interventional Shapley values: an absent input takes a background row's value."""
-    problem, width = probe.problem, len(probe.columns)
+    task, width = sampler.task, len(sampler.columns)
     exact = width <= EXACT_SHAP_COLUMNS
-    random = problem.random("shap")
-    count = probe.affordable(len(background) * (2**width if exact else 2 * width), 20, 100)
-    rows = test[partition.sample(problem.strata[test], count, random)]
+    random = task.random("shap")
+    count = sampler.affordable(len(background) * (2**width if exact else 2 * width), 20, 100)
+    rows = test[partition.sample(task.strata[test], count, random)]
     if exact:
-        values = _by_coalitions(probe, rows, background)
+        values = _by_coalitions(sampler, rows, background)
     else:
-        values = np.array([_by_orders(probe, row, background, random) for row in rows])
+        values = np.array([_by_orders(sampler, row, background, random) for row in rows])
     importance = np.abs(values).mean(axis=0)
     order = np.argsort(-importance, kind="stable")
-    columns = tuple(probe.columns[j] for j in order)
+    columns = tuple(sampler.columns[j] for j in order)
     return Shap(
         columns,
         rows,
         values[:, order],
         importance[order],
-        np.column_stack([_ranks(probe, column, rows) for column in columns]),
-        float(probe.output(probe.points(probe.whole(background))).mean()),
-        probe.output(probe.points(probe.whole(rows))),
+        np.column_stack([_ranks(sampler, column, rows) for column in columns]),
+        float(sampler.output(sampler.points(sampler.whole(background))).mean()),
+        sampler.output(sampler.points(sampler.whole(rows))),
         len(background),
         exact,
     )
 
 
-def _by_coalitions(probe: Probe, rows: Integers, background: Integers) -> Floats:
-    width = len(probe.columns)
+def _by_coalitions(sampler: PredictionSampler, rows: Integers, background: Integers) -> Floats:
+    width = len(sampler.columns)
     present = (np.arange(2**width)[:, None] >> np.arange(width) & 1).astype(bool)
     donors = np.where(present[:, None, :], rows[:, None, None, None], background[:, None])
-    worth = probe.output(probe.points(donors.reshape(-1, width))).reshape(donors.shape[:3])
+    outputs = sampler.output(sampler.points(donors.reshape(-1, width))).reshape(donors.shape[:3])
     # A coalition counts for each input that it holds, and against each that it lacks.
     by_others = np.array([1 / (width * comb(width - 1, size)) for size in range(width)])
     others = present.sum(axis=1, keepdims=True) - present
-    return np.asarray(worth.mean(axis=2) @ (np.where(present, 1, -1) * by_others[others]))
+    return np.asarray(outputs.mean(axis=2) @ (np.where(present, 1, -1) * by_others[others]))
 
 
-def _by_orders(probe: Probe, row: int, background: Integers, random: np.random.Generator) -> Floats:
+def _by_orders(
+    sampler: PredictionSampler, row: int, background: Integers, random: np.random.Generator
+) -> Floats:
     """Walk from each background row to this one, in a random order of inputs and in its reverse.
 
     The steps of a walk sum to the whole change, and the pair is exact for two-way interactions.
     """
-    width = len(probe.columns)
+    width = len(sampler.columns)
     turns = random.permuted(np.tile(np.arange(width), (len(background), 1)), axis=1)
     turns = np.concatenate([turns, width - 1 - turns])  # (walks, inputs) when each one changes
     changed = turns[:, None, :] < np.arange(width + 1)[:, None]
     donors = np.where(changed, row, np.tile(background, 2)[:, None, None])
-    worth = probe.output(probe.points(donors.reshape(-1, width))).reshape(len(turns), -1)
-    return np.asarray(np.take_along_axis(np.diff(worth, axis=1), turns, axis=1).mean(axis=0))
+    outputs = sampler.output(sampler.points(donors.reshape(-1, width))).reshape(len(turns), -1)
+    return np.asarray(np.take_along_axis(np.diff(outputs, axis=1), turns, axis=1).mean(axis=0))
 
 
-def _ranks(probe: Probe, column: str, rows: Integers) -> Floats:
-    values = probe.problem.X[column].take(rows)
+def _ranks(sampler: PredictionSampler, column: str, rows: Integers) -> Floats:
+    values = sampler.task.X[column].take(rows)
     if kind_of(values) == "category":
         return np.full(len(rows), np.nan)
     return np.asarray((values.rank() - 0.5) / max(values.count(), 1), dtype=float)
 
 
-def sobol(probe: Probe, train: Integers, ranked: tuple[str, ...]) -> Sobol:
+def sobol(sampler: PredictionSampler, train: Integers, ranked: tuple[str, ...]) -> Sobol:
     """Each input is drawn from its own training values. Those past the first 30 move as one."""
-    X, columns = probe.problem.X.take(train), ranked[:SOBOL_COLUMNS]
+    X, columns = sampler.task.X.take(train), ranked[:SOBOL_COLUMNS]
     # SciPy needs two factors, so the rest are always one, even when there are none.
     factors = len(columns) + 1
-    samples = 1 << (probe.affordable(factors + 2, 256, 4096).bit_length() - 1)
+    samples = 1 << (sampler.affordable(factors + 2, 256, 4096).bit_length() - 1)
     ordered = [train[_equally_likely(X[name].reset_index(drop=True))] for name in columns]
 
     def predicted(shares: Floats) -> Floats:
         picks = np.minimum((shares * len(train)).astype(np.intp), len(train) - 1)
-        donors = probe.whole(train[picks[-1]])
+        donors = sampler.whole(train[picks[-1]])
         for name, rows, pick in zip(columns, ordered, picks[:-1], strict=True):
-            donors[:, probe.columns.index(name)] = rows[pick]
-        return probe.points(donors)
+            donors[:, sampler.columns.index(name)] = rows[pick]
+        return sampler.points(donors)
 
     indices = stats.sobol_indices(
         func=predicted,
         n=samples,
         dists=[stats.uniform()] * factors,
-        rng=probe.problem.random("sobol"),
+        rng=sampler.task.random("sobol"),
     )
     first, total = (np.clip(part[:-1], 0, 1) for part in (indices.first_order, indices.total_order))
     order = np.argsort(-total, kind="stable")

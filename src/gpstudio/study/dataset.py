@@ -1,6 +1,8 @@
 """From a table and the options to the rows, inputs and target that a study uses."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -8,11 +10,13 @@ import pandas as pd
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import StudyOptions, flag
-from gpstudio.study.problem import Problem
+from gpstudio.study.classification import ClassificationTask
+from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import Dataset, Flags, Integers
-from gpstudio.study.roles import ROLES, Roles, split_units
+from gpstudio.study.roles import ROLES, RoleColumns, split_groups
 from gpstudio.study.splits import require_both_sides
 from gpstudio.study.target import read_target
+from gpstudio.study.task import Task
 from gpstudio.tables import Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
 
@@ -20,8 +24,8 @@ MIN_ROWS = 10
 
 
 @dataclass(frozen=True)
-class Columns:
-    """Each column's part in a study, spelt as the table spells it."""
+class ColumnChoice:
+    """The target, the inputs and the other columns, spelt as the table spells them."""
 
     target: str
     features: tuple[str, ...]
@@ -32,15 +36,15 @@ class Columns:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedData:
     data: Dataset
-    problem: Problem
+    task: Task
     given_test: Flags | None  # the user's own split, if there is one
     notes: tuple[Message, ...]
-    columns: Columns
+    columns: ColumnChoice
 
 
-def choose_columns(table: Table, options: StudyOptions) -> Columns:
+def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
     names = list(table.frame.columns)
     target = find_column(names, options.target[0])
     roles = {
@@ -67,12 +71,12 @@ def choose_columns(table: Table, options: StudyOptions) -> Columns:
     for column, role in aside.items():
         reasons[column] = message("study.note.role", column=column, option=flag(role))
     ids = tuple(e.name for e in inputs.left_out if e.reason in ("row-number", "identifier"))
-    return Columns(target, inputs.names, roles, tuple(reasons.items()), ids, inputs.warnings)
+    return ColumnChoice(target, inputs.names, roles, tuple(reasons.items()), ids, inputs.warnings)
 
 
 def prepare(
-    table: Table, test_table: Table | None, columns: Columns, options: StudyOptions
-) -> Prepared:
+    table: Table, test_table: Table | None, columns: ColumnChoice, options: StudyOptions
+) -> PreparedData:
     frame, source_rows, external = _stack(table, test_table)
     known = frame[columns.target].notna().to_numpy()
     weightless = known & ~external & _weightless(frame, columns)
@@ -85,24 +89,25 @@ def prepare(
             column=columns.target,
             needed=MIN_ROWS,
         )
-    roles = Roles(frame, source_rows, own, columns.roles)
+    roles = RoleColumns(frame, source_rows, own, columns.roles)
     given_test = _given_test(roles, test_table is not None)
     learned = own if given_test is None else ~given_test
     target = read_target(frame[columns.target], options, learned)
     X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
-    settings = _numbered(X)
-    units, notes = split_units(settings, roles, learned)
-    problem = Problem(
-        options,
-        np.arange(len(frame)),
-        X,
-        target.y,
-        target.labels,
-        target.positive,
-        settings,
-        units,
-        roles.amounts("weight"),
-        roles.amounts("noise_std"),
+    design_points = _numbered(X)
+    groups, notes = split_groups(design_points, roles, learned)
+    make: Callable[..., Task] = partial(RegressionTask, noise_std=roles.amounts("noise_std"))
+    if target.task == "classification":
+        classes = tuple(target.labels.tolist())
+        make = partial(ClassificationTask, classes=classes, positive=target.positive)
+    task = make(
+        options=options,
+        rows=np.arange(len(frame)),
+        X=X,
+        y=target.y,
+        design_points=design_points,
+        groups=groups,
+        weights=roles.amounts("weight"),
     )
     data = Dataset(
         frame,
@@ -118,10 +123,10 @@ def prepare(
     )
     set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
     notes += tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
-    return Prepared(data, problem, given_test, target.notes + notes, columns)
+    return PreparedData(data, task, given_test, target.notes + notes, columns)
 
 
-def _given_test(roles: Roles, from_file: bool) -> Flags | None:
+def _given_test(roles: RoleColumns, from_file: bool) -> Flags | None:
     is_test = ~roles.own if from_file else roles.test_rows()
     if is_test is None:
         return None
@@ -132,7 +137,7 @@ def _given_test(roles: Roles, from_file: bool) -> Flags | None:
     return is_test
 
 
-def _weightless(frame: pd.DataFrame, columns: Columns) -> Flags:
+def _weightless(frame: pd.DataFrame, columns: ColumnChoice) -> Flags:
     if "weight" not in columns.roles:
         return np.zeros(len(frame), dtype=bool)
     return np.asarray(frame[columns.roles["weight"]] == 0)

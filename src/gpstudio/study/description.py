@@ -3,17 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from gpstudio.study.result import ColumnSummary, Dataset, Description, Floats
+from gpstudio.study.result import ColumnSummary, Description, Floats
+from gpstudio.study.task import Task
 from gpstudio.tables.table import kind_of
 
 _FEWEST_PAIRS = 10  # columns that share fewer rows correlate by chance
 
 
-def describe(data: Dataset) -> Description:
-    target = data.y if data.task == "regression" else np.array(data.classes, dtype=object)[data.y]
-    frame = pd.concat(
-        [data.frame[list(data.features)], pd.Series(target, name=data.target)], axis=1
-    )
+def describe(task: Task) -> Description:
+    frame = pd.concat([task.X, pd.Series(task.target_values, name=task.options.target[0])], axis=1)
     return Description(tuple(_summary(frame[name]) for name in frame), *correlations(frame))
 
 

@@ -7,10 +7,8 @@ import pandas as pd
 from scipy.special import ndtri
 from sklearn.metrics import precision_recall_curve, roc_curve
 
-from gpstudio.study.effects import grid_of, shown
-from gpstudio.study.fitting import AT_LEVEL, COVERAGE_LEVELS
-from gpstudio.study.metrics import class_scores, plain
-from gpstudio.study.problem import Problem
+from gpstudio.study.grids import as_array, grid_of
+from gpstudio.study.metrics import class_scores, unweighted
 from gpstudio.study.result import (
     LEVEL,
     Band,
@@ -28,8 +26,12 @@ from gpstudio.study.result import (
     Model,
     RegressionDiagnostics,
     RegressionPredictions,
+    pool,
 )
+from gpstudio.study.task import Task
 
+COVERAGE_LEVELS = np.array([0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, LEVEL, 0.99])
+AT_LEVEL = COVERAGE_LEVELS.tolist().index(LEVEL)
 Z_AT_LEVEL = float(ndtri((1 + LEVEL) / 2))
 # On many rows any gap is significant, so a verdict also needs one that matters.
 _COVERAGE_SLACK, _CONFIDENCE_SLACK = 0.025, 0.05
@@ -37,16 +39,15 @@ _CURVE_POINTS, _BAND_POINTS, _CALIBRATION_BINS = 500, 300, 10
 
 
 def regression_diagnostics(
-    problem: Problem,
+    task: Task,
     model: Model,
     test: RegressionPredictions,
     cv: RegressionPredictions,
-    held_out: RegressionPredictions,
 ) -> RegressionDiagnostics:
     rows = len(test.rows)
     counts, edges = _histogram(test.residual)
-    on_test, overall = _coverage(problem, test), _coverage(problem, held_out)
-    if problem.tests_apart(test.rows) and on_test.verdict == "narrow":
+    on_test, overall = _coverage(task, test), _coverage(task, pool([test, cv]))
+    if task.judges_test_alone(test.rows) and on_test.verdict == "narrow":
         overall = on_test  # many good folds must not hide a failure on new data
     standardised = np.divide(test.residual, test.std, out=np.zeros(rows), where=test.std > 0)
     return RegressionDiagnostics(
@@ -55,9 +56,9 @@ def regression_diagnostics(
         ndtri((np.arange(rows) + 0.5) / rows),
         np.sort(standardised),
         on_test,
-        _coverage(problem, cv),
+        _coverage(task, cv),
         overall,
-        _band(problem, model) if problem.X.shape[1] == 1 else None,
+        _band(task, model) if task.X.shape[1] == 1 else None,
     )
 
 
@@ -70,21 +71,21 @@ def _histogram(residuals: Floats) -> tuple[Integers, Floats]:
     return np.histogram(residuals, bins, range=(low - margin, high + margin))
 
 
-def _coverage(problem: Problem, predictions: RegressionPredictions) -> Coverage:
-    shares = [_share(hits, problem.units[predictions.rows]) for hits in predictions.covered.T]
+def _coverage(task: Task, predictions: RegressionPredictions) -> Coverage:
+    shares = [_share(hits, task.groups[predictions.rows]) for hits in predictions.covered.T]
     observed, low, high = np.array([(s.value, s.low, s.high) for s in shares]).T
     verdict = get_args(CoverageVerdict)[1 + _side(shares[AT_LEVEL], LEVEL, _COVERAGE_SLACK)]
     rows = len(np.unique(predictions.rows))
     return Coverage(COVERAGE_LEVELS, observed, low, high, rows, shares[AT_LEVEL], verdict)
 
 
-def _share(hits: Flags, units: Integers) -> Estimate:
-    """A proportion with its Wilson interval. Rows of a unit count for less if they agree.
+def _share(hits: Flags, groups: Integers) -> Estimate:
+    """A proportion with its Wilson interval. Rows of a group count for less if they agree.
 
     Without the continuity correction, 7% of sound 20-row studies would be called too narrow.
     """
     share = float(hits.mean())
-    codes, distinct = pd.factorize(units)
+    codes, distinct = pd.factorize(groups)
     variance = float((np.bincount(codes, hits - share) ** 2).sum()) / len(hits) ** 2
     rows = min(len(hits), share * (1 - share) / variance) if variance > 1e-20 else len(distinct)
     low = _wilson_bound(share - 0.5 / rows, rows)
@@ -106,46 +107,48 @@ def _side(observed: Estimate, promised: float, slack: float) -> int:
     return 1 if observed.value > promised else -1
 
 
-def _band(problem: Problem, model: Model) -> Band:
-    column = problem.X.columns[0]
-    grid = grid_of(problem.X[column], _BAND_POINTS, smooth=True)
+def _band(task: Task, model: Model) -> Band:
+    column = task.X.columns[0]
+    grid = grid_of(task.X[column], _BAND_POINTS, smooth=True)
     X = grid.to_frame(column)
-    return Band(column, shown(grid), model.predict(X), *model.predict_interval(X, level=LEVEL))
+    return Band(column, as_array(grid), model.predict(X), *model.predict_interval(X, level=LEVEL))
 
 
 def class_diagnostics(
-    problem: Problem, train: Integers, test: ClassPredictions, held_out: ClassPredictions
+    task: Task, train: Integers, test: ClassPredictions, cv: ClassPredictions
 ) -> ClassDiagnostics:
-    classes = len(problem.labels)
+    classes = len(task.classes)
     confusion = np.bincount(test.truth * classes + test.predicted, minlength=classes**2)
-    per_class = tuple(_class_scores(test, k, str(problem.labels[k])) for k in range(classes))
-    drawn = range(classes) if problem.positive is None else [problem.positive]
-    judged = _confidence(problem, test)
-    if not (problem.tests_apart(test.rows) and judged[-1] == "overconfident"):
-        judged = _confidence(problem, held_out)
+    per_class = tuple(_class_scores(test, k, str(task.classes[k])) for k in range(classes))
+    drawn = range(classes) if task.positive is None else [task.positive]
+    judged = _confidence(task, test)
+    if not (task.judges_test_alone(test.rows) and judged[-1] == "overconfident"):
+        judged = _confidence(task, pool([test, cv]))
     return ClassDiagnostics(
         confusion.reshape(classes, classes),
         per_class,
         _averages(per_class),
         tuple(_curves(test, k, per_class[k]) for k in drawn if "auc" in per_class[k].metrics),
-        np.bincount(problem.y[train], minlength=classes),
+        np.bincount(task.y[train], minlength=classes),
         np.bincount(test.truth, minlength=classes),
         *judged,
     )
 
 
 def _confidence(
-    problem: Problem, predictions: ClassPredictions
+    task: Task, predictions: ClassPredictions
 ) -> tuple[float, Estimate, ConfidenceVerdict]:
     confidence = float(predictions.probabilities.max(axis=1).mean())
-    hit_rate = _share(predictions.predicted == predictions.truth, problem.units[predictions.rows])
+    hit_rate = _share(predictions.predicted == predictions.truth, task.groups[predictions.rows])
     side = _side(hit_rate, confidence, _CONFIDENCE_SLACK)
     return confidence, hit_rate, get_args(ConfidenceVerdict)[1 + side]
 
 
 def _class_scores(test: ClassPredictions, k: int, label: str) -> ClassScores:
     actual, called, probability = test.truth == k, test.predicted == k, test.probabilities[:, k]
-    metrics = plain(lambda counts: class_scores(actual, called, probability, counts), len(actual))
+    metrics = unweighted(
+        lambda counts: class_scores(actual, called, probability, counts), len(actual)
+    )
     return ClassScores(label, int(actual.sum()), metrics)
 
 

@@ -5,59 +5,55 @@ import numpy as np
 from gpstudio.locales import Message, message
 from gpstudio.study import attribution
 from gpstudio.study.effects import CURVE_POINTS, SURFACE_POINTS, effect, surface
-from gpstudio.study.probe import Probe
-from gpstudio.study.problem import Problem
+from gpstudio.study.prediction_sampler import PredictionSampler
 from gpstudio.study.result import Explanations, Integers, Model, Permutation, Shap, Sobol, Split
+from gpstudio.study.task import Task
 
 MOST_EFFECTS = 12
 _MOST_PREDICTIONS, _FEWEST_PREDICTIONS = 50_000, 5000
 _KERNEL_VALUES = 25_000_000  # predicted rows × training rows, within those limits
 
 
-def explain(problem: Problem, model: Model, split: Split) -> Explanations:
-    probe = Probe(model, problem, _explained_class(problem, split), _budget(problem, model))
-    train = problem.X.take(split.train)
-    permutation = attribution.permutation(probe, split.test)
-    width = len(probe.columns)
-    background = _background(probe, split, probe.affordable(100 * width, 8, 32))
-    shap = attribution.shap(probe, split.test, background)
+def explain(task: Task, model: Model, split: Split) -> Explanations:
+    sampler = PredictionSampler(
+        model, task, task.explained_class(split.train), _budget(task, model)
+    )
+    train = task.X.take(split.train)
+    permutation = attribution.permutation(sampler, split.test)
+    width = len(sampler.columns)
+    background = _background(sampler, split, sampler.affordable(100 * width, 8, 32))
+    shap = attribution.shap(sampler, split.test, background)
     ranked = [name for name in permutation.columns if train[name].nunique() > 1][:MOST_EFFECTS]
     # A band needs variances, which cost several means each.
     cost = 4 * CURVE_POINTS * max(len(ranked), 1) + SURFACE_POINTS**2
-    averaged = _background(probe, split, probe.affordable(cost, 10, 30))
+    averaged = _background(sampler, split, sampler.affordable(cost, 10, 30))
     sobol = None
-    if not problem.classifies:
-        sobol = attribution.sobol(probe, split.train, permutation.columns)
-    label = None if probe.explained is None else str(problem.labels[probe.explained])
+    if sampler.explained is None:
+        sobol = attribution.sobol(sampler, split.train, permutation.columns)
+    label = None if sampler.explained is None else str(task.classes[sampler.explained])
     return Explanations(
         label,
         permutation,
-        tuple(effect(probe, train, column, averaged) for column in ranked),
-        surface(probe, train, (ranked[0], ranked[1]), averaged) if len(ranked) > 1 else None,
+        tuple(effect(sampler, train, column, averaged) for column in ranked),
+        surface(sampler, train, (ranked[0], ranked[1]), averaged) if len(ranked) > 1 else None,
         shap,
         sobol,
         _notes(permutation, len(averaged), shap, sobol, label),
     )
 
 
-def _explained_class(problem: Problem, split: Split) -> int | None:
-    if not problem.classifies or problem.positive is not None:
-        return problem.positive
-    return int(np.bincount(problem.y[split.train]).argmax())
-
-
-def _budget(problem: Problem, model: Model) -> int:
-    """Set by the model's size and never by the clock, so that a study repeats."""
-    functions = len(problem.labels) if len(problem.labels) > 2 else 1
+def _budget(task: Task, model: Model) -> int:
+    """Rows to predict for one explanation. It ignores the clock, so that a study repeats."""
+    functions = len(task.classes) if len(task.classes) > 2 else 1
     affordable: int = _KERNEL_VALUES // (model.summary_.rows * functions)
     return min(max(affordable, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
 
 
-def _background(probe: Probe, split: Split, count: int) -> Integers:
+def _background(sampler: PredictionSampler, split: Split, count: int) -> Integers:
     """Training rows at even steps through the target's order: steadier than a random few."""
-    random = probe.problem.random("background")
+    random = sampler.task.random("background")
     rows = random.permutation(split.train)
-    rows = rows[np.argsort(probe.problem.y[rows], kind="stable")]
+    rows = rows[np.argsort(sampler.task.y[rows], kind="stable")]
     count = min(count, len(rows))
     return rows[((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)]
 

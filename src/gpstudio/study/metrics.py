@@ -1,29 +1,21 @@
-"""Metrics and their bootstrap intervals.
+"""The metrics of regression and classification.
 
 Each metric is computed for many weightings of the rows at once: `counts` is (resamples, n), and
 says how often each resample drew each row. The plain metric is the one weighting of all ones.
 """
 
-from collections.abc import Callable, Iterator
-from functools import partial
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpstudio.study.fitting import AT_LEVEL, points_of
-from gpstudio.study.problem import FEWEST_UNITS, Problem
 from gpstudio.study.result import (
-    LEVEL,
-    ClassPredictions,
-    Estimate,
-    Evaluation,
     Flags,
     Floats,
     Integers,
     Metrics,
-    Predictions,
 )
 
 Scores = dict[str, Floats]  # one value per weighting; NaN where the metric is undefined
@@ -31,101 +23,40 @@ Scorer = Callable[[Floats], Scores]
 
 CLASS_METRICS = ("precision", "recall", "f1", "auc", "ap")
 _NEED_EVERY_FOLD = ["mape", "log_density"]
-_MOST_RESAMPLES, _FEWEST_RESAMPLES = 1000, 200
-_RESAMPLED_CELLS = 4_000_000  # resamples × rows × classes, within those limits
-_BLOCK_CELLS = 500_000
 
 
-def evaluate(problem: Problem, predictions: Predictions, *, bootstrap: bool = False) -> Evaluation:
-    """Score predictions of rows of the whole `problem`."""
-    scorer = partial(_all_scores, predictions, problem.positive)
-    if not bootstrap or problem.count_units(predictions.rows) < FEWEST_UNITS:
-        return Evaluation(predictions, plain(scorer, len(predictions.rows)), {})
-    metrics, intervals = with_intervals(scorer, problem, predictions.rows)
-    # With every row right, so is every resample. That is no reason to claim certainty.
-    informative = {name: found for name, found in intervals.items() if found.low < found.high}
-    return Evaluation(predictions, metrics, informative)
-
-
-def point_metrics(truth: NDArray[Any], points: Floats, positive: int | None) -> Metrics:
-    """The metrics that need only means or probabilities."""
-    return plain(partial(_point_scores, truth, points, positive), len(truth))
-
-
-def plain(scorer: Scorer, rows: int) -> Metrics:
+def unweighted(scorer: Scorer, rows: int) -> Metrics:
     scores = scorer(np.ones((1, rows)))
     return {name: float(values[0]) for name, values in scores.items() if np.isfinite(values[0])}
 
 
-def with_intervals(
-    scorer: Scorer, problem: Problem, rows: Integers
-) -> tuple[Metrics, dict[str, Estimate]]:
-    """Percentile intervals. Whole units are drawn, since their rows are not independent."""
-    metrics = plain(scorer, len(rows))
-    units, distinct = pd.factorize(problem.units[rows])
-    if len(distinct) < 2:
-        return metrics, {}
-    blocks = [scorer(counts) for counts in _resamples(units, problem)]
-    intervals = {}
-    for name, value in metrics.items():
-        values = np.concatenate([block[name] for block in blocks])
-        low, high = np.quantile(values[np.isfinite(values)], [(1 - LEVEL) / 2, (1 + LEVEL) / 2])
-        intervals[name] = Estimate(value, float(low), float(high))
-    return metrics, intervals
+def rmse(truth: Floats, mean: Floats, counts: Floats) -> Floats:
+    return np.sqrt(weighted_mean((truth - mean) ** 2, counts))
 
 
-def _resamples(units: Integers, problem: Problem) -> Iterator[Floats]:
-    random, count = problem.random("bootstrap"), units.max() + 1
-    affordable = _RESAMPLED_CELLS // (len(units) * max(1, len(problem.labels) - 1))
-    total = min(max(affordable, _FEWEST_RESAMPLES), _MOST_RESAMPLES)
-    step = max(1, _BLOCK_CELLS // len(units))
-    for start in range(0, total, step):
-        draws = random.integers(count, size=(min(step, total - start), count))
-        yield np.array([np.bincount(row, minlength=count) for row in draws], dtype=float)[:, units]
+def log_loss(truth: Integers, probabilities: Floats, counts: Floats) -> Floats:
+    of_truth = probabilities[np.arange(len(truth)), truth]
+    return weighted_mean(-np.log(np.maximum(of_truth, np.finfo(float).eps)), counts)
 
 
-def loss(truth: NDArray[Any], points: Floats, counts: Floats) -> Floats:
-    """RMSE of means, or log loss of probabilities."""
-    if points.ndim == 1:
-        return np.sqrt(_mean((truth - points) ** 2, counts))
-    of_truth = points[np.arange(len(truth)), truth]
-    return _mean(-np.log(np.maximum(of_truth, np.finfo(float).eps)), counts)
-
-
-def _all_scores(predictions: Predictions, positive: int | None, counts: Floats) -> Scores:
-    scores = _point_scores(predictions.truth, points_of(predictions), positive, counts)
-    if isinstance(predictions, ClassPredictions):
-        return scores
-    return scores | {
-        "coverage": _mean(predictions.covered[:, AT_LEVEL], counts),
-        "width": _mean(predictions.upper - predictions.lower, counts),
-        "crps": _mean(predictions.crps, counts),
-        "log_density": _mean(predictions.log_density, counts),
-    }
-
-
-def _point_scores(
-    truth: NDArray[Any], points: Floats, positive: int | None, counts: Floats
-) -> Scores:
-    if points.ndim == 1:
-        return _regression_scores(truth, points, counts)
-    return _classification_scores(truth, points, positive, counts)
-
-
-def _regression_scores(truth: Floats, mean: Floats, counts: Floats) -> Scores:
-    error, rmse = np.abs(truth - mean), loss(truth, mean, counts)
+def regression_scores(truth: Floats, mean: Floats, counts: Floats) -> Scores:
+    error, root = np.abs(truth - mean), rmse(truth, mean, counts)
     centred = truth - np.median(truth)
-    square = _mean(centred**2, counts)
-    variance = square - _mean(centred, counts) ** 2
+    square = weighted_mean(centred**2, counts)
+    variance = square - weighted_mean(centred, counts) ** 2
     variance[variance <= 1e-12 * square] = 0.0  # rounding: the resample holds one value
-    scores = {"rmse": rmse, "mae": _mean(error, counts), "r2": 1 - _ratio(rmse**2, variance)}
+    scores = {
+        "rmse": root,
+        "mae": weighted_mean(error, counts),
+        "r2": 1 - _ratio(root**2, variance),
+    }
     # A percentage means nothing for a quantity that touches or crosses zero.
     if (truth > 0).all() or (truth < 0).all():
-        scores["mape"] = 100 * _mean(error / np.abs(truth), counts)
+        scores["mape"] = 100 * weighted_mean(error / np.abs(truth), counts)
     return scores
 
 
-def _classification_scores(
+def classification_scores(
     truth: Integers, probabilities: Floats, positive: int | None, counts: Floats
 ) -> Scores:
     classes = probabilities.shape[1]
@@ -136,10 +67,10 @@ def _classification_scores(
     ]
     squares = ((probabilities - (truth[:, None] == np.arange(classes))) ** 2).sum(axis=1)
     return {
-        "accuracy": _mean(predicted == truth, counts),
+        "accuracy": weighted_mean(predicted == truth, counts),
         **{name: _mean_of_defined([scores[name] for scores in each]) for name in CLASS_METRICS},
-        "log_loss": loss(truth, probabilities, counts),
-        "brier": _mean(squares / 2 if classes == 2 else squares, counts),
+        "log_loss": log_loss(truth, probabilities, counts),
+        "brier": weighted_mean(squares / 2 if classes == 2 else squares, counts),
     }
 
 
@@ -182,7 +113,7 @@ def _running_totals(counts: Floats) -> Floats:
     return totals
 
 
-def _mean(values: NDArray[Any], counts: Floats) -> Floats:
+def weighted_mean(values: NDArray[Any], counts: Floats) -> Floats:
     with np.errstate(invalid="ignore"):  # a density of zero, drawn no times
         return np.asarray(counts @ values / counts.sum(axis=1))
 

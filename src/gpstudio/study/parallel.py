@@ -43,7 +43,7 @@ def _on_one_thread(job: Job) -> Any:
 
 
 @contextmanager
-def _deaf_to_ctrl_c() -> Iterator[None]:
+def _ignoring_ctrl_c() -> Iterator[None]:
     """A process launched meanwhile inherits this, and so prints no traceback while it imports."""
     if threading.current_thread() is not threading.main_thread():  # it may not set handlers
         yield
@@ -71,7 +71,7 @@ def _cores(asked: int | None) -> Iterator[Start]:
             initializer=signal.signal,
             initargs=(signal.SIGINT, signal.SIG_IGN),
         )
-        with _deaf_to_ctrl_c() if count > 1 else nullcontext():
+        with _ignoring_ctrl_c() if count > 1 else nullcontext():
             results: Generator[Any, None, None] = run(delayed(_on_one_thread)(job) for job in jobs)
         running.append(results)
         return results

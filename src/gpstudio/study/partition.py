@@ -1,6 +1,6 @@
-"""Dividing rows at random, so that units stay whole and classes keep their shares.
+"""Dividing rows at random, so that groups stay whole and classes keep their shares.
 
-Each function takes `units` and `strata`, one integer per row, and returns row positions.
+Each function takes `groups` and `strata`, one integer per row, and returns row positions.
 """
 
 import numpy as np
@@ -21,55 +21,55 @@ def sample(strata: Integers, count: int, random: np.random.Generator) -> Integer
     return np.sort(shuffled[np.argsort(progress, kind="stable")[:count]])
 
 
-def hold_out(units: Integers, strata: Integers, count: int, random: np.random.Generator) -> Parts:
-    """Hold out as near to `count` rows as whole units allow.
+def hold_out(groups: Integers, strata: Integers, count: int, random: np.random.Generator) -> Parts:
+    """Hold out as near to `count` rows as whole groups allow.
 
-    Two units of each class stay behind, so that cross-validation can both learn and test it.
+    Two groups of each class stay behind, so that cross-validation can both learn and test it.
     """
-    units, sizes, unit_strata = _shuffled_units(units, strata, random)
-    order = np.argsort(_progress(unit_strata, sizes), kind="stable")
-    carriers = _carriers(np.argsort(order)[units], strata).sort_values("unit")
-    free = np.delete(order, carriers.groupby("stratum").tail(2)["unit"].to_numpy())
-    held = np.isin(units, free[_nearest_subset(sizes[free], count)])
+    groups, sizes, group_strata = _shuffled_groups(groups, strata, random)
+    order = np.argsort(_progress(group_strata, sizes), kind="stable")
+    carriers = _carriers(np.argsort(order)[groups], strata).sort_values("group")
+    free = np.delete(order, carriers.groupby("stratum").tail(2)["group"].to_numpy())
+    held = np.isin(groups, free[_nearest_subset(sizes[free], count)])
     return np.flatnonzero(~held), np.flatnonzero(held)
 
 
 def k_folds(
-    units: Integers, strata: Integers, count: int, random: np.random.Generator
+    groups: Integers, strata: Integers, count: int, random: np.random.Generator
 ) -> list[Parts]:
-    """Up to `count` folds. A unit that alone holds a class is trained on in all of them."""
-    units, sizes, unit_strata = _shuffled_units(units, strata, random)
-    order = np.argsort(unit_strata, kind="stable")
-    order = order[~np.isin(order, _sole_carriers(units, strata))]
+    """Up to `count` folds. A group that alone holds a class is trained on in all of them."""
+    groups, sizes, group_strata = _shuffled_groups(groups, strata, random)
+    order = np.argsort(group_strata, kind="stable")
+    order = order[~np.isin(order, _sole_carriers(groups, strata))]
     fold_of = np.full(len(sizes), -1)
-    load = np.zeros((unit_strata.max() + 1, count), dtype=np.intp)
+    load = np.zeros((group_strata.max() + 1, count), dtype=np.intp)
     total = np.zeros(count, dtype=np.intp)
-    for unit in order:
+    for group in order:
         # The fold with the least of this class and, among those, the fewest rows.
-        fold = fold_of[unit] = np.argmin(load[unit_strata[unit]] * (len(units) + 1) + total)
-        load[unit_strata[unit], fold] += sizes[unit]
-        total[fold] += sizes[unit]
-    return _parts(fold_of[units])
+        fold = fold_of[group] = np.argmin(load[group_strata[group]] * (len(groups) + 1) + total)
+        load[group_strata[group], fold] += sizes[group]
+        total[fold] += sizes[group]
+    return _parts(fold_of[groups])
 
 
-def unit_folds(units: Integers, strata: Integers) -> list[Parts]:
-    """One fold for each unit, bar those that alone hold a class."""
-    units = pd.factorize(units)[0]
-    return _parts(np.where(np.isin(units, _sole_carriers(units, strata)), -1, units))
+def group_folds(groups: Integers, strata: Integers) -> list[Parts]:
+    """One fold for each group, bar those that alone hold a class."""
+    groups = pd.factorize(groups)[0]
+    return _parts(np.where(np.isin(groups, _sole_carriers(groups, strata)), -1, groups))
 
 
-def hold_out_latest(moments: Integers, count: int) -> Parts:
-    """Hold out as near to the last `count` rows as whole moments allow."""
-    distinct, sizes = np.unique(moments, return_counts=True)
-    from_here = len(moments) - np.cumsum(sizes) + sizes
+def hold_out_latest(time_ranks: Integers, count: int) -> Parts:
+    """Hold out as near to the last `count` rows as whole time_ranks allow."""
+    distinct, sizes = np.unique(time_ranks, return_counts=True)
+    from_here = len(time_ranks) - np.cumsum(sizes) + sizes
     start = distinct[1 + np.argmin(np.abs(from_here[1:] - count))]
-    return np.flatnonzero(moments < start), np.flatnonzero(moments >= start)
+    return np.flatnonzero(time_ranks < start), np.flatnonzero(time_ranks >= start)
 
 
-def forward_folds(moments: Integers, count: int) -> list[Parts]:
+def forward_folds(time_ranks: Integers, count: int) -> list[Parts]:
     """Cut time into count + 1 blocks, and predict each from all those before it."""
-    earlier = np.searchsorted(np.sort(moments), moments)
-    blocks = earlier * (count + 1) // len(moments)
+    earlier = np.searchsorted(np.sort(time_ranks), time_ranks)
+    blocks = earlier * (count + 1) // len(time_ranks)
     return [
         (np.flatnonzero(blocks < block), np.flatnonzero(blocks == block))
         for block in np.unique(blocks)[1:]
@@ -81,15 +81,15 @@ def _parts(folds: Integers) -> list[Parts]:
     return [(np.flatnonzero(folds != fold), np.flatnonzero(folds == fold)) for fold in numbers]
 
 
-def _shuffled_units(
-    units: Integers, strata: Integers, random: np.random.Generator
+def _shuffled_groups(
+    groups: Integers, strata: Integers, random: np.random.Generator
 ) -> tuple[Integers, Integers, Integers]:
-    """Number the units in random order. Also returns each one's size and rarest class."""
-    codes, distinct = pd.factorize(units)
-    units = random.permutation(len(distinct))[codes]
+    """Number the groups in random order. Also returns each one's size and rarest class."""
+    codes, distinct = pd.factorize(groups)
+    groups = random.permutation(len(distinct))[codes]
     rarest_first = np.argsort(np.bincount(strata)[strata], kind="stable")
-    first_rows = rarest_first[np.unique(units[rarest_first], return_index=True)[1]]
-    return units, np.bincount(units), strata[first_rows]
+    first_rows = rarest_first[np.unique(groups[rarest_first], return_index=True)[1]]
+    return groups, np.bincount(groups), strata[first_rows]
 
 
 def _progress(strata: Integers, sizes: Integers) -> Floats:
@@ -102,12 +102,12 @@ def _rank_within(keys: Integers) -> Integers:
     return np.asarray(pd.Series(keys).groupby(keys).cumcount())
 
 
-def _carriers(units: Integers, strata: Integers) -> pd.DataFrame:
-    return pd.DataFrame({"unit": units, "stratum": strata}).drop_duplicates()
+def _carriers(groups: Integers, strata: Integers) -> pd.DataFrame:
+    return pd.DataFrame({"group": groups, "stratum": strata}).drop_duplicates()
 
 
-def _sole_carriers(units: Integers, strata: Integers) -> Integers:
-    return np.asarray(_carriers(units, strata).drop_duplicates("stratum", keep=False)["unit"])
+def _sole_carriers(groups: Integers, strata: Integers) -> Integers:
+    return np.asarray(_carriers(groups, strata).drop_duplicates("stratum", keep=False)["group"])
 
 
 def _nearest_subset(sizes: Integers, wanted: int) -> Flags:

@@ -1,4 +1,4 @@
-"""The columns that steer a study: weights, known noise, groups, time and the user's own split."""
+"""Columns with a role other than input or target: weights, noise, groups, time and split."""
 
 from dataclasses import dataclass
 
@@ -21,8 +21,8 @@ _TRAIN_WORDS = ("train", "training", "训练", "训练集")
 
 
 @dataclass(frozen=True)
-class Roles:
-    """A test file need not hold these columns."""
+class RoleColumns:
+    """Reads and checks the role columns. A test file need not hold them."""
 
     frame: pd.DataFrame
     source_rows: Integers
@@ -34,10 +34,10 @@ class Roles:
         self.refuse(role, "blank", values.isna().to_numpy())
         return values
 
-    def refuse(self, role: str, fault: str, rows: Flags) -> None:
+    def refuse(self, role: str, reason: str, rows: Flags) -> None:
         for position in np.flatnonzero(rows & self.own)[:1]:
             raise GPStudioError(
-                f"study.column.{fault}",
+                f"study.column.{reason}",
                 option=flag(role),
                 column=self.columns[role],
                 row=int(self.source_rows[position]),
@@ -53,7 +53,7 @@ class Roles:
         # Only a refit on all rows reads a test file's amounts.
         return np.where(valid, amounts, np.median(amounts[valid]))
 
-    def moments(self) -> Integers:
+    def time_ranks(self) -> Integers:
         """Each row's rank in time. A test file's rows without a time come last."""
         values = self.values("time")
         if kind_of(values) == "category":
@@ -79,22 +79,22 @@ class Roles:
             groups = self.groups()
             self.refuse("group", "group-crosses", ~is_test & np.isin(groups, groups[is_test]))
         if "time" in self.columns and is_test.any():
-            moments = self.moments()
-            self.refuse("time", "time-crosses", ~is_test & (moments > moments[is_test].min()))
+            time_ranks = self.time_ranks()
+            self.refuse("time", "time-crosses", ~is_test & (time_ranks > time_ranks[is_test].min()))
 
 
-def split_units(
-    settings: Integers, roles: Roles, learned: Flags
+def split_groups(
+    design_points: Integers, roles: RoleColumns, learned: Flags
 ) -> tuple[Integers, tuple[Message, ...]]:
     """The sets of rows that a split keeps whole. Only `learned` rows join groups together."""
     if "time" in roles.columns:
-        return roles.moments(), ()
+        return roles.time_ranks(), ()
     if "group" not in roles.columns:
-        return settings, ()
+        return design_points, ()
     groups = roles.groups()
     offset = groups.max() + 1
-    size = offset + settings.max() + 1
-    ends = (groups[learned], offset + settings[learned])
+    size = offset + design_points.max() + 1
+    ends = (groups[learned], offset + design_points[learned])
     links = coo_array((np.ones(learned.sum()), ends), shape=(size, size))
     joined = connected_components(links, directed=False)[1][groups].astype(np.intp)
     # When every subject is measured at the same doses, equal inputs chain all groups into one.

@@ -8,27 +8,22 @@ from typing import Literal
 import numpy as np
 
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Message, message
+from gpstudio.locales import message
 from gpstudio.study import partition
 from gpstudio.study.partition import Parts
-from gpstudio.study.problem import Problem
-from gpstudio.study.result import Flags, Integers, Split
-from gpstudio.tables.names import some
+from gpstudio.study.result import Flags, Split
+from gpstudio.study.task import MIN_GROUPS, Task
 
 MIN_TRAIN_ROWS = 5
-MIN_FOLD_ROWS = 3  # to train on
-MIN_UNITS = 3
 MAX_LEAVE_ONE_OUT = 1000
 
 
-def split_rows(problem: Problem, given_test: Flags | None) -> Split:
-    _require_units(problem)
-    split = _drawn_split(problem) if given_test is None else _given_split(problem, given_test)
+def split_rows(task: Task, given_test: Flags | None) -> Split:
+    _require_groups(task)
+    split = _drawn_split(task) if given_test is None else _given_split(task, given_test)
     require_both_sides(len(split.train), len(split.test))
-    if not can_train(problem, split.train):
-        raise GPStudioError("study.split.one-class", label=_labels(problem, split.train)[0])
     # Time, groups or the user may part rows that a random split keeps together.
-    if seen := int(np.isin(problem.settings[split.test], problem.settings[split.train]).sum()):
+    if seen := int(np.isin(task.design_points[split.test], task.design_points[split.train]).sum()):
         said = message("study.split.seen", split=split.description, count=seen)
         return replace(split, description=said)
     return split
@@ -39,18 +34,18 @@ def require_both_sides(train: int, test: int) -> None:
         raise GPStudioError("study.split.lopsided", train=train, test=test, needed=MIN_TRAIN_ROWS)
 
 
-def _drawn_split(problem: Problem) -> Split:
-    options = problem.options
+def _drawn_split(task: Task) -> Split:
+    options = task.options
     # As a float, 100 × 0.07 is just above 7.
-    wanted = math.ceil(len(problem) * Fraction(str(options.test_size)))
+    wanted = math.ceil(len(task) * Fraction(str(options.test_size)))
     scheme: Literal["random", "group", "time"]
     if options.time:
-        scheme, (train, test) = "time", partition.hold_out_latest(problem.units, wanted)
+        scheme, (train, test) = "time", partition.hold_out_latest(task.groups, wanted)
     else:
         scheme = "group" if options.group else "random"
-        random = problem.random("split")
-        train, test = partition.hold_out(problem.units, problem.strata, wanted, random)
-    stratified = problem.classifies and scheme != "time"
+        random = task.random("split")
+        train, test = partition.hold_out(task.groups, task.strata, wanted, random)
+    stratified = bool(task.classes) and scheme != "time"
     description = message(
         f"study.split.{'stratified' if stratified and scheme == 'random' else scheme}",
         train=len(train),
@@ -58,15 +53,15 @@ def _drawn_split(problem: Problem) -> Split:
         seed=options.seed,
         column=options.time or options.group,
     )
-    if scheme == "random" and len(np.unique(problem.units)) < len(problem):
+    if scheme == "random" and len(np.unique(task.groups)) < len(task):
         description = message("study.split.twins", split=description)
     if len(test) != wanted:
         description = message("study.split.nearest", split=description, wanted=wanted)
     return Split(scheme, train, test, stratified, description)
 
 
-def _given_split(problem: Problem, is_test: Flags) -> Split:
-    options, train, test = problem.options, np.flatnonzero(~is_test), np.flatnonzero(is_test)
+def _given_split(task: Task, is_test: Flags) -> Split:
+    options, train, test = task.options, np.flatnonzero(~is_test), np.flatnonzero(is_test)
     scheme: Literal["column", "file"] = "column" if options.split_column else "file"
     description = message(
         f"study.split.{scheme}", train=len(train), test=len(test), column=options.split_column
@@ -74,57 +69,30 @@ def _given_split(problem: Problem, is_test: Flags) -> Split:
     return Split(scheme, train, test, False, description)
 
 
-def _require_units(problem: Problem) -> None:
-    if (count := len(np.unique(problem.units))) < MIN_UNITS:
-        column = problem.options.time or problem.options.group
+def _require_groups(task: Task) -> None:
+    if (count := len(np.unique(task.groups))) < MIN_GROUPS:
+        column = task.options.time or task.options.group
         key = "study.split.few-groups" if column else "study.split.few-settings"
-        raise GPStudioError(key, count=count, column=column, needed=MIN_UNITS)
-    if problem.classifies:
-        pairs = np.unique(np.column_stack([problem.y, problem.units]), axis=0)
-        scarce = np.bincount(pairs[:, 0]) < MIN_UNITS
-        if (~scarce).sum() < 2:
-            labels = some(str(label) for label in problem.labels[scarce])
-            raise GPStudioError("study.split.few-of-class", labels=labels, needed=MIN_UNITS)
+        raise GPStudioError(key, count=count, column=column, needed=MIN_GROUPS)
+    task.check_splittable()
 
 
-def can_train(problem: Problem, rows: Integers) -> bool:
-    varied = not problem.classifies or len(_labels(problem, rows)) > 1
-    return len(rows) >= MIN_FOLD_ROWS and varied
+def k_folds(task: Task, repeat: int = 1) -> list[Parts]:
+    count = task.options.cv_folds
+    if task.options.time:
+        return _usable(task, partition.forward_folds(task.groups, count))
+    random = task.random(f"folds {repeat}")
+    return _usable(task, partition.k_folds(task.groups, task.strata, count, random))
 
 
-def _labels(problem: Problem, rows: Integers) -> list[str]:
-    return [str(label) for label in problem.labels[np.unique(problem.y[rows])]]
-
-
-def class_notes(problem: Problem, split: Split) -> tuple[Message, ...]:
-    """Name the classes that one side of the split lacks."""
-    if not problem.classifies:
-        return ()
-    train, test = set(_labels(problem, split.train)), set(_labels(problem, split.test))
-    absent = {"untested": train - test, "untrained": test - train}
-    return tuple(
-        message(f"study.note.{key}", labels=some(sorted(labels)))
-        for key, labels in absent.items()
-        if labels
-    )
-
-
-def k_folds(problem: Problem, repeat: int = 1) -> list[Parts]:
-    count = problem.options.cv_folds
-    if problem.options.time:
-        return _usable(problem, partition.forward_folds(problem.units, count))
-    random = problem.random(f"folds {repeat}")
-    return _usable(problem, partition.k_folds(problem.units, problem.strata, count, random))
-
-
-def leave_one_out_folds(problem: Problem) -> list[Parts]:
-    if (count := len(np.unique(problem.units))) > MAX_LEAVE_ONE_OUT:
+def leave_one_out_folds(task: Task) -> list[Parts]:
+    if (count := len(np.unique(task.groups))) > MAX_LEAVE_ONE_OUT:
         raise GPStudioError("study.split.too-many-folds", count=count, limit=MAX_LEAVE_ONE_OUT)
-    return _usable(problem, partition.unit_folds(problem.units, problem.strata))
+    return _usable(task, partition.group_folds(task.groups, task.strata))
 
 
-def _usable(problem: Problem, folds: list[Parts]) -> list[Parts]:
-    usable = [fold for fold in folds if can_train(problem, fold[0])]
+def _usable(task: Task, folds: list[Parts]) -> list[Parts]:
+    usable = [fold for fold in folds if task.can_train(fold[0])]
     if not usable:
-        raise GPStudioError("study.split.no-folds", rows=len(problem))
+        raise GPStudioError("study.split.no-folds", rows=len(task))
     return usable

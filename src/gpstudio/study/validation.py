@@ -10,11 +10,10 @@ import numpy as np
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.study import partition, splits
-from gpstudio.study.fitting import fit, point_predictions, pool, predict
-from gpstudio.study.metrics import across_folds, evaluate, point_metrics
+from gpstudio.study.evaluation import evaluate
+from gpstudio.study.metrics import across_folds
 from gpstudio.study.parallel import Job
 from gpstudio.study.partition import Parts
-from gpstudio.study.problem import Problem
 from gpstudio.study.result import (
     CrossValidation,
     Fold,
@@ -23,7 +22,9 @@ from gpstudio.study.result import (
     Model,
     Predictions,
     Sampling,
+    pool,
 )
+from gpstudio.study.task import Task
 
 _SMALLEST_SHARE = 0.1  # of a fold's training rows, at the start of the learning curve
 
@@ -32,23 +33,23 @@ _SMALLEST_SHARE = 0.1  # of a fold's training rows, at the start of the learning
 class Folds:
     """Folds of the training rows, or of a sample of them."""
 
-    problem: Problem
+    task: Task
     parts: tuple[Parts, ...]
     repeats: tuple[int, ...]  # which repeat each fold belongs to, from 1
     sampling: Sampling
 
 
 @dataclass(frozen=True)
-class Trial:
-    """One model, fitted on some rows and tried on others."""
+class FoldFit:
+    """One model, fitted on a fold's training rows, with its predictions of the rest."""
 
     predictions: Predictions
     train_rows: int
-    train_score: float | None  # by the learning curve's metric, for a trial that lies on it
+    train_score: float | None  # by the learning curve's metric, for a fit that lies on it
 
 
 @dataclass(frozen=True)
-class Validation:
+class ValidationPlan:
     """The fits that cross-validation and the learning curve need, each listed once."""
 
     folds: Folds
@@ -58,14 +59,14 @@ class Validation:
     rows_fitted: int  # by all the jobs together
 
 
-def plan_validation(train: Problem) -> Validation:
+def plan_validation(train: Task) -> ValidationPlan:
     options = train.options
     folds = _cv_folds(*_capped(train, options.cv_max_rows))
     curve, sampling = _capped(train, options.curve_max_rows)
     # With the same rows and folds, the curve's last point is the cross-validation itself.
     shared = sampling == folds.sampling and not options.leave_one_out
     jobs: list[Job] = [
-        partial(_try, folds.problem, parts, on_curve=shared and repeat == 1)
+        partial(_fit_fold, folds.task, parts, on_curve=shared and repeat == 1)
         for parts, repeat in zip(folds.parts, folds.repeats, strict=True)
     ]
     rows_fitted = sum(len(rows) for rows, _ in folds.parts)
@@ -74,39 +75,37 @@ def plan_validation(train: Problem) -> Validation:
     # The longest fits go first, so that the workers finish together.
     for point in reversed(points if shared else [*points, last]):
         curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
-        attempt = partial(_try, on_curve=True) if point is last else _try_few
-        jobs += [partial(attempt, curve, parts) for parts in point]
+        fit_fold = partial(_fit_fold, on_curve=True) if point is last else _fit_small_fold
+        jobs += [partial(fit_fold, curve, parts) for parts in point]
         rows_fitted += sum(len(rows) for rows, _ in point)
-    return Validation(folds, sampling, tuple(jobs), tuple(curve_jobs), rows_fitted)
+    return ValidationPlan(folds, sampling, tuple(jobs), tuple(curve_jobs), rows_fitted)
 
 
-def _capped(train: Problem, cap: int) -> tuple[Problem, Sampling]:
+def _capped(train: Task, cap: int) -> tuple[Task, Sampling]:
     rows = partition.sample(train.strata, cap, train.random("sample"))
     return train.take(rows), Sampling(len(rows), len(train))
 
 
-def _cv_folds(problem: Problem, sampling: Sampling) -> Folds:
-    if problem.options.leave_one_out:
-        rounds = [splits.leave_one_out_folds(problem)]
+def _cv_folds(task: Task, sampling: Sampling) -> Folds:
+    if task.options.leave_one_out:
+        rounds = [splits.leave_one_out_folds(task)]
     else:
-        rounds = [splits.k_folds(problem, r + 1) for r in range(problem.options.cv_repeats)]
+        rounds = [splits.k_folds(task, r + 1) for r in range(task.options.cv_repeats)]
     parts = tuple(fold for folds in rounds for fold in folds)
     repeats = tuple(r + 1 for r, folds in enumerate(rounds) for _ in folds)
-    return Folds(problem, parts, repeats, sampling)
+    return Folds(task, parts, repeats, sampling)
 
 
-def _curve_points(problem: Problem) -> list[list[Parts]]:
+def _curve_points(task: Task) -> list[list[Parts]]:
     """At each size, every fold with a part of its training rows. The parts are nested."""
-    folds = splits.k_folds(problem)
-    fewest = max(splits.MIN_TRAIN_ROWS, 2 * len(problem.labels))
+    folds = splits.k_folds(task)
+    fewest = max(splits.MIN_TRAIN_ROWS, 2 * len(task.classes))
     points = {}
-    for share in np.linspace(_SMALLEST_SHARE, 1.0, problem.options.curve_points):
+    for share in np.linspace(_SMALLEST_SHARE, 1.0, task.options.curve_points):
         point = []
         for number, (train, held) in enumerate(folds):
             count = max(round(share * len(train)), fewest)
-            chosen = partition.sample(
-                problem.strata[train], count, problem.random(f"curve {number}")
-            )
+            chosen = partition.sample(task.strata[train], count, task.random(f"curve {number}"))
             point.append((train[chosen], held))
         points[_mean_size([len(train) for train, _ in point])] = point
     return list(points.values())
@@ -116,49 +115,46 @@ def _mean_size(sizes: Sequence[int]) -> int:
     return round(sum(sizes) / len(sizes))
 
 
-def _try(problem: Problem, parts: Parts, *, on_curve: bool) -> Trial:
-    train, held = (problem.take(rows) for rows in parts)
-    model = fit(train)
-    return Trial(predict(model, held), len(train), _train_score(model, train) if on_curve else None)
+def _fit_fold(task: Task, parts: Parts, *, on_curve: bool) -> FoldFit:
+    train, held = (task.take(rows) for rows in parts)
+    model = train.fit()
+    return FoldFit(
+        held.predict(model), len(train), _train_score(model, train) if on_curve else None
+    )
 
 
-def _try_few(problem: Problem, parts: Parts) -> Trial | None:
+def _fit_small_fold(task: Task, parts: Parts) -> FoldFit | None:
     """A handful of rows may be refused, say by the variance threshold. The curve starts later."""
     try:
-        return _try(problem, parts, on_curve=True)
+        return _fit_fold(task, parts, on_curve=True)
     except GPStudioError:
         return None
 
 
-def _curve_metric(problem: Problem) -> str:
-    return "accuracy" if problem.classifies else "rmse"
-
-
-def _train_score(model: Model, train: Problem) -> float:
-    points = point_predictions(model, train.X, train.labels)
-    return point_metrics(train.y, points, train.positive)[_curve_metric(train)]
+def _train_score(model: Model, train: Task) -> float:
+    return train.point_metrics(train.point_predictions(model, train.X))[train.curve_metric]
 
 
 def cross_validation(
-    problem: Problem, plan: Validation, trials: Sequence[Trial]
+    task: Task, plan: ValidationPlan, fold_fits: Sequence[FoldFit]
 ) -> CrossValidation:
-    options, repeats = problem.options, plan.folds.repeats
-    trials = trials[: len(repeats)]
-    parts = [trial.predictions for trial in trials]
+    options, repeats = task.options, plan.folds.repeats
+    fold_fits = fold_fits[: len(repeats)]
+    parts = [fit.predictions for fit in fold_fits]
     numbers = np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])
     rows = np.concatenate([part.rows for part in parts])
     order = np.lexsort((rows, np.array(repeats)[numbers]))
-    pooled = evaluate(problem, pool(parts, order), bootstrap=True)
+    pooled = evaluate(task, pool(parts, order), bootstrap=True)
     folds: tuple[Fold, ...] = ()
     mean, std = Metrics(), Metrics()
     if not options.leave_one_out:
         folds = tuple(
-            Fold(index + 1, repeat, trial.train_rows, evaluate(problem, trial.predictions))
-            for index, (trial, repeat) in enumerate(zip(trials, repeats, strict=True))
+            Fold(index + 1, repeat, fit.train_rows, evaluate(task, fit.predictions))
+            for index, (fit, repeat) in enumerate(zip(fold_fits, repeats, strict=True))
         )
         mean, std = across_folds([fold.evaluation.metrics for fold in folds])
     return CrossValidation(
-        _scheme(problem),
+        _scheme(task),
         folds,
         options.cv_repeats,
         pooled.metrics | mean,
@@ -166,19 +162,19 @@ def cross_validation(
         pooled,
         numbers[order] + 1,
         plan.folds.sampling,
-        _describe(problem, plan.folds),
+        _describe(task, plan.folds),
     )
 
 
-def _scheme(problem: Problem) -> Literal["k-fold", "group", "time", "leave-one-out"]:
-    options = problem.options
+def _scheme(task: Task) -> Literal["k-fold", "group", "time", "leave-one-out"]:
+    options = task.options
     if options.leave_one_out:
         return "leave-one-out"
     return "time" if options.time else "group" if options.group else "k-fold"
 
 
-def _describe(problem: Problem, folds: Folds) -> Message:
-    options, scheme = problem.options, _scheme(problem)
+def _describe(task: Task, folds: Folds) -> Message:
+    options, scheme = task.options, _scheme(task)
     key = "leave-group-out" if options.leave_one_out and options.group else scheme
     description = message(
         f"study.cv.{key}",
@@ -196,17 +192,17 @@ def _rows_used(sampling: Sampling) -> Message:
     return message(key, used=sampling.used, available=sampling.available)
 
 
-def learning_curve(problem: Problem, plan: Validation, trials: Sequence[Trial]) -> LearningCurve:
-    metric = _curve_metric(problem)
-    points = [[trials[job] for job in point] for point in plan.curve_jobs]
+def learning_curve(task: Task, plan: ValidationPlan, fold_fits: Sequence[FoldFit]) -> LearningCurve:
+    metric = task.curve_metric
+    points = [[fold_fits[job] for job in point] for point in plan.curve_jobs]
     points = [point for point in points if all(point)]
-    train = np.array([[trial.train_score for trial in point] for point in points])
+    train = np.array([[fit.train_score for fit in point] for point in points])
     held = np.array(
-        [[evaluate(problem, t.predictions).metrics[metric] for t in point] for point in points]
+        [[evaluate(task, t.predictions).metrics[metric] for t in point] for point in points]
     )
     return LearningCurve(
         metric,
-        np.array([_mean_size([trial.train_rows for trial in point]) for point in points]),
+        np.array([_mean_size([fit.train_rows for fit in point]) for point in points]),
         train.mean(axis=1),
         train.std(axis=1),
         held.mean(axis=1),

@@ -3,10 +3,10 @@
 from typing import get_args
 
 from gpstudio.study.findings import of_data, of_model, of_validation
-from gpstudio.study.findings.evidence import Evidence
+from gpstudio.study.findings.context import CheckContext
 from gpstudio.study.result import Finding, Severity
 
-__all__ = ["Evidence", "find"]
+__all__ = ["CheckContext", "find"]
 
 # Within a severity, findings keep this order.
 _CHECKS = (
@@ -26,8 +26,8 @@ _CHECKS = (
 )
 
 
-def find(evidence: Evidence) -> tuple[Finding, ...]:
-    found = [finding for check in _CHECKS for finding in check(evidence)]
+def find(context: CheckContext) -> tuple[Finding, ...]:
+    found = [finding for check in _CHECKS for finding in check(context)]
     if any(finding.code == "no-signal" for finding in found):
         # A tie with guessing is no news, but a baseline that clearly does better is.
         found = [f for f in found if (f.code, f.severity) != ("baseline-as-good", "note")]

@@ -5,15 +5,15 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import bdtrc
 
-from gpstudio.study.findings.evidence import Evidence, finding
+from gpstudio.study.findings.context import CheckContext, finding
 from gpstudio.study.result import Finding
 
 SMALL_TEST = 20
 SMALL_FOLD = 6  # distinct settings
 
 
-def extrapolation(evidence: Evidence) -> Iterator[Finding]:
-    result = evidence.result
+def extrapolation(context: CheckContext) -> Iterator[Finding]:
+    result = context.result
     flags = result.test.predictions.extrapolated
     if not (count := int(flags.sum())):
         return
@@ -26,24 +26,24 @@ def extrapolation(evidence: Evidence) -> Iterator[Finding]:
     yield finding("extrapolation", "warning" if unusual else "note", facts, case=case)
 
 
-def sampled_evaluation(evidence: Evidence) -> Iterator[Finding]:
-    cv, curve = evidence.result.cv.sampling, evidence.result.learning_curve.sampling
+def sampled_evaluation(context: CheckContext) -> Iterator[Finding]:
+    cv, curve = context.result.cv.sampling, context.result.learning_curve.sampling
     if cv.sampled or curve.sampled:
         facts = {"cv_rows": cv.used, "curve_rows": curve.used, "rows": cv.available}
         yield finding("sampled-evaluation", "note", facts)
 
 
-def small_test_set(evidence: Evidence) -> Iterator[Finding]:
-    if (rows := len(evidence.result.split.test)) < SMALL_TEST:
+def small_test_set(context: CheckContext) -> Iterator[Finding]:
+    if (rows := len(context.result.split.test)) < SMALL_TEST:
         yield finding("small-test-set", "note", {"rows": rows})
 
 
-def small_folds(evidence: Evidence) -> Iterator[Finding]:
+def small_folds(context: CheckContext) -> Iterator[Finding]:
     """R² divides by a fold's own variance, which a few rows can make as small as they like."""
-    cv, settings = evidence.result.cv, evidence.problem.settings
+    cv, design_points = context.result.cv, context.task.design_points
     if "r2" not in cv.std:
         return
-    fewest = min(len(np.unique(settings[f.evaluation.predictions.rows])) for f in cv.folds)
+    fewest = min(len(np.unique(design_points[f.evaluation.predictions.rows])) for f in cv.folds)
     mean, pooled = cv.mean["r2"], cv.pooled.metrics["r2"]
     if fewest < SMALL_FOLD and abs(mean - pooled) > 0.05:
         yield finding("small-folds", "note", {"settings": fewest, "mean": mean, "pooled": pooled})

@@ -45,6 +45,7 @@ from gpstudio.study.result.scores import (
     LearningCurve,
     Predictions,
     RegressionPredictions,
+    pool,
 )
 from gpstudio.study.result.whole import Finding, Severity, StudyResult
 
@@ -89,4 +90,5 @@ __all__ = [
     "Split",
     "StudyResult",
     "Surface",
+    "pool",
 ]

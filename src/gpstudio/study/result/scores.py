@@ -1,7 +1,10 @@
 """Predictions and their scores: the Gaussian process's, then the baselines'."""
 
-from dataclasses import dataclass
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from typing import Literal, TypeVar
+
+import numpy as np
 
 from gpstudio.locales import Message
 from gpstudio.study.result.basics import Estimate, Flags, Floats, Integers, Metrics, Sampling
@@ -21,6 +24,10 @@ class RegressionPredictions:
     covered: Flags  # (n, levels) inside the central interval at each of `Coverage.levels`
     extrapolated: Flags
 
+    @property
+    def points(self) -> Floats:
+        return self.mean
+
 
 @dataclass(frozen=True)
 class ClassPredictions:
@@ -30,8 +37,20 @@ class ClassPredictions:
     probabilities: Floats  # (n, classes)
     extrapolated: Flags
 
+    @property
+    def points(self) -> Floats:
+        return self.probabilities
+
 
 Predictions = RegressionPredictions | ClassPredictions
+_P = TypeVar("_P", bound=Predictions)
+
+
+def pool(parts: Sequence[_P], order: Integers | slice = slice(None)) -> _P:
+    """Join the predictions of several folds."""
+    names = [field.name for field in fields(parts[0])]
+    joined = (np.concatenate([getattr(part, name) for part in parts])[order] for name in names)
+    return type(parts[0])(*joined)
 
 
 @dataclass(frozen=True)

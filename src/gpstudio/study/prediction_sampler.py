@@ -1,31 +1,30 @@
-"""Asking a fitted model about rows that are put together from the cells of real ones."""
+"""Predictions at rows that are assembled from the cells of real rows, for the explanations."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from gpstudio.study.fitting import point_predictions
-from gpstudio.study.problem import Problem
 from gpstudio.study.result import Floats, Integers, Model
+from gpstudio.study.task import Task
 
 _BLOCK_CELLS = 1_000_000
 
 
 @dataclass(frozen=True)
-class Probe:
+class PredictionSampler:
     model: Model
-    problem: Problem  # every row of the study
+    task: Task  # every row of the study
     explained: int | None  # the class whose probability is explained
     budget: int  # about how many rows one explanation may have predicted
 
     @property
     def columns(self) -> tuple[str, ...]:
-        return tuple(self.problem.X.columns)
+        return tuple(self.task.X.columns)
 
     def frame(self, donors: Integers) -> pd.DataFrame:
         """Cell (i, j) comes from column j of row `donors[i, j]`."""
-        X = self.problem.X
+        X = self.task.X
         cells = {name: X[name].array.take(donors[:, j]) for j, name in enumerate(X.columns)}
         return pd.DataFrame(cells, copy=False)
 
@@ -35,7 +34,7 @@ class Probe:
         return np.concatenate([self.points_at(self.frame(block)) for block in blocks])
 
     def points_at(self, X: pd.DataFrame) -> Floats:
-        return point_predictions(self.model, X, self.problem.labels)
+        return self.task.point_predictions(self.model, X)
 
     def output(self, points: Floats) -> Floats:
         """The one number per row that is explained."""

@@ -1,22 +1,22 @@
-"""What a check may look at, and how it states what it finds."""
+"""The input of a check, and the constructor of its findings."""
 
 from dataclasses import dataclass
 from typing import Any
 
 from gpstudio.locales import Message
-from gpstudio.study.dataset import Columns
-from gpstudio.study.problem import Problem
+from gpstudio.study.dataset import ColumnChoice
 from gpstudio.study.result import Finding, Predictions, Severity, StudyResult
+from gpstudio.study.task import Task
 
 LISTED = 8  # names in one sentence
 
 
 @dataclass(frozen=True)
-class Evidence:
+class CheckContext:
     result: StudyResult  # complete but for its findings
-    problem: Problem
+    task: Task
     held_out: Predictions  # the test rows and the out-of-fold ones, each once
-    columns: Columns
+    columns: ColumnChoice
 
 
 def finding(

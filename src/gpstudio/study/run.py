@@ -1,0 +1,165 @@
+"""Planning and running a whole study."""
+
+from dataclasses import dataclass, replace
+from time import perf_counter
+
+import pandas as pd
+
+from gpstudio.locales import Message, message
+from gpstudio.progress import Reporter
+from gpstudio.study.comparison import baseline_jobs, compare
+from gpstudio.study.dataset import PreparedData
+from gpstudio.study.description import describe
+from gpstudio.study.evaluation import evaluate
+from gpstudio.study.explanations import explain
+from gpstudio.study.findings import CheckContext, find
+from gpstudio.study.parallel import workers
+from gpstudio.study.result import (
+    Explanations,
+    Floats,
+    Model,
+    Predictions,
+    Source,
+    Split,
+    StudyResult,
+    pool,
+)
+from gpstudio.study.splits import split_rows
+from gpstudio.study.task import Task
+from gpstudio.study.validation import (
+    FoldFit,
+    ValidationPlan,
+    cross_validation,
+    learning_curve,
+    plan_validation,
+)
+from gpstudio.tables.names import some
+
+_LISTED_INPUTS = 60
+_BASELINE_SECONDS = 0.3  # for one fold of a small table
+
+
+@dataclass(frozen=True)
+class StudyPlan:
+    """What is decided before the first fit. Making it raises every error that needs no fit."""
+
+    prepared: PreparedData
+    split: Split
+    validation: ValidationPlan
+    notes: tuple[Message, ...]
+
+
+@dataclass(frozen=True)
+class _Fits:
+    model: Model
+    final_model: Model | None
+    train: Predictions
+    test: Predictions
+    explanations: Explanations | None
+    fold_fits: list[FoldFit]
+    baseline_points: list[dict[str, Floats]]
+
+
+def plan_study(prepared: PreparedData) -> StudyPlan:
+    task = prepared.task
+    split = split_rows(task, prepared.given_test)
+    notes = task.check_split(split)
+    validation = plan_validation(task.take(split.train))
+    return StudyPlan(prepared, split, validation, prepared.notes + notes)
+
+
+def run_plan(
+    plan: StudyPlan, source: Source, test_source: Source | None, report: Reporter
+) -> StudyResult:
+    report.remark(*_opening(plan))
+    fitted = _fit_everything(plan, report)
+    with report.step("assess"):
+        return _assess(plan, fitted, source, test_source)
+
+
+def _opening(plan: StudyPlan) -> list[Message]:
+    data = plan.prepared.data
+    inputs = message(
+        "study.note.inputs",
+        target=data.target,
+        count=len(data.features),
+        columns=some(data.features, _LISTED_INPUTS),
+    )
+    reasons = [*plan.prepared.columns.warnings, *(why for _, why in data.left_out)]
+    return [inputs, *reasons, *plan.notes, plan.split.description]
+
+
+def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
+    task, split, validation = plan.prepared.task, plan.split, plan.validation
+    options, train = task.options, task.take(split.train)
+    comparison_jobs = [] if options.quick else baseline_jobs(task, split, validation.folds)
+    final_model = explanations = None
+    with workers(options) as start:
+        with report.step("fit"):
+            began = perf_counter()
+            model = _fit_to_keep(train)
+            seconds = (perf_counter() - began) * validation.rows_fitted / len(train)
+        if options.refit_all:
+            with report.step("refit"):
+                final_model = _fit_to_keep(task)
+        seconds += _BASELINE_SECONDS * len(comparison_jobs)
+        results = start([*comparison_jobs, *validation.jobs], seconds)
+        with report.step("predict"):
+            on_train, on_test = train.predict(model), task.take(split.test).predict(model)
+        if not options.quick:
+            with report.step("explain"):
+                explanations = explain(task, model, split)
+        baseline_points = report.gather("baselines", results, len(comparison_jobs))
+        fold_fits = report.gather("validate", results, len(validation.jobs))
+    return _Fits(model, final_model, on_train, on_test, explanations, fold_fits, baseline_points)
+
+
+def _assess(
+    plan: StudyPlan, fitted: _Fits, source: Source, test_source: Source | None
+) -> StudyResult:
+    data, task, validation = plan.prepared.data, plan.prepared.task, plan.validation
+    folds = [fit.predictions for fit in fitted.fold_fits[: len(validation.folds.parts)]]
+    out_of_fold = pool(folds[: validation.folds.repeats.count(1)])
+    held_out = pool([fitted.test, out_of_fold])
+    preprocessor = fitted.model.preprocessor_
+    comparison = description = None
+    if not task.options.quick:
+        comparison = compare(
+            task, len(plan.split.train), [fitted.test, *folds], fitted.baseline_points
+        )
+        description = describe(task)
+    result = StudyResult(
+        options=task.options,
+        source=source,
+        test_source=test_source,
+        data=data,
+        split=plan.split,
+        processed=pd.DataFrame(preprocessor.transform(task.X), columns=preprocessor.output_names),
+        model=fitted.model,
+        summary=fitted.model.summary_,
+        final_model=fitted.final_model,
+        train=evaluate(task, fitted.train),
+        test=evaluate(task, fitted.test, bootstrap=True),
+        cv=cross_validation(task, validation, fitted.fold_fits),
+        learning_curve=learning_curve(task, validation, fitted.fold_fits),
+        diagnostics=task.diagnose(fitted.model, plan.split.train, fitted.test, out_of_fold),
+        comparison=comparison,
+        explanations=fitted.explanations,
+        description=description,
+        findings=(),
+        notes=plan.notes,
+    )
+    return replace(
+        result, findings=find(CheckContext(result, task, held_out, plan.prepared.columns))
+    )
+
+
+def _fit_to_keep(task: Task) -> Model:
+    """Fit a model that will be saved. It records the missing codes, to read new files alike."""
+    model, options = task.fit(), task.options
+    model.annotations_ = {
+        "target": options.target[0],
+        "missing": list(options.missing),
+        "lang": options.lang,
+    }
+    return model
