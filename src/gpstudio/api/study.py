@@ -103,13 +103,22 @@ def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Ite
     report = Reporter(progress)
     with report.step("read"):
         options = without_commas(data, options, _COLUMN_LISTS)
-        table = read_data(data, options, target=options.target, categorical=options.categorical)
+        table = read_study_table(data, options)
         source = _source(data, table)
-        planned = [_plan(table, each) for each in _per_target(table, options)]
+        planned = check_study(table, options)
     report.remark(*table.notes)
     for plan, test_source in planned:
         report.remark(*(test_source.notes if test_source else ()))
         yield Study(**vars(run_plan(plan, source, test_source, report)))
+
+
+def read_study_table(data: Data, options: StudyOptions) -> Table:
+    return read_data(data, options, target=options.target, categorical=options.categorical)
+
+
+def check_study(table: Table, options: StudyOptions) -> list[tuple[StudyPlan, Source | None]]:
+    """Each target's plan and test file. The page calls this too, to refuse a study before Run."""
+    return [_plan(table, each) for each in _per_target(table, options)]
 
 
 def _source(data: Data, table: Table) -> Source:

@@ -71,13 +71,13 @@ def plan_study(prepared: PreparedData) -> StudyPlan:
 def run_plan(
     plan: StudyPlan, source: Source, test_source: Source | None, report: Reporter
 ) -> StudyResult:
-    report.remark(*_opening(plan))
+    report.remark(*opening_remarks(plan))
     fitted = _fit_everything(plan, report)
     with report.step("assess"):
         return _assess(plan, fitted, source, test_source)
 
 
-def _opening(plan: StudyPlan) -> list[Message]:
+def opening_remarks(plan: StudyPlan) -> list[Message]:
     data = plan.prepared.data
     inputs = message(
         "study.note.inputs",
