@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from gpstudio import GPStudioError, plan_experiments, suggest
-from gpstudio.bayesopt.mixtures import find_mixtures
+from gpstudio.tables.mixtures import find_mixtures
 
 
 def random_problem(rng):

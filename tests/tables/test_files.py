@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from gpstudio.tables import limits, read_table, text_file, write_csv
+from gpstudio.tables import read_table, size_limits, text_file, write_csv
 
 LONG = 1_000  # more rows than the reader looks at to find the layout
 
@@ -181,10 +181,10 @@ def test_limits(tmp_path, read_text, stop, monkeypatch):
     stop("limit.cells", read_table, workbook(tmp_path / "a.xlsx", (0, 0, "x"), (1_000_000, 80, 1)))
     stop("limit.columns", read_text, ",".join(["x"] * 10_001) + "|1|")
     with zipfile.ZipFile(tmp_path / "a.xlsx", "a", zipfile.ZIP_DEFLATED) as archive:
-        archive.writestr("xl/padding.xml", bytes(2 * limits.MEGABYTE))
-    monkeypatch.setattr(limits, "UNPACKED_FLOOR", limits.MEGABYTE)
+        archive.writestr("xl/padding.xml", bytes(2 * size_limits.MEGABYTE))
+    monkeypatch.setattr(size_limits, "UNPACKED_FLOOR", size_limits.MEGABYTE)
     stop("limit.unpacked", read_table, tmp_path / "a.xlsx")
-    monkeypatch.setattr(limits, "FILE_BYTES", 5)
+    monkeypatch.setattr(size_limits, "FILE_BYTES", 5)
     stop("limit.file", read_text, "x,y|1,2|")
 
 

@@ -10,13 +10,13 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.bayesopt.expressions import Linear, read_assignment, read_number, read_relations
-from gpstudio.bayesopt.mixtures import adds_up, find_mixtures
 from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.bayesopt.space import Constraint, DesignSpace, Variable
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import flag
+from gpstudio.tables.mixtures import adds_up, find_mixtures
 from gpstudio.tables.names import COMMAS, find_column, name_key, some
 from gpstudio.tables.table import kind_of
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from xml.etree.ElementTree import Element, iterparse
 from zipfile import ZipFile
 
-from gpstudio.tables import limits
+from gpstudio.tables.size_limits import SHEET_CELLS, check_shape, check_unpacked
 
 Merge = tuple[tuple[int, int], tuple[int, int]]  # first and last (row, column), from 0
 
@@ -20,13 +20,13 @@ def check_archive(path: Path) -> None:
     """Refuse a workbook that would fill the memory, before it is parsed."""
     with ZipFile(path) as archive:
         members = archive.infolist()
-        limits.check_unpacked(sum(member.file_size for member in members), path.stat().st_size)
+        check_unpacked(sum(member.file_size for member in members), path.stat().st_size)
         for member in members:
             if member.filename.endswith((".xml", ".bin")):
                 # Reading to the end also proves that the declared size is the true one.
                 rows, columns = _extent(_blocks(archive, member.filename))
                 if "worksheets/" in member.filename:
-                    limits.check_shape(rows, columns, limits.SHEET_CELLS)
+                    check_shape(rows, columns, SHEET_CELLS)
 
 
 def is_ods(path: Path) -> bool:

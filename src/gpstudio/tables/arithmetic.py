@@ -4,13 +4,9 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from numpy.typing import NDArray
 
-from gpstudio.tables.cells import Mask
+from gpstudio.tables.cells import Mask, Matrix, Vector
 from gpstudio.tables.numbers import last_digit
-
-Vector = NDArray[np.float64]
-Matrix = NDArray[np.float64]
 
 TAIL = 20  # rows in which a block of statistics may start
 _UNLIKELY = 1e-4  # a coincidence, where nothing else speaks for a summary

@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 # NaN for blanks; or, for speed, a pandas Categorical of text.
 Cells: TypeAlias = Any
 Mask = NDArray[np.bool_]
+Vector = NDArray[np.float64]
+Matrix = NDArray[np.float64]
 
 _PADDING = "\u200b\u200e\u200f\ufeff"  # invisible, but not whitespace to str.strip
-_NARROW = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
+_HALFWIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "−–‐‑\u00a0\u2009\u202f\u3000’￥", "----    '¥"
 )
 _MARK = re.compile(
@@ -29,7 +31,7 @@ _MARK_AMONG_VALUES = re.compile(
 )
 
 
-class Sort(Enum):
+class CellType(Enum):
     EMPTY = 0
     MARK = 1  # stands for a missing value
     VALUE = 2  # a number, a date or a time
@@ -42,28 +44,28 @@ _VALUE = re.compile(
 )
 
 
-def sort_of(cell: object) -> Sort:
+def cell_type(cell: object) -> CellType:
     if cell is None or cell != cell:
-        return Sort.EMPTY
+        return CellType.EMPTY
     if not isinstance(cell, str):
-        return Sort.TEXT if isinstance(cell, bool) else Sort.VALUE
-    text = narrow(cell)
+        return CellType.TEXT if isinstance(cell, bool) else CellType.VALUE
+    text = halfwidth(cell)
     if not text:
-        return Sort.EMPTY
+        return CellType.EMPTY
     if _VALUE.fullmatch(text):
-        return Sort.VALUE
-    return Sort.MARK if is_mark(text, among_values=True) else Sort.TEXT
+        return CellType.VALUE
+    return CellType.MARK if is_missing_mark(text, among_values=True) else CellType.TEXT
 
 
-def is_mark(text: str, *, among_values: bool) -> bool:
+def is_missing_mark(text: str, *, among_values: bool) -> bool:
     """Whether this is one of the usual ways to write "missing"."""
-    text = narrow(text)
+    text = halfwidth(text)
     return bool(_MARK.fullmatch(text) or (among_values and _MARK_AMONG_VALUES.fullmatch(text)))
 
 
-def narrow(text: str) -> str:
+def halfwidth(text: str) -> str:
     """Unpadded, with ASCII for full-width digits and signs. NFKC would turn 10² into 102."""
-    return text.strip() if text.isascii() else unpadded(text).translate(_NARROW)
+    return text.strip() if text.isascii() else unpadded(text).translate(_HALFWIDTH)
 
 
 def unpadded(text: str) -> str:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from gpstudio.tables.cells import narrow
+from gpstudio.tables.cells import halfwidth
 from gpstudio.tables.table import DateOrder
 
 Dates = NDArray[np.datetime64]
@@ -53,11 +53,11 @@ _EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
 
 
 def date_parts(text: str) -> re.Match[str] | None:
-    text = narrow(text).lower()
+    text = halfwidth(text).lower()
     return next((match for pattern in _SPELLINGS if (match := pattern.fullmatch(text))), None)
 
 
-def readings(texts: Sequence[str], name: str) -> dict[DateOrder, Dates]:
+def date_readings(texts: Sequence[str], name: str) -> dict[DateOrder, Dates]:
     """The dates under each order of day, month and year that fits best; NaT for other text.
 
     One entry means that the column leaves no doubt.
@@ -141,7 +141,7 @@ def clock_hours(texts: Sequence[str], name: str, *, certain: bool) -> list[float
     """Times of day or durations in hours, if that is what all of these are."""
     parts = []
     for text in texts:
-        match = _CLOCK_ALONE.fullmatch(narrow(text).lower())
+        match = _CLOCK_ALONE.fullmatch(halfwidth(text).lower())
         if not match or not (":" in match[0] or "时" in match[0] or match[0].count(".") == 2):
             return None
         parts.append(match.groupdict())

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import Sort, as_text, sort_of
+from gpstudio.tables.cells import CellType, as_text, cell_type
 from gpstudio.tables.grid import Row
 from gpstudio.tables.names import name_key, some, tidy_name
 from gpstudio.tables.numbers import loose_value
@@ -35,10 +35,10 @@ class _Head:
 
     def __init__(self, rows: Sequence[Row]) -> None:
         self.rows = rows
-        sorts = np.array([[sort_of(cell).value for cell in row] for row in rows])
-        self.filled = sorts != Sort.EMPTY.value
-        self.value = sorts == Sort.VALUE.value
-        self.text = sorts == Sort.TEXT.value
+        types = np.array([[cell_type(cell).value for cell in row] for row in rows])
+        self.filled = types != CellType.EMPTY.value
+        self.value = types == CellType.VALUE.value
+        self.text = types == CellType.TEXT.value
         self.counts = self.filled.sum(axis=1)
         self.used = np.flatnonzero(self.counts).tolist()
         # Titles, notes and a legend touch few cells; the table is what most full rows share.

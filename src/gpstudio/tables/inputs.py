@@ -11,8 +11,8 @@ import pandas as pd
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
+from gpstudio.tables.leakage import refuse_other_outputs, shares_of_a_whole
 from gpstudio.tables.names import find_column, is_remarks_name, listed, some
-from gpstudio.tables.outputs import refuse_other_outputs, shares_of_a_whole
 from gpstudio.tables.table import Table, kind_of
 
 Reason = Literal["excluded", "row-number", "identifier", "free-text", "constant"]

@@ -4,7 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable, Sequence
 
-from gpstudio.tables.cells import narrow
+from gpstudio.tables.cells import halfwidth
 
 BOOLEANS = {"true": True, "false": False}
 _CASELESS = {"yes", "no", *BOOLEANS}
@@ -26,7 +26,7 @@ def look_like_codes(texts: Collection[str]) -> bool:
 
 def uses_signs(texts: Collection[str]) -> bool:
     """Beside "+", a "-" is the low level or a negative test, and not a blank."""
-    return any(_SIGN.fullmatch(narrow(text)) for text in texts if len(text) <= 3)
+    return any(_SIGN.fullmatch(halfwidth(text)) for text in texts if len(text) <= 3)
 
 
 def one_spelling(texts: Sequence[str], counts: Iterable[int]) -> list[str]:
@@ -45,7 +45,7 @@ def one_spelling(texts: Sequence[str], counts: Iterable[int]) -> list[str]:
 
 
 def _spelling_key(text: str) -> str:
-    key = " ".join(narrow(text).split())
+    key = " ".join(halfwidth(text).split())
     return key.lower() if key.lower() in _CASELESS else key
 
 

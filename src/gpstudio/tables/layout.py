@@ -13,19 +13,19 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.tables.cells import (
     Cells,
+    CellType,
     Mask,
-    Sort,
     among,
     as_text,
+    cell_type,
     column_letters,
-    sort_of,
     texts_in,
 )
+from gpstudio.tables.fill_down import fill_down
 from gpstudio.tables.grid import Body, RawColumn
-from gpstudio.tables.groups import fill_down
 from gpstudio.tables.header import Header
 from gpstudio.tables.names import name_key, some, tidy_name, unique_names
-from gpstudio.tables.totals import summary_rows
+from gpstudio.tables.summary_rows import summary_rows
 
 _NOTE = re.compile(
     r"[*#※`](?!\d)|\D{1,30}\d?(: |:$|：| = | =$)|(备?注|说明|notes?|sources?):", re.I
@@ -41,7 +41,7 @@ class Region:
     notes: tuple[Message, ...]
 
 
-def cut_out(
+def extract_table(
     body: Body, header: Header, wanted: Collection[str], targets: Collection[str]
 ) -> Region:
     """The table's own cells. Columns with a name in `wanted` are always part of it."""
@@ -152,19 +152,19 @@ def _footer(
     for index in range(len(used) - 1, max(len(used) - _FOOTER_ROWS, 0), -1):
         row = used[index]
         cells = [column[row] for column in columns]
-        sorts = {sort_of(cell) for cell in compress(cells, numeric)}
-        if _is_note(cells, sorts, after_gap=not counts[row - 1]):
+        types = {cell_type(cell) for cell in compress(cells, numeric)}
+        if _is_note(cells, types, after_gap=not counts[row - 1]):
             first = index
-        elif counts[row] >= usual or (2 * counts[row] > usual and Sort.TEXT not in sorts):
+        elif counts[row] >= usual or (2 * counts[row] > usual and CellType.TEXT not in types):
             break
     return used[first:]
 
 
-def _is_note(cells: list[object], in_numeric: set[Sort], *, after_gap: bool) -> bool:
+def _is_note(cells: list[object], in_numeric: set[CellType], *, after_gap: bool) -> bool:
     """`in_numeric` is what the row has in the columns of numbers."""
     texts = [text for cell in cells if (text := as_text(cell))]
     worded = bool(_NOTE.match(texts[0]))
-    misplaced, has_values = Sort.TEXT in in_numeric, Sort.VALUE in in_numeric
+    misplaced, has_values = CellType.TEXT in in_numeric, CellType.VALUE in in_numeric
     if len(cells) == 1:
         return worded and (after_gap or misplaced)
     if has_values:

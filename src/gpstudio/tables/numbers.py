@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from gpstudio.tables.cells import narrow
+from gpstudio.tables.cells import halfwidth
 from gpstudio.tables.table import DecimalMark
 from gpstudio.tables.units import is_unit
 
@@ -34,7 +34,7 @@ _QUALIFIED = re.compile(
 )
 
 
-class Written(NamedTuple):
+class ParsedNumber(NamedTuple):
     """A number as written, before the file's decimal mark is known."""
 
     with_point: float | None  # its value if the mark is a point; None if it cannot be
@@ -59,12 +59,12 @@ class Written(NamedTuple):
         return value
 
 
-def parse_number(text: str) -> Written | None:
-    text = narrow(text).removeprefix("'")  # how a spreadsheet is told to keep it as text
+def parse_number(text: str) -> ParsedNumber | None:
+    text = halfwidth(text).removeprefix("'")  # how a spreadsheet is told to keep it as text
     if plain := _PLAIN.fullmatch(text):
         digits, decimals, percent = plain.groups()
         value = float(f"{digits}e-2" if percent else digits)
-        return Written(value, None if decimals else value, percent)
+        return ParsedNumber(value, None if decimals else value, percent)
     bracketed = text.startswith("(") and text.endswith(")")
     parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text.removesuffix("-"))
     if parts is None or (parts["unit"] and (parts["currency"] or not is_unit(parts["unit"]))):
@@ -87,7 +87,7 @@ def parse_number(text: str) -> Written | None:
         values["." in parts["digits"]] = None  # nobody groups thousands before an exponent
     if not any(value is not None and math.isfinite(value) for value in values):
         return None
-    return Written(values[0], values[1], unit, accounting)
+    return ParsedNumber(values[0], values[1], unit, accounting)
 
 
 def mark_shown(text: str) -> DecimalMark | None:
@@ -96,7 +96,7 @@ def mark_shown(text: str) -> DecimalMark | None:
 
 
 def is_qualified(text: str) -> bool:
-    return bool(_QUALIFIED.fullmatch(narrow(text)))
+    return bool(_QUALIFIED.fullmatch(halfwidth(text)))
 
 
 def loose_value(cell: object) -> float:

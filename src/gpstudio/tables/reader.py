@@ -11,12 +11,10 @@ import pandas as pd
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import message
-from gpstudio.tables import limits
 from gpstudio.tables.cells import Cells, as_text
 from gpstudio.tables.grid import Grid, RawColumn
 from gpstudio.tables.header import Header, find_header
-from gpstudio.tables.interpret import Rules, interpret
-from gpstudio.tables.layout import Region, cut_out
+from gpstudio.tables.layout import Region, extract_table
 from gpstudio.tables.names import (
     find_column,
     listed,
@@ -26,6 +24,8 @@ from gpstudio.tables.names import (
     tidy_name,
     unique_names,
 )
+from gpstudio.tables.parsing import CellOptions, parse_columns
+from gpstudio.tables.size_limits import FILE_CELLS, check_file, check_shape
 from gpstudio.tables.table import DateOrder, DecimalMark, Kind, Table
 from gpstudio.tables.text_file import TextGrid
 from gpstudio.tables.workbook import OLE, SUFFIXES, ZIP, Workbook, open_workbook
@@ -113,7 +113,7 @@ class _Request:
     path: Path
     targets: list[str]
     header_row: int | None
-    rules: Rules
+    rules: CellOptions
 
     @property
     def wanted(self) -> list[str]:
@@ -128,7 +128,7 @@ def _rules(
     categorical: Sequence[str],
     kinds: Mapping[str, Kind] | None,
     labels: Mapping[str, Sequence[object]] | None,
-) -> Rules:
+) -> CellOptions:
     choices = [("decimal", decimal, DecimalMark), ("date-order", date_order, DateOrder)]
     for option, value, allowed in choices:
         if value is not None and value not in get_args(allowed):
@@ -136,7 +136,7 @@ def _rules(
     codes = [
         as_text(code) for code in np.ravel(np.array(() if missing is None else missing, object))
     ]
-    return Rules(
+    return CellOptions(
         decimal,
         date_order,
         missing=tuple(code for code in codes if code != "none"),
@@ -160,10 +160,7 @@ def _checked(table: Table, strict: bool) -> Table:
 
 
 def _signature(path: Path) -> bytes:
-    size = path.stat().st_size
-    if size > limits.FILE_BYTES:
-        megabytes = {"size": size / limits.MEGABYTE, "limit": limits.FILE_BYTES / limits.MEGABYTE}
-        raise GPStudioError("tables.limit.file", file=path.name, **megabytes)
+    check_file(path)
     with path.open("rb") as stream:
         signature = stream.read(len(ZIP))
     if not signature:
@@ -229,8 +226,8 @@ def _from_grid(grid: Grid, header: Header, request: _Request, sep: str | None) -
     labelled = [*rules.categorical, *(name for name, kind in kinds if kind == "category")]
     keys = {name_key(name) for name in labelled}
     body = grid.body(header.start, {p for p, name in enumerate(names) if name_key(name) in keys})
-    region = cut_out(body, header, request.wanted, request.targets)
-    table = interpret(region, rules, sep=sep, shown=body.decimal)
+    region = extract_table(body, header, request.wanted, request.targets)
+    table = parse_columns(region, rules, sep=sep, shown=body.decimal)
     return replace(table, header_row=None if header.row is None else header.row + 1)
 
 
@@ -241,23 +238,23 @@ def _read_parquet(path: Path) -> pd.DataFrame:
         raise GPStudioError("tables.file.needs-pyarrow", file=path.name) from error
     try:
         layout = parquet.read_metadata(path)
-        limits.check_shape(layout.num_rows, layout.num_columns, limits.FILE_CELLS)
+        check_shape(layout.num_rows, layout.num_columns, FILE_CELLS)
         return pd.read_parquet(path)
     except ArrowException as error:
         raise GPStudioError("tables.file.damaged", file=path.name, detail=str(error)) from error
 
 
-def _from_frame(frame: pd.DataFrame, rules: Rules) -> Table:
+def _from_frame(frame: pd.DataFrame, rules: CellOptions) -> Table:
     if frame.empty:
         raise GPStudioError("tables.file.no-rows")
-    limits.check_shape(len(frame), len(frame.columns), limits.FILE_CELLS)
+    check_shape(len(frame), len(frame.columns), FILE_CELLS)
     given = [" ".join(map(tidy_name, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
     names, notes = unique_names([name or f"column_{p + 1}" for p, name in enumerate(given)])
     series = dict(zip(names, (values for _, values in frame.items()), strict=True))
     declared = [name for name in names if isinstance(series[name].dtype, pd.CategoricalDtype)]
     columns = [RawColumn(name, _cells(values)) for name, values in series.items()]
     region = Region(columns, np.arange(1, len(frame) + 1), tuple(notes))
-    return interpret(region, replace(rules, categorical=(*rules.categorical, *declared)))
+    return parse_columns(region, replace(rules, categorical=(*rules.categorical, *declared)))
 
 
 def _cells(values: pd.Series) -> Cells:

@@ -13,12 +13,12 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.errors import GPStudioError
-from gpstudio.tables import limits
-from gpstudio.tables.cells import Cells, Sort, is_mark, sort_of
+from gpstudio.tables.cells import Cells, CellType, cell_type, is_missing_mark
 from gpstudio.tables.dialect import aligned, read_text
 from gpstudio.tables.grid import Body, Row, take_head
 from gpstudio.tables.labels import look_like_codes
 from gpstudio.tables.numbers import mark_shown
+from gpstudio.tables.size_limits import FILE_CELLS, check_shape
 from gpstudio.tables.table import DecimalMark
 
 LONG_BYTES = 1_000_000
@@ -29,7 +29,7 @@ _NO_MARK = "\x01"  # as the decimal mark, it lets pandas parse whole numbers and
 
 
 @dataclass(frozen=True)
-class _Plan:
+class _ParserSettings:
     """What the head says about how pandas may parse each column."""
 
     mark: str
@@ -56,12 +56,12 @@ class TextGrid:
         # Skipping spaces slows pandas. Short of these cases, they are stripped from the cells.
         self._padded = self.sep == " " or bool(_PADDED.search(self._data[:_BLOCK]))
         first_line = self._data[: _line_end(self._data, 0)]
-        limits.check_shape(1, _count(first_line, self.sep)[0] + 1, limits.FILE_CELLS)
+        check_shape(1, _count(first_line, self.sep)[0] + 1, FILE_CELLS)
         # Where each row of the head starts, and where the last one ends.
         self._offsets = [3 if bytes(self._data[:3]) == codecs.BOM_UTF8 else 0]
         self._rows = aligned(take_head(self._head_rows(), header_row or 0))
         self._width = max(map(len, self._rows), default=0)
-        limits.check_shape(1, self._width, limits.FILE_CELLS)
+        check_shape(1, self._width, FILE_CELLS)
         self.head = [[*row, *[""] * (self._width - len(row))] for row in self._rows]
 
     def body(self, start: int, as_written: Collection[int]) -> Body:
@@ -69,7 +69,7 @@ class TextGrid:
         if offset == len(self._data):
             raise GPStudioError("tables.file.no-rows")
         separators, lines = _count(self._data[offset:], self.sep, "\n")
-        limits.check_shape(lines, self._width, limits.FILE_CELLS)
+        check_shape(lines, self._width, FILE_CELLS)
         samples = [
             [text for row in self.head[start:] if (text := str(row[position]))]
             for position in range(self._width)
@@ -81,7 +81,7 @@ class TextGrid:
         lengths = [] if even else self._lengths(offset)
         if not columns:  # a row is wider than any in the head, or a quotation mark is never closed
             width = max(self._width, *lengths)
-            limits.check_shape(len(lengths), width, limits.FILE_CELLS)
+            check_shape(len(lengths), width, FILE_CELLS)
             if not (columns := self._parse(start, width, plan)):
                 raise GPStudioError("tables.file.open-quote", row=start + len(lengths))
         return Body(
@@ -114,13 +114,13 @@ class TextGrid:
 
     def _plan(
         self, samples: Sequence[list[str]], as_written: Collection[int]
-    ) -> tuple[DecimalMark | None, _Plan]:
+    ) -> tuple[DecimalMark | None, _ParserSettings]:
         """The decimal mark that the head's numbers show beyond doubt, and the plan."""
         values = {
             position: texts
             for position, texts in enumerate(samples)
             if position not in as_written
-            and 2 * sum(sort_of(text) is Sort.TEXT for text in texts[:20]) < len(texts[:20])
+            and 2 * sum(cell_type(text) is CellType.TEXT for text in texts[:20]) < len(texts[:20])
         }
         firsts = (next(filter(None, map(mark_shown, texts)), None) for texts in values.values())
         marks = {mark for mark in firsts if mark}
@@ -133,11 +133,11 @@ class TextGrid:
         for position, texts in values.items():
             others = {text for text in texts if not number.fullmatch(text)}
             numbers = [text for text in texts if text not in others]
-            blank = all(is_long and is_mark(text, among_values=False) for text in others)
+            blank = all(is_long and is_missing_mark(text, among_values=False) for text in others)
             if numbers and blank and not look_like_codes(numbers):
                 plain[position] = sorted(others)
         repetitive = (p for p, texts in enumerate(samples) if 2 * len(set(texts)) <= len(texts))
-        return shown, _Plan(mark, plain, frozenset(repetitive if is_long else ()))
+        return shown, _ParserSettings(mark, plain, frozenset(repetitive if is_long else ()))
 
     def _lengths(self, offset: int) -> list[int]:
         lines = io.TextIOWrapper(io.BytesIO(self._data[offset:]), "utf-8", newline="")
@@ -152,7 +152,7 @@ class TextGrid:
         # Quoted separators spoil the count, but a short row would leave the last column blank.
         return bool(_count(self._data, '"')[0]) and not pd.isna(columns[-1]).any()
 
-    def _parse(self, start: int, width: int, plan: _Plan) -> list[Cells]:
+    def _parse(self, start: int, width: int, plan: _ParserSettings) -> list[Cells]:
         """The columns, or none if pandas cannot split the rows into so many."""
         offset = self._offsets[start]
         # Given a path, pandas parses on several cores; but it can be trusted to skip only a

@@ -13,11 +13,11 @@ import numpy as np
 import python_calamine as calamine
 
 from gpstudio.errors import GPStudioError
-from gpstudio.tables import limits
 from gpstudio.tables.archive import Merge, check_archive, is_ods, ods_merges
 from gpstudio.tables.cells import as_floats
 from gpstudio.tables.grid import Body, Row, take_head
 from gpstudio.tables.names import matching, some
+from gpstudio.tables.size_limits import SHEET_CELLS, check_shape
 
 ZIP, OLE = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 SUFFIXES = (".xlsx", ".xlsm", ".xlsb", ".ods", ".xls")
@@ -68,7 +68,7 @@ class Workbook:
         with _refusing_damage(self._path):
             sheet = self._book.get_sheet_by_name(name, load_merged_cells=not self._ods)
             if sheet.end is not None:
-                limits.check_shape(sheet.end[0] + 1, sheet.end[1] + 1, limits.SHEET_CELLS)
+                check_shape(sheet.end[0] + 1, sheet.end[1] + 1, SHEET_CELLS)
             merges = ods_merges(self._path, name) if self._ods else sheet.merged_cell_ranges
             rows = sheet.to_python(skip_empty_area=False, empty_as_none=True)
         return SheetGrid(rows, merges, header_row)

@@ -10,19 +10,29 @@ from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables import convert, dates
 from gpstudio.tables.cells import as_text
-from gpstudio.tables.codes import missing_code
-from gpstudio.tables.columns import Content, Survey, infer_content
-from gpstudio.tables.convert import Converted, Decimals, UnreadableError
+from gpstudio.tables.conversion import (
+    Converted,
+    Decimals,
+    UnreadableError,
+    as_written,
+    shown_marks,
+    to_dates,
+    to_hours,
+    to_labels,
+    to_numbers,
+)
+from gpstudio.tables.dates import Dates, date_readings, read_in_order
 from gpstudio.tables.layout import Region
+from gpstudio.tables.missing_codes import missing_code
 from gpstudio.tables.names import find_column, matching, some
 from gpstudio.tables.numbers import parse_number
 from gpstudio.tables.table import DateOrder, DecimalMark, Kind, Table
+from gpstudio.tables.type_inference import Content, FactorizedColumn, infer_content
 
 
 @dataclass(frozen=True)
-class Rules:
+class CellOptions:
     """What the user, or a fitted model, says about the cells."""
 
     decimal: DecimalMark | None = None
@@ -34,44 +44,46 @@ class Rules:
     labels: Mapping[str, Sequence[object]] = field(default_factory=dict)
 
 
-def interpret(
-    region: Region, rules: Rules, *, sep: str | None = None, shown: DecimalMark | None = None
+def parse_columns(
+    region: Region, rules: CellOptions, *, sep: str | None = None, shown: DecimalMark | None = None
 ) -> Table:
     """`shown` is the decimal mark of any numbers that the source has parsed already."""
     region = _with_model_names(region, rules)
-    surveys = [Survey(column, region.source_rows, rules.missing) for column in region.columns]
-    contents = _contents(surveys, rules)
+    columns = [
+        FactorizedColumn(column, region.source_rows, rules.missing) for column in region.columns
+    ]
+    contents = _contents(columns, rules)
     decimals = _decimals(
-        [s for s in surveys if contents.get(s.name) == "number"], rules, sep, shown
+        [s for s in columns if contents.get(s.name) == "number"], rules, sep, shown
     )
-    readings = {s.name: _date_readings(s, rules) for s in surveys if contents.get(s.name) == "date"}
+    readings = {s.name: _date_readings(s, rules) for s in columns if contents.get(s.name) == "date"}
     orders = {order for options in readings.values() for order in options if len(options) == 1}
     orders.discard("ymd")
     order = orders.pop() if len(orders) == 1 else None
 
     done: dict[str, Converted] = {}
     problems: dict[str, Message] = {}
-    for survey in surveys:
+    for column in columns:
         try:
-            match contents.get(survey.name):
+            match contents.get(column.name):
                 case "number" | "clock":
-                    converted = convert.to_hours(survey) or convert.to_numbers(survey, decimals)
+                    converted = to_hours(column) or to_numbers(column, decimals)
                     converted = _without_codes(converted, rules.missing)
                 case "date":
-                    converted = convert.to_dates(
-                        survey, readings[survey.name], order, given=bool(rules.date_order)
+                    converted = to_dates(
+                        column, readings[column.name], order, given=bool(rules.date_order)
                     )
                 case "category":
-                    converted = _labels(survey, rules)
+                    converted = _labels(column, rules)
                 case None:
-                    converted = Converted(convert.as_written(survey))
+                    converted = Converted(as_written(column))
         except UnreadableError as error:
-            problems[survey.name] = error.problem
-            converted = Converted(convert.as_written(survey))
-        done[survey.name] = replace(converted, marks=(*survey.column.marks, *converted.marks))
+            problems[column.name] = error.problem
+            converted = Converted(as_written(column))
+        done[column.name] = replace(converted, marks=(*column.raw.marks, *converted.marks))
     if not rules.codes_are_values:
         checked = [
-            s for s in surveys if contents.get(s.name) == "number" and s.name not in problems
+            s for s in columns if contents.get(s.name) == "number" and s.name not in problems
         ]
         problems |= _code_problems(checked, done)
 
@@ -80,7 +92,7 @@ def interpret(
     return Table(frame, region.source_rows, tuple(notes), problems, decimal=decimals.mark or ".")
 
 
-def _with_model_names(region: Region, rules: Rules) -> Region:
+def _with_model_names(region: Region, rules: CellOptions) -> Region:
     """Spell the model's columns as the model does, and name all that are absent."""
     names = [column.name for column in region.columns]
     exact = set(names).intersection(rules.kinds or ())
@@ -95,46 +107,49 @@ def _with_model_names(region: Region, rules: Rules) -> Region:
     return replace(region, columns=columns)
 
 
-def _contents(surveys: Sequence[Survey], rules: Rules) -> dict[str, Content]:
+def _contents(columns: Sequence[FactorizedColumn], rules: CellOptions) -> dict[str, Content]:
     """What each column holds. With a model, the columns that it does not use have no entry."""
     if rules.kinds is not None:
         return dict(rules.kinds)
-    names = [survey.name for survey in surveys]
+    names = [column.name for column in columns]
     declared = {find_column(names, name) for name in rules.categorical}
-    return {s.name: "category" if s.name in declared else infer_content(s) for s in surveys}
+    return {s.name: "category" if s.name in declared else infer_content(s) for s in columns}
 
 
 def _decimals(
-    surveys: Sequence[Survey], rules: Rules, sep: str | None, shown: DecimalMark | None
+    columns: Sequence[FactorizedColumn],
+    rules: CellOptions,
+    sep: str | None,
+    shown: DecimalMark | None,
 ) -> Decimals:
     marks = {shown} if shown else set()
-    for survey in surveys:
-        marks |= convert.shown_marks(survey)
+    for column in columns:
+        marks |= shown_marks(column)
     # Semicolons are what Excel writes where the decimal mark is a comma.
     usual: DecimalMark = "," if sep == ";" else "."
     mark = rules.decimal or shown or (usual if usual in marks else next(iter(marks), None))
     return Decimals(mark, bool(rules.decimal), point_is_usual=sep != ";", comma_groups=sep == ",")
 
 
-def _date_readings(survey: Survey, rules: Rules) -> dict[DateOrder, dates.Dates]:
-    texts = [survey.texts[index] for index in survey.meant]
+def _date_readings(column: FactorizedColumn, rules: CellOptions) -> dict[DateOrder, Dates]:
+    texts = [column.texts[index] for index in column.filled]
     if rules.date_order:
-        return {rules.date_order: dates.read_in_order(texts, rules.date_order)}
-    return dates.readings(texts, survey.name)
+        return {rules.date_order: read_in_order(texts, rules.date_order)}
+    return date_readings(texts, column.name)
 
 
-def _labels(survey: Survey, rules: Rules) -> Converted:
-    declared = any(matching([survey.name], name) for name in rules.categorical)
-    converted = convert.to_labels(
-        survey, rules.labels.get(survey.name), keep_marks=declared and rules.codes_are_values
+def _labels(column: FactorizedColumn, rules: CellOptions) -> Converted:
+    declared = any(matching([column.name], name) for name in rules.categorical)
+    converted = to_labels(
+        column, rules.labels.get(column.name), keep_marks=declared and rules.codes_are_values
     )
     if declared or rules.kinds is not None:
         return converted
-    numerals = [text for text in survey.texts[:1000] if text.replace(".", "").isdigit()]
-    numerals += map(as_text, survey.stored[~np.isnan(survey.stored)][:1].tolist())
+    numerals = [text for text in column.texts[:1000] if text.replace(".", "").isdigit()]
+    numerals += map(as_text, column.stored[~np.isnan(column.stored)][:1].tolist())
     if not numerals:
         return converted
-    note = message("tables.note.numbers-as-labels", column=survey.name, text=numerals[0])
+    note = message("tables.note.numbers-as-labels", column=column.name, text=numerals[0])
     return replace(converted, notes=(note, *converted.notes))
 
 
@@ -147,15 +162,17 @@ def _without_codes(converted: Converted, missing: Sequence[str]) -> Converted:
     return replace(converted, values=values, marks=tuple(marks))
 
 
-def _code_problems(surveys: Sequence[Survey], done: Mapping[str, Converted]) -> dict[str, Message]:
-    codes = {survey.name: missing_code(done[survey.name].values) for survey in surveys}
+def _code_problems(
+    columns: Sequence[FactorizedColumn], done: Mapping[str, Converted]
+) -> dict[str, Message]:
+    codes = {column.name: missing_code(done[column.name].values) for column in columns}
     known = {code for code in codes.values() if code is not None}
     problems = {}
-    for survey in surveys if known else ():
-        values = done[survey.name].values
-        if (code := codes[survey.name] or missing_code(values, known)) is not None:
+    for column in columns if known else ():
+        values = done[column.name].values
+        if (code := codes[column.name] or missing_code(values, known)) is not None:
             found, others = values == code, values[values != code]
-            problems[survey.name] = survey.problem(
+            problems[column.name] = column.problem(
                 "code",
                 int(found.argmax()),
                 code=as_text(code),

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.tables.cells import Matrix, Vector
 
 _EVERY_SUBSET = 12  # columns; wider tables are searched by neighbours and by regression
 _ROUNDING = 0.011  # of the total, so that 0.33 + 0.33 + 0.33 is still a whole

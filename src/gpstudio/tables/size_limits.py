@@ -1,5 +1,7 @@
 """How much the reader takes on. Each limit is checked before the memory is spent."""
 
+from pathlib import Path
+
 from gpstudio.errors import GPStudioError
 
 MEGABYTE = 1_000_000
@@ -11,6 +13,12 @@ UNPACKED_FLOOR = 100 * MEGABYTE
 COLUMNS = 10_000
 SHEET_CELLS = 30_000_000  # the rectangle from A1 to the last filled cell
 FILE_CELLS = 200_000_000
+
+
+def check_file(path: Path) -> None:
+    if (size := path.stat().st_size) > FILE_BYTES:
+        megabytes = {"size": size / MEGABYTE, "limit": FILE_BYTES / MEGABYTE}
+        raise GPStudioError("tables.limit.file", file=path.name, **megabytes)
 
 
 def check_shape(rows: int, columns: int, cell_limit: int) -> None:

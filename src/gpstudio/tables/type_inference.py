@@ -10,11 +10,17 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.locales import Message, message
-from gpstudio.tables import dates
-from gpstudio.tables.cells import Cells, as_floats, as_text, is_mark, unpadded
+from gpstudio.tables.cells import Cells, as_floats, as_text, is_missing_mark, unpadded
+from gpstudio.tables.dates import (
+    clock_hours,
+    date_parts,
+    date_readings,
+    is_date_name,
+    numbers_as_dates,
+)
 from gpstudio.tables.grid import RawColumn
 from gpstudio.tables.labels import BOOLEANS, look_like_codes
-from gpstudio.tables.numbers import Written, is_qualified, parse_number
+from gpstudio.tables.numbers import ParsedNumber, is_qualified, parse_number
 
 Content = Literal["number", "clock", "date", "category"]
 
@@ -22,13 +28,13 @@ _SAMPLE = 2_000
 _FEW_LEVELS = 8
 
 
-class Survey:
+class FactorizedColumn:
     """One column, split into the numbers that the file stores and its distinct texts."""
 
     def __init__(
         self, column: RawColumn, source_rows: NDArray[np.int64], blanks: Sequence[str]
     ) -> None:
-        self.name, self.column, self._source_rows = column.name, column, source_rows
+        self.name, self.raw, self._source_rows = column.name, column, source_rows
         # Each row has a number that the file stores, or an index into the texts, or neither.
         numbers, self.codes, self.texts = _split(column.cells)
         if infinities := [float(text) for text in blanks if text in ("inf", "-inf")]:
@@ -37,12 +43,14 @@ class Survey:
         # The texts that may stand for a blank: those that the user names, and the usual marks.
         self.declared = set(blanks)
         short = [text for text in self.texts if len(text) <= 9 and not text[-1].isdigit()]
-        self.blanks = self.declared | {text for text in short if is_mark(text, among_values=True)}
+        self.blanks = self.declared | {
+            text for text in short if is_missing_mark(text, among_values=True)
+        }
 
     def is_label(self, text: str) -> bool:
         """Whether the text is no blank in a column of labels, as "None" is not."""
         return text not in self.blanks or not (
-            text in self.declared or is_mark(text, among_values=False)
+            text in self.declared or is_missing_mark(text, among_values=False)
         )
 
     @cached_property
@@ -50,13 +58,13 @@ class Survey:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     @cached_property
-    def meant(self) -> list[int]:
+    def filled(self) -> list[int]:
         """The texts, by index, that are not marks for missing."""
         return [index for index, text in enumerate(self.texts) if text not in self.blanks]
 
     @cached_property
-    def written(self) -> dict[int, Written | None]:
-        return {index: parse_number(self.texts[index]) for index in self.meant}
+    def parsed(self) -> dict[int, ParsedNumber | None]:
+        return {index: parse_number(self.texts[index]) for index in self.filled}
 
     def spread(self, by_text: Cells, otherwise: object) -> Cells:
         """One value for each distinct text -> one for each row."""
@@ -68,11 +76,11 @@ class Survey:
     def problem(self, key: str, row: int, **values: object) -> Message:
         """A message about one cell, with its address and content."""
         number = int(self._source_rows[row])
-        if self.column.letters is None:
+        if self.raw.letters is None:
             cell = message("tables.row", row=number)
         else:
-            cell = message("tables.cell", letters=self.column.letters, row=number)
-        content = as_text(self.column.cells[row])[:60]
+            cell = message("tables.cell", letters=self.raw.letters, row=number)
+        content = as_text(self.raw.cells[row])[:60]
         return message(
             f"tables.problem.{key}", column=self.name, cell=cell, value=content, **values
         )
@@ -100,33 +108,33 @@ def _split(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.intp], list[st
 
 
 @dataclass(frozen=True)
-class _Tally:
+class _Counts:
     """How many cells, and how many distinct ones, are of one sort."""
 
     cells: int
     distinct: int
 
 
-def infer_content(survey: Survey) -> Content:
-    if not survey.texts and not dates.is_date_name(survey.name):
+def infer_content(column: FactorizedColumn) -> Content:
+    if not column.texts and not is_date_name(column.name):
         return "number"
-    stored = survey.stored[~np.isnan(survey.stored)]
+    stored = column.stored[~np.isnan(column.stored)]
     # Each distinct text is parsed in Python, so a long column is judged by a sample of them.
-    step = max(1, len(survey.texts) // _SAMPLE)
-    sample = [i for i in range(0, len(survey.texts), step) if survey.texts[i] not in survey.blanks]
-    texts = [survey.texts[index] for index in sample]
+    step = max(1, len(column.texts) // _SAMPLE)
+    sample = [i for i in range(0, len(column.texts), step) if column.texts[i] not in column.blanks]
+    texts = [column.texts[index] for index in sample]
     if not texts:
-        if any(map(survey.is_label, survey.texts)) and not len(stored):
+        if any(map(column.is_label, column.texts)) and not len(stored):
             return "category"
-        return "date" if _are_numbered_dates(survey.name, stored) else "number"
+        return "date" if _are_numbered_dates(column.name, stored) else "number"
     if not len(stored):
         if look_like_codes(texts) or {text.lower() for text in texts} <= BOOLEANS.keys():
             return "category"
-        if dates.clock_hours(texts, survey.name, certain=False):
+        if clock_hours(texts, column.name, certain=False):
             return "clock"
-        if _are_numbered_dates(survey.name, pd.to_numeric(texts, errors="coerce").astype(float)):
+        if _are_numbered_dates(column.name, pd.to_numeric(texts, errors="coerce").astype(float)):
             return "date"
-    counts = survey.counts[sample] * step
+    counts = column.counts[sample] * step
     if _are_dates(texts, counts, stored):
         return "date"
     return "number" if _are_numbers(texts, counts, stored) else "category"
@@ -134,20 +142,20 @@ def infer_content(survey: Survey) -> Content:
 
 def _are_numbered_dates(name: str, numbers: NDArray[np.float64]) -> bool:
     """20240131, or a spreadsheet's day count, under a name that says "date"."""
-    if not (len(numbers) and dates.is_date_name(name)):
+    if not (len(numbers) and is_date_name(name)):
         return False
-    return not np.isnat(dates.numbers_as_dates(numbers)).any()
+    return not np.isnat(numbers_as_dates(numbers)).any()
 
 
 def _are_dates(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.float64]) -> bool:
-    shaped = np.array([dates.date_parts(text) is not None for text in texts])
+    shaped = np.array([date_parts(text) is not None for text in texts])
     if not shaped.any():
         return False
-    valid = ~np.isnat(next(iter(dates.readings(texts, "").values())))
+    valid = ~np.isnat(next(iter(date_readings(texts, "").values())))
     # Seasons such as 2011-12, 2012-13 and part numbers have the shape of dates, but few are valid.
     if valid.sum() < 0.8 * shaped.sum() - 1 or (valid.sum() < shaped.sum() and len(texts[0]) <= 7):
         return False
-    serials = np.count_nonzero(~np.isnat(dates.numbers_as_dates(stored)))
+    serials = np.count_nonzero(~np.isnat(numbers_as_dates(stored)))
     return bool(2 * (counts[valid].sum() + serials) > counts.sum() + len(stored))
 
 
@@ -160,8 +168,8 @@ def _are_numbers(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.
     if read.all():
         return True
     values = np.union1d(stored, [number.value(".") for number in written if number])
-    numbers = _Tally(len(stored) + int(counts[read].sum()), len(values))
-    others = _Tally(int(counts[~read].sum()), int((~read).sum()))
+    numbers = _Counts(len(stored) + int(counts[read].sum()), len(values))
+    others = _Counts(int(counts[~read].sum()), int((~read).sum()))
     qualified = np.array([is_qualified(text) for text in texts]) & ~read
     if 2 * qualified.sum() > others.distinct and (numbers.cells or _vary(qualified, counts)):
         return numbers.distinct > 1 or 2 * numbers.cells >= others.cells or _vary(qualified, counts)
@@ -170,7 +178,7 @@ def _are_numbers(texts: list[str], counts: NDArray[np.int_], stored: NDArray[np.
     return numbers.cells >= others.cells or numbers.distinct >= max(4, 2 * others.distinct)
 
 
-def _are_numbered_labels(written: Sequence[Written | None]) -> bool:
+def _are_numbered_labels(written: Sequence[ParsedNumber | None]) -> bool:
     """(1), (2), (3), or classes such as 1A, 1C and 2A."""
     if all(number and number.accounting and number.value(".") % 1 == 0 for number in written):
         return True
@@ -184,7 +192,7 @@ def _vary(chosen: NDArray[np.bool_], counts: NDArray[np.int_]) -> bool:
     return bool(chosen.sum() > _FEW_LEVELS or 2 * chosen.sum() > counts[chosen].sum() >= 3)
 
 
-def _are_levels_or_codes(numbers: _Tally, others: _Tally, other_counts: NDArray[np.int_]) -> bool:
+def _are_levels_or_codes(numbers: _Counts, others: _Counts, other_counts: NDArray[np.int_]) -> bool:
     """Whole numbers among words that are no accident: 2, 4, "more"; or 1045, 304, "316L", ..."""
     total = numbers.cells + others.cells
     if numbers.distinct <= _FEW_LEVELS:

@@ -9,14 +9,22 @@ from numpy.typing import NDArray
 
 from gpstudio.tables.arithmetic import (
     TAIL,
-    Matrix,
-    Vector,
     are_statistics,
     could_be_totals,
     rounds_to,
     worked_out,
 )
-from gpstudio.tables.cells import Cells, Sort, among, as_floats, as_text, sort_of, texts_in
+from gpstudio.tables.cells import (
+    Cells,
+    CellType,
+    Matrix,
+    Vector,
+    among,
+    as_floats,
+    as_text,
+    cell_type,
+    texts_in,
+)
 from gpstudio.tables.names import name_key
 from gpstudio.tables.numbers import loose_value
 
@@ -101,7 +109,8 @@ def _summary_words(columns: Sequence[Cells], rows: NDArray[np.intp]) -> dict[int
             word = words[cells[row]]
             # After a sample's name or number, a word is one of its values, as in "S7, Average".
             leads = all(
-                sort_of(left[row]) in (Sort.EMPTY, Sort.MARK) for left in columns[:position]
+                cell_type(left[row]) in (CellType.EMPTY, CellType.MARK)
+                for left in columns[:position]
             )
             if leads or _CERTAIN.fullmatch(word):
                 found.setdefault(index, (position, word))
@@ -126,10 +135,10 @@ def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArra
     filled = [
         (cells, loose_value(cells[rows[-1]]) if is_numeric else np.nan)
         for cells, is_numeric in zip(columns, numeric, strict=True)
-        if sort_of(cells[rows[-1]]) is not Sort.EMPTY
+        if cell_type(cells[rows[-1]]) is not CellType.EMPTY
     ]
     # One number alone may be a coincidence, unless it stands where a label has been left out.
-    if len(rows) < 5 or (len(filled) < 2 and sort_of(columns[0][rows[-1]]) is not Sort.EMPTY):
+    if len(rows) < 5 or (len(filled) < 2 and cell_type(columns[0][rows[-1]]) is not CellType.EMPTY):
         return False
     # Nearly every real row fails on the few rows above it, without a pass over the whole table.
     if not all(stated > _values(cells[rows[-5:-1]]).max(initial=0) for cells, stated in filled):

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import Mask, Sort, among, sort_of
+from gpstudio.tables.cells import CellType, Mask, among, cell_type
 from gpstudio.tables.grid import RawColumn
 from gpstudio.tables.names import is_remarks_name, name_key, some
 
@@ -57,7 +57,7 @@ def _names_groups(column: RawColumn, filled: Mask, may_be_numbers: bool) -> bool
     sizes = np.diff(starts, append=len(filled))
     regular = len(starts) > 2 and (sizes[:-1] == sizes[0]).all() and sizes[-1] <= sizes[0]
     cells = column.cells[starts].tolist()
-    if any(sort_of(cell) is not Sort.TEXT for cell in cells):
+    if any(cell_type(cell) is not CellType.TEXT for cell in cells):
         # Sparse numbers are more often measurements that were not taken.
         return bool(may_be_numbers and regular)
     return bool(regular or (len(set(cells)) >= 0.8 * len(cells) and (sizes > 1).mean() >= 0.75))
