@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudio.tables.cells import Matrix, Vector
+from gpstudio.tables.cells import Mask, Matrix, Vector
 
 _EVERY_SUBSET = 12  # columns; wider tables are searched by neighbours and by regression
 _ROUNDING = 0.011  # of the total, so that 0.33 + 0.33 + 0.33 is still a whole
@@ -52,7 +52,7 @@ def find_mixtures(values: Matrix) -> list[Mixture]:
     return found
 
 
-def adds_up(sums: Vector, total: float) -> Vector:
+def adds_up(sums: Vector, total: float) -> Mask:
     return np.asarray(np.abs(sums - total) <= _ROUNDING * total)
 
 
