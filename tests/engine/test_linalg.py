@@ -1,9 +1,13 @@
+import ctypes
+import os
+import threading
+
 import numpy as np
 import pytest
 from threadpoolctl import threadpool_info, threadpool_limits
 
-from gpstudio.engine import linalg
-from gpstudio.engine.threads import one_blas_thread, parallel_map
+from gpstudio.engine import linalg, threads
+from gpstudio.engine.threads import one_blas_thread, one_core, parallel_map
 from gpstudio.errors import GPStudioError
 
 
@@ -51,9 +55,38 @@ def blas_threads():
     }
 
 
+@pytest.mark.skipif(not blas_threads(), reason="threadpoolctl cannot see this BLAS")
 def test_the_callers_thread_counts_come_back_even_after_a_failure():
     with threadpool_limits(2):
         assert parallel_map(lambda _: blas_threads(), range(3)) == [{1}] * 3
         with pytest.raises(ZeroDivisionError), one_blas_thread(), one_blas_thread():
             _ = 1 / 0
         assert blas_threads() == {2}
+
+
+def test_every_core_is_used_beside_a_blas_that_cannot_be_seen(monkeypatch):
+    monkeypatch.setattr(threads, "_libraries", list)  # as with Apple's Accelerate
+    monkeypatch.setattr(os, "cpu_count", lambda: 3)
+    for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
+        monkeypatch.delenv(name, raising=False)
+    together = threading.Barrier(3, timeout=30)
+    assert sorted(parallel_map(lambda _: together.wait(), range(3))) == [0, 1, 2]
+
+    def used():
+        return set(parallel_map(lambda _: threading.get_ident(), range(3)))
+
+    with one_core():
+        assert used() == {threading.get_ident()}
+    monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", "1")
+    assert used() == {threading.get_ident()}
+
+
+@pytest.mark.parametrize("integer", [ctypes.c_int32, ctypes.c_int64])
+def test_lapack_may_have_integers_of_either_width(monkeypatch, integer):
+    def dpotrf(triangle, n, matrix, stride, info):
+        n, info = (integer.from_buffer(each._obj) for each in (n, info))  # raises if too short
+        assert n.value == 3
+        info.value = 2
+
+    monkeypatch.setattr(linalg, "_routine", lambda name: dpotrf)
+    assert not linalg.factorize(np.eye(3))

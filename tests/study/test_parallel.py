@@ -1,12 +1,14 @@
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
 from functools import partial
+from pathlib import Path
 
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
 from distributed.diagnostics.plugin import SchedulerPlugin
 
 from gpstudio import GPStudioError
@@ -35,8 +37,14 @@ def serial(run):
     return numbers(run(jobs=1))
 
 
-def test_worker_processes_give_the_serial_numbers(run, serial):
+def test_worker_processes_give_the_serial_numbers_under_a_chinese_user_folder(
+    run, serial, tmp_path, monkeypatch
+):
+    (tmp_path / "张三").mkdir()
+    monkeypatch.chdir(tmp_path / "张三")
+    monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "张三" / "Temp"))
     assert numbers(run(jobs=2)) == serial
+    assert not list(Path(parallel._UNUSED_FOLDER).glob("joblib_*"))
 
 
 def test_a_worker_process_that_dies_gets_a_message():
@@ -77,6 +85,49 @@ def test_a_cluster_without_workers_is_refused(run):
         pytest.raises(GPStudioError, match="no workers"),
     ):
         run(scheduler=cluster.scheduler_address)
+
+
+def test_a_job_holds_no_path_of_this_system(planned, clean_table):
+    plan = planned(clean_table(30), out="D:/结果", seed=3)
+    sent = pickle.dumps(plan.validation.jobs)
+    assert b"pathlib" not in sent
+    assert pickle.loads(sent)[0].args[0].options == plan.prepared.task.options
+
+
+@pytest.fixture
+def cluster_in_this_process():
+    with LocalCluster(
+        n_workers=1, processes=False, protocol="tcp", silence_logs=50, **LOCAL
+    ) as made:
+        yield made
+
+
+def absent(name):
+    raise ModuleNotFoundError("No module named 'gpstudio'")
+
+
+def older(name):
+    return "0.0.1"
+
+
+@pytest.mark.parametrize("answer", [absent, older])
+def test_a_cluster_without_this_gpstudio_is_refused(
+    run, cluster_in_this_process, monkeypatch, answer
+):
+    monkeypatch.setattr(parallel, "resolve_name", answer)
+    with pytest.raises(GPStudioError, match="lacks gpstudio"):
+        run(scheduler=cluster_in_this_process.scheduler_address)
+
+
+def test_losing_the_last_worker_ends_the_wait(cluster_in_this_process, monkeypatch):
+    monkeypatch.setattr(parallel, "_POLL_SECONDS", 0.05)
+    monkeypatch.setattr(parallel, "_RESTART_SECONDS", 0.2)
+    address = cluster_in_this_process.scheduler_address
+    with parallel.workers(StudyOptions(target="y", scheduler=address)) as start:
+        with Client(address, set_as_default=False) as client:
+            client.retire_workers(list(client.nthreads()), close_workers=True)
+        with pytest.raises(GPStudioError, match="lost its last worker"):
+            list(start([os.getpid], 0.0))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):

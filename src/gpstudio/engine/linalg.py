@@ -8,6 +8,7 @@ lets other threads run meanwhile.
 
 import ctypes
 import math
+import sys
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from functools import cache
@@ -24,6 +25,9 @@ _THREADED_FLOPS = 1e8  # below this, waking a second thread costs more than it s
 _THREADED_SOLVE_FLOPS = 5e6  # separate right-hand sides are shared out at less cost
 _INVERSE_LEAF = 48
 _Address = ctypes.c_void_p
+# SciPy can be built with 32- or 64-bit LAPACK integers. On a little-endian machine both read the
+# same size from a 64-bit one, and `info` is zero in both or in neither.
+_Integer = ctypes.c_int64 if sys.byteorder == "little" else ctypes.c_int
 
 
 def square_buffer(n: int) -> Matrix:
@@ -36,7 +40,7 @@ def square_buffer(n: int) -> Matrix:
 
 def factorize(K: Matrix) -> bool:
     """Overwrite K with its Cholesky factor. False if it is not positive definite."""
-    n, info = len(K), ctypes.c_int()
+    n, info = len(K), _Integer()
     with _threads_for(n**3 / 3):
         _call("dpotrf", b"L", n, _start(K), n, ctypes.byref(info))
     return info.value == 0 and math.isfinite(K.trace())
@@ -60,7 +64,7 @@ def solve(factor: Matrix, b: Array) -> Array:
         for transpose in (b"N", b"T"):
             _call("dtrsv", b"L", transpose, b"N", n, L, n, X, 1)
     else:
-        info = ctypes.byref(ctypes.c_int())
+        info = ctypes.byref(_Integer())
         _call("dpotrs", b"L", n, x.shape[1], _start(factor), n, _start(x), n, info)
     return x
 
@@ -91,7 +95,7 @@ def invert_factor(factor: Matrix) -> None:
     Halving puts nearly all the work in `trmm`, and is 2-3 times as fast as OpenBLAS's `trtri`.
     """
     n, origin = len(factor), factor.ctypes.data
-    info = ctypes.byref(ctypes.c_int())
+    info = ctypes.byref(_Integer())
 
     def block(row: int, column: int) -> _Address:
         return _Address(origin + 8 * (row + column * n))
@@ -128,7 +132,7 @@ def complete_inverse(inverse_factor: Matrix) -> None:
     """Overwrite L⁻¹ with K⁻¹."""
     n = len(inverse_factor)
     with _threads_for(n**3 / 3):
-        _call("dlauum", b"L", n, _start(inverse_factor), n, ctypes.byref(ctypes.c_int()))
+        _call("dlauum", b"L", n, _start(inverse_factor), n, ctypes.byref(_Integer()))
 
 
 def symmetric_times(S: Matrix, B: Matrix) -> Matrix:
@@ -154,7 +158,7 @@ def _call(name: str, *arguments: object) -> None:
     """Fortran takes every argument by reference."""
     _routine(name)(
         *[
-            ctypes.byref(ctypes.c_int(argument))
+            ctypes.byref(_Integer(argument))
             if type(argument) is int
             else ctypes.byref(ctypes.c_double(argument))
             if type(argument) is float

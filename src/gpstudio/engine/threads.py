@@ -1,9 +1,10 @@
-"""Who gets the cores.
+"""How many threads BLAS and the engine use.
 
 NumPy and SciPy each bundle a BLAS, and their idle threads spin against each other. So the engine
 runs on one BLAS thread, and lends the caller's threads only to large LAPACK calls.
 """
 
+import os
 import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -65,11 +66,34 @@ def all_blas_threads() -> Iterator[None]:
                 _set_counts(1 for _ in _callers_counts)
 
 
+@contextmanager
+def one_core() -> Iterator[None]:
+    """Keep BLAS, OpenMP and `parallel_map` on one thread, for work that runs beside other work."""
+    before, _this_thread.shares_cores = getattr(_this_thread, "shares_cores", False), True
+    try:
+        with _thread_pools().limit(limits=1):
+            yield
+    finally:
+        _this_thread.shares_cores = before
+
+
+@cache
+def _thread_pools() -> ThreadpoolController:
+    """Listed on first use, when scikit-learn has loaded its OpenMP."""
+    return ThreadpoolController()
+
+
+def _accelerate_threads() -> int:
+    """threadpoolctl cannot see Apple's BLAS, so read the limits that users and joblib set."""
+    limits = (os.environ.get(name, "") for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"))
+    return next((int(limit) for limit in limits if limit.isdecimal()), 0) or os.cpu_count() or 1
+
+
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map on as many threads as the caller allows BLAS, which respects joblib's limits."""
     items = list(items)
     with one_blas_thread():
-        workers = min(len(items), max(_callers_counts, default=1))
+        workers = min(len(items), max(_callers_counts or [_accelerate_threads()]))
         if workers < 2 or getattr(_this_thread, "shares_cores", False):
             return [function(item) for item in items]
         with ThreadPoolExecutor(

@@ -163,6 +163,10 @@ class StudyOptions(ReadOptions):
             raise GPStudioError("options.needs", option="--no-priors", other="--kernel NAME")
         return self
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Paths travel as text: a Linux worker cannot unpickle a WindowsPath.
+        return self.model_validate, (self.model_dump(mode="json", exclude_unset=True),)
+
     def is_changed(self, name: str) -> bool:
         return bool(getattr(self, name) != type(self).model_fields[name].default)
 

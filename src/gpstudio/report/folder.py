@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from gpstudio.atomic_write import atomic_folder
+from gpstudio.atomic_write import atomic_folder, workbook_name
 from gpstudio.atomic_write import check_writable as check_writable
 from gpstudio.locales import Language
 from gpstudio.model_file import save_model
@@ -36,7 +36,7 @@ def write_folder(
 
     with atomic_folder(out, name) as (folder, stamp):
         steps = [partial(_write_chart, folder, chart, result.options) for chart in listed.charts]
-        workbook = folder / f"{name(stamp)}.xlsx"
+        workbook = folder / workbook_name(out / name(stamp), f"{name(stamp)}.xlsx")
         steps += [
             partial(_write_sheets, workbook, listed, say),
             partial(study_page_data(result, listed.document, workbook).write, folder, language),

@@ -3,18 +3,21 @@
 Each job runs on one thread wherever it runs, so that the place never changes its numbers.
 """
 
+import os
 import signal
 import threading
+import time
 import warnings
 from collections.abc import Callable, Generator, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
-from functools import cache
+from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from pkgutil import resolve_name
 from typing import Any
 
 from joblib import Parallel, cpu_count, delayed
-from threadpoolctl import ThreadpoolController
 
+from gpstudio import __version__
+from gpstudio.engine.threads import one_core
 from gpstudio.errors import GPStudioError
 from gpstudio.options import StudyOptions
 
@@ -25,6 +28,10 @@ Start = Callable[[Sequence[Job], float], Iterator[Any]]
 _MOST_DEFAULT_JOBS = 8  # each process costs its imports, and a study has few long fits
 _WORTH_PROCESSES = 4.0  # seconds of work; less is done before new processes would catch up
 _CONNECT_SECONDS = 10
+_POLL_SECONDS, _RESTART_SECONDS = 2.0, 60.0  # a cluster may take a while to replace a worker
+# joblib names a temporary folder in ASCII, which fails under C:\Users\张三. With `max_nbytes=None`
+# it never creates that folder, so any ASCII name will do.
+_UNUSED_FOLDER = os.environ.get("SYSTEMDRIVE", "") + os.sep
 
 
 def workers(options: StudyOptions) -> AbstractContextManager[Start]:
@@ -32,13 +39,8 @@ def workers(options: StudyOptions) -> AbstractContextManager[Start]:
     return _cluster(options.scheduler) if options.scheduler else _cores(options.jobs)
 
 
-@cache
-def _thread_pools() -> ThreadpoolController:
-    return ThreadpoolController()
-
-
 def _on_one_thread(job: Job) -> Any:
-    with _thread_pools().limit(limits=1):
+    with one_core():
         return job()
 
 
@@ -67,6 +69,7 @@ def _cores(asked: int | None) -> Iterator[Start]:
             return_as="generator",
             batch_size=1,
             max_nbytes=None,
+            temp_folder=_UNUSED_FOLDER,
             # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
             initializer=signal.signal,
             initargs=(signal.SIGINT, signal.SIG_IGN),
@@ -101,12 +104,44 @@ def _cluster(address: str) -> Iterator[Start]:
         # Each job carries its rows, so the scheduler can rerun it anywhere. Rows scattered to a
         # worker, as by joblib's Dask backend, are lost with it.
         futures = [client.submit(_on_one_thread, job, pure=False) for job in jobs]
-        return (future.result() for future in futures)
+        return (_result(client, future, address) for future in futures)
 
     with closing(client):
-        if not client.nthreads():
-            raise GPStudioError("study.cluster.no-workers", address=address)
         try:
+            _check_cluster(client, address)
             yield start
         except (KilledWorker, CancelledError, OSError):
             raise GPStudioError("study.cluster.lost", address=address) from None
+
+
+def _check_cluster(client: Any, address: str) -> None:
+    """The scheduler unpickles jobs too, so it needs gpstudio as the workers do."""
+    if not client.nthreads():
+        raise GPStudioError("study.cluster.no-workers", address=address)
+    name = "gpstudio:__version__"
+    found = client.run(resolve_name, name, on_error="return")
+    try:
+        found[address] = client.run_on_scheduler(resolve_name, name)
+    except ImportError as error:
+        found[address] = error
+    for machine, version in found.items():
+        if version != __version__:
+            raise GPStudioError("study.cluster.not-installed", machine=machine, version=__version__)
+
+
+def _result(client: Any, future: Any, address: str) -> Any:
+    """Wait for a job while the cluster has a worker. Dask itself would wait for ever."""
+    staffed = time.monotonic()
+    while not future.done():
+        with suppress(TimeoutError):
+            future.exception(timeout=_POLL_SECONDS)
+            break
+        if client.nthreads():
+            staffed = time.monotonic()
+        elif time.monotonic() - staffed > _RESTART_SECONDS:
+            raise GPStudioError("study.cluster.deserted", address=address)
+    try:
+        return future.result()
+    except ImportError:  # on a worker that joined later
+        facts = {"machine": address, "version": __version__}
+        raise GPStudioError("study.cluster.not-installed", **facts) from None

@@ -18,6 +18,7 @@ from numba.core import cgutils
 from numba.extending import intrinsic, models, overload, register_model
 
 from gpstudio.engine.arrays import Array
+from gpstudio.engine.vecchia.code_cache import writable_cache
 
 LANES = 8
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -28,7 +29,8 @@ _BYTES = 8 * LANES
 
 def compiled(function: Function) -> Function:
     """Compile on the first call, keep the code on disk, and let other threads run meanwhile."""
-    return cast(Function, numba.njit(cache=True, nogil=True, error_model="numpy")(function))
+    with writable_cache() as cache:
+        return cast(Function, numba.njit(cache=cache, nogil=True, error_model="numpy")(function))
 
 
 def inlined(function: Function) -> Function:
