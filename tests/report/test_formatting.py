@@ -78,7 +78,7 @@ def test_users_text_in_a_sentence_is_never_markup():
     spans = Translator("en").spans("paper.kernel.periodic", column="{@neal}{$f}")
     assert "{@neal}{$f}" in spans
     assert not [span for span in spans if isinstance(span, Citation)]
-    assert [span.key for span in spans if isinstance(span, Math)] == ["k_per", "u"]
+    assert [span.latex[0] for span in spans if isinstance(span, Math)] == ["k", "u"]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Math:
-    """An entry of `equations.toml`, set within a line."""
+    """A formula within a line."""
 
-    key: str
+    latex: str
 
 
 @dataclass(frozen=True)
@@ -56,9 +56,10 @@ class Paragraph:
 
 @dataclass(frozen=True)
 class Equation:
-    """An entry of `equations.toml`, on a numbered line of its own."""
+    """A formula on a numbered line of its own."""
 
     name: str
+    latex: str
 
 
 @dataclass(frozen=True, eq=False)

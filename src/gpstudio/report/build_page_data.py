@@ -7,8 +7,9 @@ import pandas as pd
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart, Table
 from gpstudio.report.document import Document, caption, text_columns
-from gpstudio.report.headline import headline, leading_scores
+from gpstudio.report.headline import headline
 from gpstudio.report.page_data import PageData, Picture, TextTable
+from gpstudio.report.prose.statements import leading_scores
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 

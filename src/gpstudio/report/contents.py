@@ -5,15 +5,14 @@ from dataclasses import dataclass, replace
 
 from gpstudio.locales import Language
 from gpstudio.report.blocks import Block, Chart, Sheet, Table
-from gpstudio.report.charts.classification import classification_charts
 from gpstudio.report.charts.explanations import explanation_charts
 from gpstudio.report.charts.overview import overview_charts
-from gpstudio.report.charts.regression import regression_charts
 from gpstudio.report.document import Document, caption, label
 from gpstudio.report.prose.outline import compose
 from gpstudio.report.tables import explanations, rows, scores, settings, verdicts
+from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import ClassDiagnostics, RegressionDiagnostics, StudyResult
+from gpstudio.study.result import StudyResult
 
 _FOLD_SHEETS = 50  # the validation sheet holds every fold, however many
 
@@ -34,8 +33,7 @@ class Contents:
 
 def contents(result: StudyResult, language: Language) -> Contents:
     say = Translator(language)
-    of_task = regression_charts if result.data.task == "regression" else classification_charts
-    charts = [*of_task(result, say), *overview_charts(result, say)]
+    charts = [*task_report(result).charts.study_charts(result, say), *overview_charts(result, say)]
     charts += explanation_charts(result, say)
     tables = {table.name: table for table in _tables(result, say)}
     document = compose(result, {**tables, **{chart.name: chart for chart in charts}}, say)
@@ -57,12 +55,7 @@ def _tables(result: StudyResult, say: Translator) -> Iterator[Table]:
     yield from settings.hyperparameters(result.summary, say)
     if result.summary.candidates:
         yield settings.candidates(result.summary, say)
-    checks = result.diagnostics
-    if isinstance(checks, ClassDiagnostics):
-        yield scores.confusion(checks, result.data.classes, say)
-        yield scores.per_class(checks, say)
-    if isinstance(checks, RegressionDiagnostics) and not result.options.quick:
-        yield scores.coverage(checks, say)
+    yield from task_report(result).tables(result, say)
     if result.comparison is not None:
         yield scores.baselines(result, result.comparison, say)
     if result.description is not None:

@@ -1,10 +1,8 @@
 """A report's blocks with their numbers: sections, tables, figures, equations and references."""
 
-import json
 from collections import Counter
 from dataclasses import dataclass
-from functools import cache, cached_property
-from pathlib import Path
+from functools import cached_property
 from typing import Literal
 
 import pandas as pd
@@ -13,7 +11,6 @@ from gpstudio.report import formatting
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Math, Table
 from gpstudio.report.translation import Translator
 
-ASSETS = Path(__file__).parent / "assets"
 Kind = Literal["table", "figure", "equation"]
 _KINDS: dict[type, Kind] = {Table: "table", Chart: "figure", Equation: "equation"}
 
@@ -77,16 +74,6 @@ def caption(say: Translator, numbered: Label, title: str) -> str:
 
 def caption_tail(say: Translator, title: str) -> str:
     return say("report.label.caption", title=formatting.printable(title))
-
-
-def formula(key: str, form: Literal["mathml", "omml"]) -> str:
-    """The XML of an entry of `equations.toml`, as `tools/equations.py` typeset it."""
-    return _formulas()[key][form]
-
-
-@cache
-def _formulas() -> dict[str, dict[str, str]]:
-    return dict(json.loads((ASSETS / "equations.json").read_text(encoding="utf-8")))
 
 
 @dataclass(frozen=True)

@@ -1,22 +1,20 @@
 """The verdict of a study in five parts, for the summary sheet, the reports and the terminal."""
 
-from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import Language
-from gpstudio.report.formatting import number, percent, printable, typical_size
+from gpstudio.report.formatting import printable
 from gpstudio.report.page_data import Verdict
+from gpstudio.report.prose.statements import accuracy, against_baselines, main_inputs
+from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import LEVEL, ClassDiagnostics, Estimate, Explanations, StudyResult
-
-_LEADING = {"regression": ("r2", "rmse", "mae"), "classification": ("accuracy", "f1", "auc")}
-_MAIN_INPUTS = 3
+from gpstudio.study.result import StudyResult
 
 
 def headline(result: StudyResult, language: Language) -> list[Verdict]:
     say = Translator(language)
-    doubt = "intervals" if result.data.task == "regression" else "probabilities"
+    task = task_report(result)
     parts = {
         "accuracy": [accuracy(result, say)],
-        doubt: [uncertainty(result, say)],
+        task.uncertainty_topic: [task.uncertainty(result, say)],
         "baselines": [against_baselines(result, say)],
         "inputs": [main_inputs(result, say)],
         "findings": _findings(result, say),
@@ -27,145 +25,8 @@ def headline(result: StudyResult, language: Language) -> list[Verdict]:
     ]
 
 
-def leading_scores(result: StudyResult) -> dict[str, str]:
-    """The test metrics that a reader asks for first."""
-    metrics = result.test.metrics
-    return {key: number(metrics[key]) for key in _LEADING[result.data.task] if key in metrics}
-
-
-def accuracy(result: StudyResult, say: Translator) -> str:
-    test, cv, leading = result.test, result.cv, leading_scores(result)
-    scores = [_score(result, key, value, say) for key, value in leading.items()]
-    first = next(iter(leading))
-    if first in test.intervals:
-        scores[0] = say.qualified(scores[0], _range(test.intervals[first], say))
-    rows = len(test.predictions.rows)
-    tested = say(
-        f"headline.{'test' if rows > 1 else 'test-row'}", rows=rows, scores=say.series(scores)
-    )
-    if first not in cv.mean:
-        return tested
-    value = _cross_validated(result, first, say)
-    key = "headline.cv-sampled" if cv.sampling.sampled else "headline.cv"
-    return say.sentences(
-        tested, say(key, metric=say.lower(say.metric(first)), value=value, rows=cv.sampling.used)
-    )
-
-
-def _score(result: StudyResult, metric: str, value: str, say: Translator) -> str:
-    averaged = len(result.data.classes) > 2 and metric != "accuracy"
-    name = say.lower(say.metric(metric))
-    return say("headline.macro-score" if averaged else "headline.score", metric=name, value=value)
-
-
-def _cross_validated(result: StudyResult, metric: str, say: Translator) -> str:
-    cv = result.cv
-    if metric == "r2" and _found(result, "small-folds"):
-        return say("headline.cv-pooled", value=number(cv.pooled.metrics[metric]))
-    mean = cv.mean[metric]
-    if metric not in cv.std:
-        return number(mean)
-    return say("headline.cv-spread", mean=number(mean), std=number(cv.std[metric], mean))
-
-
-def _found(result: StudyResult, code: str) -> bool:
-    return any(finding.code == code for finding in result.findings)
-
-
-def uncertainty(result: StudyResult, say: Translator) -> str:
-    checks = result.diagnostics
-    if isinstance(checks, ClassDiagnostics):
-        rate = checks.hit_rate
-        return say(
-            f"headline.probabilities.{_judged(checks.verdict, rate, checks.confidence)}",
-            confidence=percent(checks.confidence),
-            observed=percent(rate.value),
-            range=_share_range(rate, say),
-        )
-    found = checks.coverage
-    return say(
-        f"headline.intervals.{_judged(found.verdict, found.at_level, LEVEL)}",
-        rows=found.rows,
-        observed=percent(found.at_level.value),
-        range=_share_range(found.at_level, say),
-    )
-
-
-def _judged(verdict: str, observed: Estimate, promised: float) -> str:
-    """A gap too small to matter may still be real, and then the two are only close."""
-    return (
-        "close" if verdict == "hold" and not observed.low <= promised <= observed.high else verdict
-    )
-
-
-def against_baselines(result: StudyResult, say: Translator) -> str:
-    if (comparison := result.comparison) is None:
-        return say("headline.baselines.skipped")
-    # A loss or a tie is told even where the baseline with the lowest loss was clearly beaten.
-    gravest_first = ("gp-worse", "tie", "gp-better")
-    best = min(
-        (comparison.best, *comparison.baselines), key=lambda b: gravest_first.index(b.verdict)
-    )
-    gap = best.difference
-    if best.verdict == "gp-worse":
-        gap = Estimate(-gap.value, -gap.high, -gap.low)
-    return say(
-        f"headline.baselines.{best.verdict}",
-        count=len(comparison.baselines),
-        rival=say.lower(say(f"study.baseline.{best.name}")),
-        metric=say.within(say.metric(comparison.metric)),
-        difference=number(gap.value, _size(gap)),
-        range=_range(gap, say),
-    )
-
-
-def main_inputs(result: StudyResult, say: Translator) -> str:
-    if _found(result, "no-signal"):
-        return say("headline.inputs.no-signal")
-    if len(result.data.features) == 1:
-        return say("headline.inputs.only", name=result.data.features[0])
-    if result.explanations is not None:
-        return _by_permutation(result.explanations, say)
-    relevance = result.summary.relevance
-    if not isinstance(relevance, Relevance):
-        return say.sentences(relevance)
-    leading = list(zip(relevance.names, relevance.shares, strict=True))[:_MAIN_INPUTS]
-    named = [say.qualified(name, percent(share)) for name, share in leading if share >= 0.01]
-    key = "components" if relevance.by_component else "relevance"
-    return say(f"headline.inputs.{key}", inputs=named)
-
-
-def _by_permutation(found: Explanations, say: Translator) -> str:
-    shuffled = found.permutation
-    lines = zip(shuffled.columns, shuffled.mean, shuffled.std, strict=True)
-    # An increase within the scatter of the shuffles, or a sliver of the largest, is no evidence.
-    least = 0.01 * shuffled.mean.max()
-    clear = [(name, mean) for name, mean, std in lines if mean > max(std, least, 0)]
-    named = [
-        say.qualified(name, say("headline.inputs.rise", value=number(mean)))
-        for name, mean in clear[:_MAIN_INPUTS]
-    ]
-    key = "permutation" if named else "unclear"
-    return say(
-        f"headline.inputs.{key}", inputs=named, metric=say.within(say.metric(shuffled.metric))
-    )
-
-
 def _findings(result: StudyResult, say: Translator) -> list[str]:
     return [
         say("headline.finding", severity=say(f"report.severity.{each.severity}"), text=each.message)
         for each in result.findings
     ] or [say("headline.no-findings")]
-
-
-def _size(estimate: Estimate) -> float:
-    return typical_size([estimate.low, estimate.high])
-
-
-def _range(estimate: Estimate, say: Translator) -> str:
-    size = _size(estimate)
-    return say("headline.range", low=number(estimate.low, size), high=number(estimate.high, size))
-
-
-def _share_range(estimate: Estimate, say: Translator) -> str:
-    return say("headline.range", low=percent(estimate.low), high=percent(estimate.high))

@@ -7,7 +7,9 @@ from pathlib import Path
 import jinja2
 
 from gpstudio.report import formatting
-from gpstudio.report.document import ASSETS, Document, caption_tail, formula, text_columns
+from gpstudio.report.assets import ASSETS
+from gpstudio.report.document import Document, caption_tail, text_columns
+from gpstudio.report.mathml import mathml
 
 
 def write_html(path: Path, document: Document, pictures: Path) -> None:
@@ -33,6 +35,6 @@ def _template() -> jinja2.Template:
         printable=formatting.printable, kind=lambda item: type(item).__name__
     )
     environment.globals.update(
-        caption_tail=caption_tail, formula=formula, text_columns=text_columns, zip=zip
+        caption_tail=caption_tail, mathml=mathml, text_columns=text_columns, zip=zip
     )
     return environment.get_template("report.html")

@@ -12,8 +12,9 @@ import numpy as np
 
 from gpstudio import __version__
 from gpstudio.estimators.summary import ModelSummary, Relevance
+from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import ClassDiagnostics, Explanations, StudyResult
+from gpstudio.study.result import Explanations, StudyResult
 
 MODEL_FILE = "gaussian_process_model.pkl"
 FINAL_MODEL_FILE = "gaussian_process_model_all_rows.pkl"
@@ -63,7 +64,7 @@ def results(result: StudyResult, say: Translator) -> Record:
             for key, value in asdict(result.learning_curve).items()
             if key != "description"
         },
-        "uncertainty": _uncertainty(result),
+        "uncertainty": task_report(result).uncertainty_record(result.diagnostics),
         "model": _model(result.summary),
         "baselines": None if comparison is None else [asdict(b) for b in comparison.baselines],
         "importance": None if found is None else _importance(found),
@@ -128,19 +129,6 @@ def _model(summary: ModelSummary) -> Record:
         "jitter": summary.jitter,
         "hyperparameters": [asdict(each) for each in summary.hyperparameters],
         "relevance": asdict(relevance) if isinstance(relevance, Relevance) else None,
-    }
-
-
-def _uncertainty(result: StudyResult) -> Record:
-    checks = result.diagnostics
-    if isinstance(checks, ClassDiagnostics):
-        hit_rate = asdict(checks.hit_rate)
-        return {"verdict": checks.verdict, "confidence": checks.confidence, "hit_rate": hit_rate}
-    coverage = checks.coverage
-    return {
-        "verdict": coverage.verdict,
-        "coverage": asdict(coverage.at_level),
-        "rows": coverage.rows,
     }
 
 

@@ -6,7 +6,7 @@ Users' text enters a script only through `repr`, so it is always a literal and n
 from pathlib import Path
 from string import Template
 
-from gpstudio.report.document import ASSETS
+from gpstudio.report.assets import ASSETS
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import Source, StudyResult

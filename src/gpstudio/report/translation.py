@@ -1,7 +1,7 @@
 """The catalogues, in one language."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from string import Formatter
 from typing import Any
@@ -9,10 +9,17 @@ from typing import Any
 import pandas as pd
 
 from gpstudio.locales import Language, Message, catalogue, text
+from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Citation, Math, Pointer, Span, Table
 
+
+def symbol(key: str) -> Math:
+    """An inline entry of `equations.toml`; any other key is LaTeX itself."""
+    return Math(read_asset("equations")["inline"].get(key, key))
+
+
 # A slot that starts with one of these marks is filled by the writer, not by a value.
-_MARKS: Mapping[str, type[Math | Pointer | Citation]] = {"$": Math, "#": Pointer, "@": Citation}
+_MARKS: Mapping[str, Callable[[str], Span]] = {"$": symbol, "#": Pointer, "@": Citation}
 _SURNAMES = ("Brier", "Gaussian", "Laplace", "Matérn", "Vecchia")
 _SENTENCE = re.compile(r".+?(?:。|\.(?= |$)|$)")
 _OPTION = re.compile(r"--[a-z]|n_restarts_optimizer|max_iter_predict")

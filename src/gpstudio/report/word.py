@@ -28,7 +28,8 @@ from gpstudio.report.blocks import (
     Span,
     Table,
 )
-from gpstudio.report.document import Document, TextColumn, caption_tail, formula, text_columns
+from gpstudio.report.document import Document, TextColumn, caption_tail, text_columns
+from gpstudio.report.omml import omml
 from gpstudio.report.word_styles import TEXT_WIDTH, THREE_LINE, manuscript
 
 _ROLE_STYLES = {
@@ -99,7 +100,7 @@ class _Writer:
     def _span(self, paragraph: WordParagraph, span: Span) -> None:
         match span:
             case Math():
-                paragraph._p.append(parse_xml(formula(span.key, "omml")))
+                paragraph._p.append(parse_xml(omml(span.latex)))
             case Pointer():
                 label = self.document.labels[span.name]
                 paragraph.add_run(label.before.replace(" ", "\N{NO-BREAK SPACE}"))
@@ -143,7 +144,8 @@ class _Writer:
         table = self._grid(1, [TEXT_WIDTH - Mm(12), Mm(12)])
         equation, number = table.rows[0].cells
         number.vertical_alignment = WD_CELL_VERTICAL_ALIGNMENT.CENTER
-        self._fill(equation.paragraphs[0], "Equation", Math(block.name))
+        formula = parse_xml(omml(block.latex, display=True))
+        self._fill(equation.paragraphs[0], "Equation")._p.append(formula)
         equation.paragraphs[0].alignment = WD_ALIGN_PARAGRAPH.CENTER
         self._number(self._fill(number.paragraphs[0], "Equation", "("), block.name)
         number.paragraphs[0].add_run(")")

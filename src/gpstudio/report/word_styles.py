@@ -88,6 +88,10 @@ def manuscript(say: Translator) -> Document:
     # Without this Word opens the file in the compatibility mode of Word 2010.
     for setting in document.settings.element.xpath('.//*[@w:name="compatibilityMode"]'):
         setting.set(qn("w:val"), "15")
+    # The template's second copy of the styles, for Word 2010, would contradict ours.
+    for key, relation in list(document.part.rels.items()):
+        if relation.reltype.endswith("stylesWithEffects"):
+            del document.part.rels[key]
     return document
 
 

@@ -14,7 +14,7 @@ from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import Array, chart
 from gpstudio.report.drawing import BLUE, COLUMN, DISTINCT_LINES, GREEN, ORANGE, PAGE, line_style
-from gpstudio.report.tables.scores import confusion_frame
+from gpstudio.report.tables.classification import confusion_frame
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult
 
@@ -24,7 +24,7 @@ _PANELS = 30
 _UNIT = (-0.02, 1.02)
 
 
-def classification_charts(result: StudyResult, say: Translator) -> list[Chart]:
+def study_charts(result: StudyResult, say: Translator) -> list[Chart]:
     checks, classes = result.diagnostics, result.data.classes
     assert isinstance(checks, ClassDiagnostics)
     charts = [_distribution(checks, classes, say), _confusion(checks, classes, say)]

@@ -10,14 +10,14 @@ from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import CROWD, chart
 from gpstudio.report.drawing import BLUE, COLUMN, GREY, INK, ORANGE, PAGE
-from gpstudio.report.tables.scores import coverage_frame
+from gpstudio.report.tables.regression import coverage_frame
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import Band, RegressionDiagnostics, RegressionPredictions, StudyResult
 
 _LINE_ROWS = 300  # the most that a line across the page can keep apart
 
 
-def regression_charts(result: StudyResult, say: Translator) -> list[Chart]:
+def study_charts(result: StudyResult, say: Translator) -> list[Chart]:
     test, checks = result.test.predictions, result.diagnostics
     assert isinstance(test, RegressionPredictions)
     assert isinstance(checks, RegressionDiagnostics)

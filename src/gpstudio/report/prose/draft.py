@@ -1,10 +1,11 @@
-"""A report in the writing."""
+"""The blocks of a report while its sections are being written."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gpstudio.locales import Message, message
+from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Span, Table
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
@@ -42,9 +43,9 @@ class Draft:
         if spans:
             self.blocks.append(Paragraph(tuple(spans), role=role))
 
-    def equation(self, name: str, *following: Sentence) -> None:
-        """An equation, and the sentences that go on to explain its symbols."""
-        self.blocks.append(Equation(name))
+    def equation(self, name: str, *following: Sentence, latex: str = "") -> None:
+        """An equation, by default from `equations.toml`, and the sentences that explain it."""
+        self.blocks.append(Equation(name, latex or read_asset("equations")["display"][name]))
         self.write(*following, role="continued")
 
     def pointing(self, name: str, **values: object) -> Sentence:
@@ -55,6 +56,15 @@ class Draft:
         for exhibit in (self.exhibits[name] for name in names if name in self.exhibits):
             self.blocks.append(self._cut(exhibit) if isinstance(exhibit, Table) else exhibit)
 
+    def present(self, opening: Sequence[Sentence], *exhibits: str) -> None:
+        """A paragraph that ends by pointing to these tables and charts, and then the exhibits."""
+        self.write(*opening, *map(self.pointing, exhibits))
+        self.show(*exhibits)
+
+    def subsection(self, heading: str, opening: Sequence[Sentence], *exhibits: str) -> None:
+        self.heading(heading)
+        self.present(opening, *exhibits)
+
     def _cut(self, table: Table) -> Table:
         shown = _RANKED_ROWS if table.name == "importance" else _PRINTED_ROWS
         if len(table.frame) <= shown:
@@ -64,7 +74,7 @@ class Draft:
 
 
 def _with_short_lists(note: Message) -> Message:
-    """Forty column names in a row are no prose. The summary sheet has them all."""
+    """The note with each long list of names cut short. The summary sheet has them all."""
 
     def shortened(value: object) -> object:
         if not isinstance(value, list | tuple) or len(value) <= _LISTED_NAMES:

@@ -1,4 +1,4 @@
-"""The methods section. It states what this run used, in theory alone, and nothing else."""
+"""The methods section. It describes only the methods that this study used."""
 
 import pandas as pd
 
@@ -6,11 +6,11 @@ from gpstudio import __version__
 from gpstudio.estimators.summary import Relevance
 from gpstudio.locales import catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
-from gpstudio.report.prose import learning, model
-from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose import learning
+from gpstudio.report.prose.draft import Draft
 from gpstudio.report.prose.study_facts import classes_fitted_apart, input_kinds
-from gpstudio.report.tables.scores import averaging
-from gpstudio.report.translation import beside
+from gpstudio.report.tasks import task_report
+from gpstudio.report.translation import beside, symbol
 
 _NOT_RANDOM = ("time", "column", "file")
 
@@ -20,7 +20,7 @@ def write(draft: Draft) -> None:
     draft.write(draft("method.software", version=__version__, seed=draft.result.options.seed))
     symbols_at = len(draft.blocks)
     _preprocessing(draft)
-    model.write(draft)
+    task_report(draft.result).describe_model(draft)
     learning.write(draft)
     _validation(draft)
     _baselines(draft)
@@ -60,26 +60,7 @@ def _validation(draft: Draft) -> None:
         draft("validation.held-apart") if result.split.scheme in _NOT_RANDOM else None,
     )
     bootstrap = draft("validation.bootstrap") if result.test.intervals else None
-    (_errors if result.data.task == "regression" else _decisions)(draft, bootstrap)
-
-
-def _errors(draft: Draft, bootstrap: Sentence) -> None:
-    draft.write(draft("validation.errors"))
-    draft.equation("eq_errors")
-    mape = draft("validation.mape") if "mape" in draft.result.test.metrics else None
-    draft.equation("eq_r2", draft("validation.errors-where"), mape)
-    draft.write(draft("validation.intervals"), bootstrap)
-
-
-def _decisions(draft: Draft, bootstrap: Sentence) -> None:
-    draft.write(draft("validation.decisions"))
-    averaged = averaging(draft.result, draft.say)
-    draft.equation("eq_decisions", draft("validation.decisions-where"), averaged)
-    draft.write(draft("validation.probabilities"))
-    if len(draft.result.data.classes) == 2:
-        draft.equation("eq_scores_binary", draft("validation.binary-where"), bootstrap)
-    else:
-        draft.equation("eq_scores", draft("validation.where"), bootstrap)
+    task_report(result).describe_metrics(draft, bootstrap)
 
 
 def _baselines(draft: Draft) -> None:
@@ -114,13 +95,13 @@ def _explanations(draft: Draft) -> None:
 def _symbols(draft: Draft, place: int) -> None:
     """Insert a table of the symbols that the section went on to use."""
     paragraphs = (block for block in draft.blocks[place:] if isinstance(block, Paragraph))
-    used = {span.key for block in paragraphs for span in block.spans if isinstance(span, Math)}
+    used = {span for block in paragraphs for span in block.spans if isinstance(span, Math)}
     meanings = {
         name.removeprefix("symbol."): meaning
         for name, meaning in catalogue(draft.say.language, "paper").items()
-        if name.startswith("symbol.") and name.removeprefix("symbol.") in used
+        if name.startswith("symbol.") and symbol(name.removeprefix("symbol.")) in used
     }
-    pairs: list[tuple[Span, str]] = [(Math(key), meaning) for key, meaning in meanings.items()]
+    pairs: list[tuple[Span, str]] = [(symbol(key), meaning) for key, meaning in meanings.items()]
     pairs += [("", "")] * (len(pairs) % 2)
     halves = pairs[: len(pairs) // 2], pairs[len(pairs) // 2 :]
     headers = [draft.say.header("symbol"), draft.say.header("meaning")]

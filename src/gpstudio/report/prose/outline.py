@@ -1,13 +1,13 @@
 """The report from front to back: verdict, data, method, results, explanations, findings."""
 
-import tomllib
 from collections.abc import Mapping
 from datetime import date
 from typing import Any
 
 from gpstudio import __version__
+from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Chart, Citation, Paragraph, Table
-from gpstudio.report.document import ASSETS, Document
+from gpstudio.report.document import Document
 from gpstudio.report.headline import headline
 from gpstudio.report.prose import method, results
 from gpstudio.report.prose.draft import Draft
@@ -63,7 +63,7 @@ def _references(draft: Draft) -> tuple[str, ...]:
     """List the works that the text cites, and no others."""
     spans = (span for block in draft.blocks if isinstance(block, Paragraph) for span in block.spans)
     cited = tuple(dict.fromkeys(span.key for span in spans if isinstance(span, Citation)))
-    works = tomllib.loads((ASSETS / "references.toml").read_text(encoding="utf-8"))
+    works = read_asset("references")
     draft.heading("references", 1, numbered=False)
     for number, key in enumerate(cited, 1):
         draft.blocks.append(Paragraph((_entry(works[key], draft.say),), f"[{number}]", "reference"))

@@ -19,3 +19,7 @@ def noted(result: StudyResult, key: str) -> bool:
 
 def classes_fitted_apart(result: StudyResult) -> bool:
     return any(each.label is not None for each in result.summary.hyperparameters)
+
+
+def has_replicates(result: StudyResult) -> bool:
+    return distinct_rows(result) < len(result.split.train)

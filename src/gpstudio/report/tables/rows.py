@@ -6,8 +6,9 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.report.blocks import Table
+from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator, beside
-from gpstudio.study.result import Fold, Integers, Predictions, RegressionPredictions, StudyResult
+from gpstudio.study.result import Fold, Integers, Predictions, StudyResult
 
 
 def raw(result: StudyResult, say: Translator) -> Table:
@@ -67,23 +68,8 @@ def _legend(result: StudyResult, say: Translator) -> str:
 def _predicted(
     result: StudyResult, found: Predictions, say: Translator, **front: object
 ) -> pd.DataFrame:
-    start = say.frame(source_row=result.data.source_rows[found.rows], **front)
-    end = say.frame(extrapolated=say.yes_or_no(found.extrapolated))
-    if isinstance(found, RegressionPredictions):
-        values = say.frame(
-            truth=found.truth,
-            prediction=found.mean,
-            residual=found.residual,
-            std=found.std,
-            lower=found.lower,
-            upper=found.upper,
-        )
-        return beside(start, values, end)
-    classes = np.array(result.data.classes, dtype=object)
-    decided = say.frame(
-        true_class=classes[found.truth],
-        predicted_class=classes[found.predicted],
-        correct=say.yes_or_no(found.truth == found.predicted),
+    return beside(
+        say.frame(source_row=result.data.source_rows[found.rows], **front),
+        task_report(result).prediction_columns(found, result.data, say),
+        say.frame(extrapolated=say.yes_or_no(found.extrapolated)),
     )
-    headers = [say.header("probability", label=label) for label in classes]
-    return beside(start, decided, pd.DataFrame(found.probabilities, columns=headers), end)

@@ -8,14 +8,12 @@ import pandas as pd
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import (
-    ClassDiagnostics,
     Comparison,
     LearningCurve,
-    RegressionDiagnostics,
     StudyResult,
 )
 
-_COMPARED = {"regression": ("rmse", "r2"), "classification": ("log_loss", "accuracy")}
+_SCORE_BESIDE = {"rmse": "r2", "log_loss": "accuracy"}  # each loss, in the table of baselines
 
 
 def metrics(result: StudyResult, say: Translator) -> Table:
@@ -47,7 +45,7 @@ def metrics(result: StudyResult, say: Translator) -> Table:
 
 def averaging(result: StudyResult, say: Translator) -> str:
     data = result.data
-    if data.task == "regression":
+    if not data.classes:
         return ""
     if data.positive is None:
         return say("report.note.macro")
@@ -57,7 +55,7 @@ def averaging(result: StudyResult, say: Translator) -> str:
 def folds(result: StudyResult, say: Translator) -> Table:
     cv = result.cv
     if not cv.folds:
-        frame = beside(say.frame(fold=[say.header("pooled")]), _score_columns([cv.mean], say))
+        frame = beside(say.frame(fold=[say.header("pooled")]), score_columns([cv.mean], say))
         return say.table("folds", frame, cv.description)
     counts = {
         "repeat": [fold.repeat for fold in cv.folds] if cv.repeats > 1 else [],
@@ -68,7 +66,7 @@ def folds(result: StudyResult, say: Translator) -> Table:
     frame = beside(
         say.frame(fold=names),
         say.frame(**{key: values for key, values in counts.items() if values}).astype(object),
-        _score_columns([*(fold.evaluation.metrics for fold in cv.folds), cv.mean, cv.std], say),
+        score_columns([*(fold.evaluation.metrics for fold in cv.folds), cv.mean, cv.std], say),
     )
     return say.table("folds", frame, cv.description, say("report.note.fold-spread"))
 
@@ -90,53 +88,10 @@ def learning(curve: LearningCurve, say: Translator) -> Table:
     return say.table("learning", learning_frame(curve, say), *notes)
 
 
-def confusion_frame(
-    checks: ClassDiagnostics, classes: Sequence[str], say: Translator
-) -> pd.DataFrame:
-    headers = [say.header("predicted_as", label=label) for label in classes]
-    return beside(say.frame(true_class=classes), pd.DataFrame(checks.confusion, columns=headers))
-
-
-def confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator) -> Table:
-    frame = confusion_frame(checks, classes, say)
-    return say.table("confusion", frame, say("report.note.confusion"))
-
-
-def per_class(checks: ClassDiagnostics, say: Translator) -> Table:
-    lines = (*checks.per_class, *checks.averages)
-    labels = [line.label for line in checks.per_class]
-    labels += [say.header(line.label) for line in checks.averages]
-    frame = beside(
-        say.frame(label=labels),
-        _score_columns([line.metrics for line in lines], say),
-        say.frame(support=[line.support for line in lines]),
-    )
-    return say.table("per-class", frame, say("report.note.per-class"))
-
-
-def coverage_frame(checks: RegressionDiagnostics, say: Translator) -> pd.DataFrame:
-    test, held_out = checks.test_coverage, checks.cv_coverage
-    return say.frame(
-        level=test.levels,
-        test_coverage=test.observed,
-        test_low=test.low,
-        test_high=test.high,
-        cv_coverage=held_out.observed,
-        cv_low=held_out.low,
-        cv_high=held_out.high,
-    )
-
-
-def coverage(checks: RegressionDiagnostics, say: Translator) -> Table:
-    frame = coverage_frame(checks, say)
-    note = say("report.note.coverage", test=checks.test_coverage.rows, cv=checks.cv_coverage.rows)
-    return say.table("coverage", frame, note, percent=tuple(frame.columns))
-
-
 def baselines(result: StudyResult, comparison: Comparison, say: Translator) -> Table:
     rivals = comparison.baselines
     names = [say("report.word.gp"), *(say(f"study.baseline.{rival.name}") for rival in rivals)]
-    loss, gain = _COMPARED[result.data.task]
+    loss, gain = comparison.metric, _SCORE_BESIDE[comparison.metric]
     held_out = [result.cv.mean, *(rival.cv for rival in rivals)]
     tested = [result.test.metrics, *(rival.test for rival in rivals)]
     scores = {
@@ -162,5 +117,5 @@ def _keys(lines: Iterable[Mapping[str, float]]) -> list[str]:
     return list(dict.fromkeys(key for line in sorted(lines, key=len, reverse=True) for key in line))
 
 
-def _score_columns(lines: Sequence[Mapping[str, float]], say: Translator) -> pd.DataFrame:
+def score_columns(lines: Sequence[Mapping[str, float]], say: Translator) -> pd.DataFrame:
     return pd.DataFrame(list(lines), columns=_keys(lines)).rename(columns=say.metric)
