@@ -20,9 +20,9 @@ PROGRAMS = {
 }
 COMMANDS = sorted(
     {
-        " ".join(command.replace("\\\n", " ").split())
+        line
         for text in TEXTS.values()
-        for command in re.findall(r"(?m)(?:^|bin/)gpstudio (\w+ examples/(?:.*\\\n)*.*)", text)
+        for line in re.findall(r"(?m)^gpstudio (\w+ examples/.*)", text)
     }
 )
 
@@ -59,3 +59,20 @@ def test_links_lead_to_a_file_and_a_heading(page):
         linked = (page.parent / file).resolve() if file else page
         assert linked.exists()
         assert not heading or heading in anchors(linked)
+
+
+def shell_blocks(text):
+    blocks = re.findall(r"(?ms)^```(\w*)\n(.*?)^```", text)
+    return [code for language, code in blocks if language in ("", "sh", "powershell")]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_commands_need_nothing_that_powershell_5_lacks(page):
+    assert not re.findall(r"(?m)^.*(?:&&|\\$).*", "".join(shell_blocks(TEXTS[page])))
+
+
+@pytest.mark.parametrize("script", [".ci/run", ".github/workflows/tests.yml"])
+def test_ci_calls_the_test_commands_of_the_readme(script):
+    first, _, tests, *_ = shell_blocks(TEXTS[ROOT / "README.md"])
+    lines = [line.strip() for line in (ROOT / script).read_text(encoding="utf-8").splitlines()]
+    assert "\n".join([*first.splitlines()[:2], *tests.splitlines()]) in "\n".join(lines)
