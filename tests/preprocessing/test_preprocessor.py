@@ -338,7 +338,7 @@ def assert_plain(value):
         for item in value:
             assert_plain(item)
     elif isinstance(value, np.ndarray):
-        assert value.dtype == np.float64
+        assert value.dtype in (np.float64, np.intp, bool)
     else:
         assert type(value) in (str, int, float, bool, type(None))
 

@@ -15,7 +15,9 @@ def convert(old: Stored) -> Stored:
         "columns": [_column(column) for column in old["columns"]],
         "used": old["used"],
         "scaling": {key: old["encoder"][key] for key in ("origin", "spread", "offset", "fill")},
+        "indicators": [],
         "projection": _projection(old["projection"]),
+        "domain": None,
         "notes": old["notes"],
     }
 
@@ -29,6 +31,7 @@ def _column(old: Stored) -> Stored:
     figures = {key: old[key] for key in ("low", "high", "mean_above_low", "fill_above_low")}
     return {
         **{key: old[key] for key in ("name", "kind", "categories", "blanks")},
+        "mistyped": [],
         "figures": None if math.isnan(old["low"]) else {**figures, "std": old["scale"]},
     }
 

@@ -9,6 +9,7 @@ from decimal import Decimal
 from numbers import Real
 from typing import Any, Literal
 
+import narwhals.stable.v2 as nw
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -52,13 +53,16 @@ class RawTable:
 
     @classmethod
     def of(cls, X: Any) -> "RawTable":
-        if isinstance(X, pd.DataFrame):
+        if isinstance(X := as_pandas(X), pd.DataFrame):
             plain = all(isinstance(t, np.dtype) and t.kind in "fiu" for t in X.dtypes.tolist())
             names = tuple(map(str, X.columns.tolist()))
             return cls(X, names, X.to_numpy(np.float64) if plain else None)
         if not (type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size):
             X = _checked_array(X)
         return cls(X, None, X.astype(np.float64, copy=False) if X.dtype.kind in "fiu" else None)
+
+    def take(self, rows: Ints) -> "RawTable":
+        return self if len(rows) == len(self.source) else RawTable.of(self.source.take(rows, 0))
 
     def cells(self, position: int) -> Cells:
         if self.names is None:
@@ -76,6 +80,31 @@ class RawTable:
             if repeated := [name for name in dict.fromkeys(wanted) if counts[name] > 1]:
                 raise GPStudioError("preprocessing.repeated_names", columns=repeated)
         return [position[name] for name in wanted]
+
+
+def as_pandas(X: Any) -> Any:
+    """Any data frame, such as polars's or pyarrow's, as one of pandas. Anything else unchanged."""
+    if isinstance(X, np.ndarray | pd.DataFrame):
+        return X
+    try:
+        frame = nw.from_native(X, pass_through=True)
+    except nw.exceptions.DuplicateError as error:
+        repeated = [name for name, count in Counter(X.column_names).items() if count > 1]
+        raise GPStudioError("preprocessing.repeated_names", columns=repeated) from error
+    if isinstance(frame, nw.LazyFrame):
+        frame = frame.collect()
+    if not isinstance(frame, nw.DataFrame):
+        return X
+    # Column by column, since polars needs pyarrow for `to_pandas`.
+    return pd.DataFrame({column.name: _cells_of(column) for column in frame.iter_columns()})
+
+
+def _cells_of(column: Any) -> Cells:
+    if column.dtype.is_numeric() or column.dtype in (nw.Date, nw.Datetime, nw.Duration):
+        return column.to_numpy()
+    if column.dtype in (nw.Categorical, nw.Enum):
+        return pd.Categorical(column.to_list())
+    return pd.Series(column.to_list(), dtype=object)
 
 
 def _checked_array(X: Any) -> NDArray[Any]:
@@ -114,7 +143,7 @@ def _content_of_cell(cell: object, name: str) -> Content:
 def _distinct(cells: Cells, name: str) -> tuple[Ints, list[Any]]:
     """Each row's index into the distinct cells, or -1 where it is missing."""
     try:
-        codes, distinct = pd.factorize(cells.array if isinstance(cells, pd.Series) else cells)
+        codes, distinct = cells.array.factorize() if isinstance(cells, pd.Series) else pd.factorize(cells)
     except TypeError as error:
         raise CellTypeError("preprocessing.odd_cell", column=name) from error
     return codes, list(distinct)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal, InvalidOperation
 from typing import Literal
 
@@ -20,6 +20,7 @@ from gpstudio.preprocessing.cells import (
     read_labels,
     read_numbers,
 )
+from gpstudio.preprocessing.mistyped import may_hold_slips, mistyped_rows
 
 Impute = Literal["median", "mean", "most_frequent"]
 
@@ -42,6 +43,7 @@ class Column:
     mean_above_low: float = math.nan
     fill_above_low: float = math.nan
     blanks: int = 0
+    mistyped: tuple[float, ...] = ()  # slips in training: read as blanks, and in no figure above
 
     @property
     def levels(self) -> tuple[str, ...]:
@@ -78,12 +80,32 @@ class Column:
 
 
 def learn_column(
-    table: RawTable, position: int, name: str, content: Content, impute: Impute
+    table: RawTable,
+    position: int,
+    name: str,
+    content: Content,
+    impute: Impute,
+    targets: Floats | None,
 ) -> Column:
     if content in ("text", "mixed"):
         return _learn_categories(table.cells(position), name)
     kind: Literal["number", "date"] = "date" if content == "date" else "number"
     values = np.ascontiguousarray(Column(name, kind).values(table, position))
+    column = _learn_numbers(values, name, kind, impute)
+    furthest = max(column.mean_above_low, column.high - column.low - column.mean_above_low)
+    if not column.varies or not may_hold_slips(
+        len(values) - column.blanks, furthest / column.scale
+    ):
+        return column
+    if not len(rows := mistyped_rows(values, targets)):
+        return column
+    column = _learn_numbers(np.delete(values, rows), name, kind, impute)
+    return replace(column, mistyped=tuple(values[rows].tolist()))
+
+
+def _learn_numbers(
+    values: Floats, name: str, kind: Literal["number", "date"], impute: Impute
+) -> Column:
     seen = values if np.isfinite(values).all() else values[~np.isnan(values)]
     blanks = len(values) - len(seen)
     if not len(seen):

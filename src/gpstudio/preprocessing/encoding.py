@@ -3,9 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
+from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.preprocessing.cells import Floats, Ints, RawTable
@@ -27,27 +29,74 @@ class Encoder:
     spread: Floats  # (m,)
     offset: Floats  # (m,)
     fill: Floats  # (m,) the output for a blank
+    indicators: tuple[int, ...] = ()  # which of the m get a last output that says "was blank"
 
     @classmethod
     def of(cls, columns: Sequence[Column], scaling: Scaling) -> "Encoder":
         lines = [_scaling(column, scaling) for column in columns if column.kind != "category"]
-        return cls.scaled(columns, *np.array(lines).reshape(-1, 4).T.copy())
+        origin, spread, offset, fill = np.array(lines).reshape(-1, 4).T.copy()
+        return cls.scaled(columns, origin, spread, offset, fill)
 
     @classmethod
     def scaled(
-        cls, columns: Sequence[Column], origin: Floats, spread: Floats, offset: Floats, fill: Floats
+        cls,
+        columns: Sequence[Column],
+        origin: Floats,
+        spread: Floats,
+        offset: Floats,
+        fill: Floats,
+        indicators: Sequence[int] = (),
     ) -> "Encoder":
         numeric = tuple(j for j, column in enumerate(columns) if column.kind != "category")
         starts = (0, *np.cumsum([len(_names(column)) for column in columns]).tolist())
-        return cls(tuple(columns), starts, numeric, origin, spread, offset, fill)
+        return cls(tuple(columns), starts, numeric, origin, spread, offset, fill, tuple(indicators))
 
     @property
     def names(self) -> tuple[str, ...]:
-        return tuple(name for column in self.columns for name in _names(column))
+        return (*(name for c in self.columns for name in _names(c)), *self.indicator_names)
+
+    @property
+    def indicator_names(self) -> tuple[str, ...]:
+        """As a spreadsheet says it, in any language."""
+        return tuple(f"ISBLANK({self.columns[self.numeric[i]].name})" for i in self.indicators)
+
+    @cached_property
+    def number_outputs(self) -> Ints:
+        """(m,) the output of each number or date."""
+        return np.array([self.starts[j] for j in self.numeric], np.intp)
+
+    @cached_property
+    def _slips(self) -> tuple[tuple[int, tuple[float, ...]], ...]:
+        slips = (self.columns[j].mistyped for j in self.numeric)
+        return tuple((i, values) for i, values in enumerate(slips) if values)
 
     def encode(self, table: RawTable, positions: Sequence[int]) -> Floats:
         """`positions` says where each of our columns stands in the table."""
-        numbers = self._scaled(table, [positions[j] for j in self.numeric])
+        numbers, blank = self._scaled(table, positions)
+        if blank is not None:
+            np.copyto(numbers, self.fill, where=blank)
+        outputs = self._with_categories(numbers, table, positions)
+        if not self.indicators:
+            return outputs
+        marks = np.zeros((len(outputs), len(self.indicators)))
+        if blank is not None:  # √2 apart, like two categories
+            marks[blank[:, self.indicators]] = math.sqrt(2)
+        return np.hstack([outputs, marks])
+
+    def unfilled(self, table: RawTable, positions: Sequence[int]) -> Floats:
+        """The outputs before the indicators, with NaN for blanks."""
+        return self._with_categories(self._scaled(table, positions)[0], table, positions)
+
+    def blanks(self, table: RawTable, positions: Sequence[int]) -> NDArray[np.bool_]:
+        """Which of the outputs were filled in."""
+        mask = np.zeros((len(table.source), self.starts[-1] + len(self.indicators)), bool)
+        if (blank := self._scaled(table, positions)[1]) is not None:
+            mask[:, self.number_outputs] = blank
+        return mask
+
+    def _with_categories(
+        self, numbers: Floats, table: RawTable, positions: Sequence[int]
+    ) -> Floats:
         if len(self.numeric) == len(self.columns):
             return numbers
         outputs = np.empty((len(numbers), self.starts[-1]))
@@ -63,19 +112,25 @@ class Encoder:
     def pull_back(self, gradient: Floats) -> Floats:
         """Slopes by output to slopes per user unit of each column; NaN for categories."""
         slopes = np.full((len(gradient), len(self.columns)), np.nan)
-        slopes[:, self.numeric] = gradient[:, [self.starts[j] for j in self.numeric]] / self.spread
+        slopes[:, self.numeric] = gradient[:, self.number_outputs] / self.spread
         return slopes
 
-    def _scaled(self, table: RawTable, positions: list[int]) -> Floats:
-        numbers = np.subtract(self._gathered(table, positions), self.origin, order="C")
+    def _scaled(
+        self, table: RawTable, positions: Sequence[int]
+    ) -> tuple[Floats, NDArray[np.bool_] | None]:
+        """The (n, m) numbers, and which are blank if any is."""
+        raw = self._gathered(table, [positions[j] for j in self.numeric])
+        numbers = np.subtract(raw, self.origin, order="C")
+        for i, values in self._slips:
+            numbers[np.isin(raw[:, i], values), i] = np.nan
         numbers /= self.spread
         numbers -= self.offset
-        if not np.abs(numbers).max(initial=0.0) < _LARGEST:  # as with any blank
-            if (infinite := (np.abs(numbers) >= _LARGEST).any(axis=0)).any():
-                names = [self.columns[self.numeric[i]].name for i in np.flatnonzero(infinite)]
-                raise GPStudioError("preprocessing.infinite", columns=names)
-            np.copyto(numbers, self.fill, where=np.isnan(numbers))
-        return numbers
+        if np.abs(numbers).max(initial=0.0) < _LARGEST:  # never so with a blank
+            return numbers, None
+        if (infinite := (np.abs(numbers) >= _LARGEST).any(axis=0)).any():
+            names = [self.columns[self.numeric[i]].name for i in np.flatnonzero(infinite)]
+            raise GPStudioError("preprocessing.infinite", columns=names)
+        return numbers, np.isnan(numbers)
 
     def _gathered(self, table: RawTable, positions: list[int]) -> Floats:
         columns = [self.columns[j] for j in self.numeric]

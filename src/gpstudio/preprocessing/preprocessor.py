@@ -1,98 +1,24 @@
 """The one preprocessor: a raw table in, the matrix that a kernel sees out."""
 
-import math
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from numbers import Integral, Real
-from typing import Any, Literal, get_args
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Message, message
-from gpstudio.preprocessing.cells import Content, Floats, Ints, RawTable, content_of
-from gpstudio.preprocessing.columns import Column, Impute, learn_column
-from gpstudio.preprocessing.encoding import Encoder, Scaling
+from gpstudio.locales import Message
+from gpstudio.preprocessing.cells import Floats, Ints, RawTable
+from gpstudio.preprocessing.columns import Column
+from gpstudio.preprocessing.domain import Domain, Extrapolation
+from gpstudio.preprocessing.encoding import Encoder
 from gpstudio.preprocessing.reduction import (
     KernelProjection,
     Projection,
-    fit_kernel_pca,
-    fit_pca,
-)
-from gpstudio.preprocessing.selection import (
-    Selection,
-    above_variance,
-    most_informative,
-    varying,
 )
 
-_CHOICES = {
-    "impute": get_args(Impute),
-    "scaling": get_args(Scaling),
-    "reduction": (None, "pca", "kpca"),
-}
-
-
-@dataclass(frozen=True)
-class Preprocessing:
-    """How the inputs are prepared. Every step is fitted on the training rows alone.
-
-    Parameters
-    ----------
-    impute
-        What fills a blank number or date. A blank in a text column is a category of its own.
-    scaling
-        How numbers and dates are scaled.
-    variance_threshold
-        Drop number and date columns whose variance, in their own units, is at most this.
-    k_best
-        Keep this many columns: those with most mutual information with the target.
-    reduction
-        Replace the columns by principal components, plain or under an RBF kernel.
-    n_components
-        How many components to keep or, below 1, what share of the variance. By default 95%,
-        in at most 30 components for kernel PCA.
-    categorical
-        Columns whose numbers are labels, by name or, for an array, by position.
-    """
-
-    impute: Impute = "median"
-    scaling: Scaling = "zscore"
-    variance_threshold: float | None = None
-    k_best: int | None = None
-    reduction: Literal["pca", "kpca"] | None = None
-    n_components: int | float | None = None
-    categorical: Sequence[str | int] = ()
-
-    def __post_init__(self) -> None:
-        for setting, choices in _CHOICES.items():
-            if (value := getattr(self, setting)) not in choices:
-                raise GPStudioError(
-                    "preprocessing.bad_choice", setting=setting, value=repr(value), choices=choices
-                )
-        self._check_number("variance_threshold", lambda value: 0 <= value < math.inf)
-        self._check_number("k_best", _is_count)
-        self._check_number("n_components", lambda value: _is_count(value) or 0 < value < 1)
-        if self.n_components is not None and self.reduction is None:
-            raise GPStudioError("preprocessing.components_need_reduction")
-        given: Any = self.categorical
-        names = given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
-        plain = tuple(int(name) if isinstance(name, Integral) else str(name) for name in names)
-        object.__setattr__(self, "categorical", () if given is None else plain)
-
-    def _check_number(self, setting: str, valid: Callable[[Any], bool]) -> None:
-        if (value := getattr(self, setting)) is None:
-            return
-        if isinstance(value, bool) or not isinstance(value, Real) or not valid(value):
-            raise GPStudioError(f"preprocessing.bad_{setting}", value=repr(value))
-        # NumPy's scalars become Python's, which any file format can hold.
-        plain = int(value) if isinstance(value, Integral) else float(value)
-        object.__setattr__(self, setting, plain)
-
-
-def _is_count(value: Any) -> bool:
-    return isinstance(value, Integral) and int(value) >= 1
+_BLANK_SHARE = 0.2  # a component that leans this much on blank inputs is itself unknown
 
 
 @dataclass(frozen=True, eq=False)
@@ -108,6 +34,7 @@ class Preprocessor:
     encoder: Encoder
     projection: Projection | KernelProjection | None
     notes: tuple[Message, ...]
+    domain: Domain | None = None  # None with one input, and for a model saved without it
 
     @property
     def by_component(self) -> bool:
@@ -120,15 +47,17 @@ class Preprocessor:
     @property
     def group_names(self) -> tuple[str, ...]:
         if self.projection is None:
-            return tuple(column.name for column in self.encoder.columns)
+            return (*(c.name for c in self.encoder.columns), *self.encoder.indicator_names)
         prefix = "PC" if isinstance(self.projection, Projection) else "KPC"
         return tuple(f"{prefix}{i + 1}" for i in range(self.projection.weights.shape[1]))
 
     @property
     def groups(self) -> Ints:
         """(q,) the group of each output."""
-        widths = 1 if self.by_component else np.diff(self.encoder.starts)
-        return np.repeat(np.arange(len(self.group_names)), widths)
+        widths = np.ones(len(self.group_names), np.intp)
+        if not self.by_component:
+            widths[: len(self.used)] = np.diff(self.encoder.starts)
+        return np.repeat(np.arange(len(widths)), widths)
 
     @property
     def numeric(self) -> NDArray[np.bool_]:
@@ -148,6 +77,15 @@ class Preprocessor:
         Z = self._encode(X)
         return Z if self.projection is None else self.projection.transform(Z)
 
+    def blanks(self, X: Any) -> NDArray[np.bool_]:
+        """(n, q) the outputs that rest on a blank or mistyped number, and so are only guesses."""
+        table = RawTable.of(X)
+        blank = self.encoder.blanks(table, self._locate(table, self.used))
+        if self.projection is None:
+            return blank
+        squares = self.projection.loadings**2
+        return np.asarray(blank @ squares > _BLANK_SHARE * squares.sum(axis=0))
+
     def pull_back(self, X: Any, gradient: Floats) -> Floats:
         """Turn (n, q) slopes by output into (n, d) slopes per user unit of each column.
 
@@ -160,7 +98,11 @@ class Preprocessor:
         return slopes
 
     def extrapolates(self, X: Any) -> NDArray[np.bool_]:
-        """(n,) whether a row leaves the training range or holds an unseen category.
+        """(n,) whether a row is unlike the training rows; see `extrapolation`."""
+        return self.extrapolation(X).flags
+
+    def extrapolation(self, X: Any) -> Extrapolation:
+        """Which rows leave a training range, hold an unseen category or are a new combination.
 
         A column that was constant counts too, if X has it: no other value was ever tried.
         """
@@ -170,10 +112,19 @@ class Preprocessor:
         for j, column in enumerate(self.columns):
             if column.constant and (given is None or column.name in given):
                 watched.append(j)
-        flags = np.zeros(len(table.source), dtype=bool)
-        for j, position in zip(watched, self._locate(table, watched), strict=True):
-            flags |= self.columns[j].outside(table, position)
-        return flags
+        positions = self._locate(table, watched)
+        at_fault = np.zeros((len(table.source), len(self.columns)), bool, order="F")
+        for j, position in zip(watched, positions, strict=True):
+            at_fault[:, j] = self.columns[j].outside(table, position)
+        out_of_range, distance = np.asarray(at_fault.any(axis=1)), np.full(len(at_fault), np.nan)
+        if self.domain is not None:
+            Z = self.encoder.unfilled(table, positions[: len(self.used)])
+            distance, nearest = self.domain.distance(Z)
+            if len(far := np.flatnonzero((distance > 1) & ~out_of_range)):
+                inputs = self.domain.at_fault(Z[far], nearest[far], self.encoder.starts)
+                at_fault[far[:, None], self.used] = inputs
+        names = tuple(column.name for column in self.columns)
+        return Extrapolation(names, at_fault, out_of_range, distance)
 
     def _encode(self, X: Any) -> Floats:
         table = RawTable.of(X)
@@ -185,75 +136,3 @@ class Preprocessor:
         if (given := table.source.shape[1]) != len(self.columns):
             raise GPStudioError("preprocessing.width", given=given, expected=len(self.columns))
         return wanted
-
-
-def fit_preprocessor(
-    X: Any, y: Any, settings: Preprocessing | None, *, classification: bool
-) -> Preprocessor:
-    """Learn every step from these rows. Only `k_best` looks at y."""
-    settings = settings or Preprocessing()
-    table = RawTable.of(X)
-    columns, notes = _learn_columns(table, settings)
-    used, selection_notes = _select(table, columns, y, settings, classification)
-    encoder = Encoder.of([columns[j] for j in used], settings.scaling)
-    notes += selection_notes + _blank_notes(encoder.columns, settings.impute)
-    projection: Projection | KernelProjection | None = None
-    if settings.reduction is not None and used:
-        fit = fit_pca if settings.reduction == "pca" else fit_kernel_pca
-        projection, reduction_notes = fit(encoder.encode(table, used), settings.n_components)
-        notes += reduction_notes
-    named = table.names is not None
-    return Preprocessor(columns, named, tuple(used), encoder, projection, tuple(notes))
-
-
-def _learn_columns(
-    table: RawTable, settings: Preprocessing
-) -> tuple[tuple[Column, ...], list[Message]]:
-    rows, width = table.source.shape
-    if not rows or not width:
-        raise GPStudioError("preprocessing.no_rows" if width else "preprocessing.no_columns")
-    names = table.names or tuple(f"x{j}" for j in range(width))
-    if table.names is not None:
-        table.find(names)  # refuses repeated names
-    declared = [
-        f"x{name}" if table.names is None and isinstance(name, int) else str(name)
-        for name in settings.categorical
-    ]
-    if unknown := [name for name in declared if name not in names]:
-        raise GPStudioError("preprocessing.unknown_categorical", columns=unknown)
-    columns, notes = [], []
-    for j, name in enumerate(names):
-        content: Content = "text" if name in declared else "number"
-        if content == "number" and table.matrix is None:
-            content = content_of(table.cells(j), name)
-        if content == "mixed":
-            notes.append(message("preprocessing.mixed", column=name))
-        columns.append(learn_column(table, j, name, content, settings.impute))
-    return tuple(columns), notes
-
-
-def _select(
-    table: RawTable, columns: Sequence[Column], y: Any, settings: Preprocessing, classify: bool
-) -> Selection:
-    used, notes = varying(columns, len(table.source))
-    if settings.variance_threshold is not None:
-        used, more = above_variance(columns, used, settings.variance_threshold)
-        notes += more
-    if settings.k_best is not None:
-        used, more = most_informative(
-            table, columns, used, y, count=settings.k_best, classification=classify
-        )
-        notes += more
-    return used, notes
-
-
-def _blank_notes(columns: Sequence[Column], impute: Impute) -> list[Message]:
-    return [
-        message(
-            f"preprocessing.blanks.{'category' if column.kind == 'category' else impute}",
-            column=column.name,
-            count=column.blanks,
-        )
-        for column in columns
-        if column.blanks
-    ]

@@ -22,6 +22,10 @@ class Projection:
     centre: Floats  # (p,)
     weights: Floats  # (p, q)
 
+    @property
+    def loadings(self) -> Floats:
+        return self.weights
+
     def transform(self, Z: Floats) -> Floats:
         return (Z - self.centre) @ self.weights
 
@@ -38,6 +42,11 @@ class KernelProjection:
     landmarks: Floats  # (m, p) training rows, as u
     weights: Floats  # (m, q)
     offset: Floats  # (q,)
+
+    @property
+    def loadings(self) -> Floats:
+        """(p, q) how each input varies with each component, up to a factor per component."""
+        return self.landmarks.T @ self.weights
 
     def transform(self, Z: Floats) -> Floats:
         components = np.empty((len(Z), len(self.offset)))

@@ -3,10 +3,12 @@
 The keys below are the file format: they stay as they are when a class or field is renamed.
 
     named       whether data frames are aligned by name
-    columns     each input column: name, kind, categories, and the figures of its training cells
+    columns     each input column: name, kind, categories, figures, and values that count as blank
     used        the positions of the columns that the outputs depend on
     scaling     per used number or date: output = (x - origin) / spread - offset, or `fill`
+    indicators  which of those get a further output, √2 where they are blank and otherwise 0
     projection  null, or principal components of those outputs: kind "pca" or "kpca"
+    domain      null, or some training rows, their whitening and the threshold of distance
     notes       what the user is told
 
 Dates are days since 1970 and durations are hours. A category is a corner of a centred simplex
@@ -17,9 +19,11 @@ import math
 from typing import Any
 
 from gpstudio.preprocessing.columns import Column
+from gpstudio.preprocessing.domain import Boundary, Domain, Whitening
 from gpstudio.preprocessing.encoding import Encoder
-from gpstudio.preprocessing.preprocessor import Preprocessing, Preprocessor
+from gpstudio.preprocessing.preprocessor import Preprocessor
 from gpstudio.preprocessing.reduction import KernelProjection, Projection
+from gpstudio.preprocessing.settings import Preprocessing
 
 Stored = dict[str, Any]
 
@@ -36,7 +40,9 @@ def write(preprocessor: Preprocessor) -> Stored:
             "offset": encoder.offset,
             "fill": encoder.fill,
         },
+        "indicators": list(encoder.indicators),
         "projection": _write_projection(preprocessor.projection),
+        "domain": _write_domain(preprocessor.domain),
         "notes": list(preprocessor.notes),
     }
 
@@ -54,9 +60,11 @@ def read(stored: Stored) -> Preprocessor:
             spread=scaling["spread"],
             offset=scaling["offset"],
             fill=scaling["fill"],
+            indicators=stored["indicators"],
         ),
         projection=_read_projection(stored["projection"]),
         notes=tuple(stored["notes"]),
+        domain=_read_domain(stored["domain"]),
     )
 
 
@@ -90,6 +98,7 @@ def _write_column(column: Column) -> Stored:
         "kind": column.kind,
         "categories": list(column.categories),
         "blanks": column.blanks,
+        "mistyped": list(column.mistyped),
         "figures": None,  # JSON has no NaN
     }
     if not math.isnan(column.low):
@@ -110,12 +119,38 @@ def _read_column(stored: Stored) -> Column:
         kind=stored["kind"],
         categories=tuple(stored["categories"]),
         blanks=stored["blanks"],
+        mistyped=tuple(stored["mistyped"]),
         low=figures.get("low", math.nan),
         high=figures.get("high", math.nan),
         scale=figures.get("std", math.nan),
         mean_above_low=figures.get("mean_above_low", math.nan),
         fill_above_low=figures.get("fill_above_low", math.nan),
     )
+
+
+def _write_domain(domain: Domain | None) -> Stored | None:
+    if domain is None:
+        return None
+    whitening = domain.boundary.whitening
+    return {
+        "rows": domain.rows,
+        "numeric": domain.numeric,
+        "centre": whitening.centre,
+        "scale": whitening.scale,
+        "axes": whitening.axes,
+        "shrink": whitening.shrink,
+        "threshold": domain.boundary.threshold,
+    }
+
+
+def _read_domain(stored: Stored | None) -> Domain | None:
+    if stored is None:
+        return None
+    whitening = Whitening(
+        centre=stored["centre"], scale=stored["scale"], axes=stored["axes"], shrink=stored["shrink"]
+    )
+    boundary = Boundary(whitening=whitening, threshold=stored["threshold"])
+    return Domain(rows=stored["rows"], numeric=stored["numeric"], saved=boundary)
 
 
 def _write_projection(projection: Projection | KernelProjection | None) -> Stored | None:

@@ -56,7 +56,7 @@ def most_informative(
     if len(y := np.asarray(y)) != total:
         raise GPStudioError("preprocessing.target_length", rows=total, targets=len(y))
     rows = sample_rows(total, MAX_INFORMATION_ROWS)
-    sample = RawTable.of(table.source.take(rows, axis=0))
+    sample = table.take(rows)
     targets = y[rows].reshape(len(rows), -1).T
     scores = {
         j: sum(_information(_feature(sample, columns[j], j), t, classification) for t in targets)
