@@ -143,7 +143,9 @@ def _content_of_cell(cell: object, name: str) -> Content:
 def _distinct(cells: Cells, name: str) -> tuple[Ints, list[Any]]:
     """Each row's index into the distinct cells, or -1 where it is missing."""
     try:
-        codes, distinct = cells.array.factorize() if isinstance(cells, pd.Series) else pd.factorize(cells)
+        codes, distinct = (
+            cells.array.factorize() if isinstance(cells, pd.Series) else pd.factorize(cells)
+        )
     except TypeError as error:
         raise CellTypeError("preprocessing.odd_cell", column=name) from error
     return codes, list(distinct)
