@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from gpstudio import GPStudioError, predict_file, save_model
+from gpstudio import GaussianProcessRegressor, GPStudioError, predict_file, save_model
 from gpstudio.api import predict
 
 
@@ -72,3 +72,14 @@ def test_added_columns_are_in_the_language_of_the_study(clean_table, small_study
     save_model(small_study(clean_table(20), lang="en").model, files[0])
     assert "Predicted y" in pd.read_csv(predict_file(*files))
     assert "y（预测）" in pd.read_csv(predict_file(*files, lang="zh"))
+
+
+def test_a_new_combination_is_flagged_with_its_inputs(tmp_path):
+    random = np.random.default_rng(0)
+    X = pd.DataFrame(random.random((60, 2)), columns=["a", "c"])
+    X["b"] = X["a"] + random.normal(0, 0.03, 60)
+    save_model(GaussianProcessRegressor("rbf").fit(X, X["a"] + X["c"]), tmp_path / "model.pkl")
+    (tmp_path / "new.csv").write_text("a,b,c\n0.9,0.1,0.5\n0.5,0.5,0.5\n0.5,0.5,7\n")
+    written = pd.read_csv(predict_file(tmp_path / "model.pkl", tmp_path / "new.csv", lang="en"))
+    assert written["Extrapolation"].tolist() == ["yes", "no", "yes"]
+    assert written["Unfamiliar inputs"].fillna("").tolist() == ["a, b", "", "c"]

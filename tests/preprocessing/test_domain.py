@@ -101,6 +101,16 @@ def test_a_row_has_the_same_distance_alone():
     np.testing.assert_allclose(alone, fitted.extrapolation(new).distance, rtol=1e-9)
 
 
+def test_a_long_table_is_judged_block_by_block(monkeypatch):
+    fitted, new = fitted_on(linked(11, 80)), linked(12, 50)
+    new.loc[[3, 47], "c1"] = 1 - new["c0"].round()
+    whole = fitted.extrapolation(new)
+    monkeypatch.setattr("gpstudio.preprocessing.preprocessor._BLOCK_CELLS", 35)
+    np.testing.assert_allclose(fitted.extrapolation(new).distance, whole.distance)
+    assert fitted.extrapolation(new).inputs == whole.inputs
+    assert whole.flags[[3, 47]].all()
+
+
 def test_one_input_has_only_its_range():
     found = fitted_on(np.r_[:10, 90:100][:, None]).extrapolation([[50], [101]])
     assert found.flags.tolist() == [False, True]

@@ -118,7 +118,8 @@ def test_categories_are_no_codes():
     trial = pd.DataFrame(itertools.product(map(str, range(30)), range(4)), columns=["kind", "N"])
     few = visits("catalyst ID", np.repeat(list("abcdefghijkl"), 20))
     weighed = visits("sample", np.repeat(np.arange(12) / 8, 3))
-    for X in (visits("maker", drawn), trial, few, weighed):
+    materials = visits("Sample", np.repeat(list("abcdefghij"), 20))
+    for X in (visits("maker", drawn), trial, few, weighed, materials):
         assert groups_of(X).only_copies
 
 

@@ -92,7 +92,9 @@ def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
 def _blocks(
     model: Any, frame: pd.DataFrame, level: float, language: Language, report: Reporter
 ) -> Iterator[pd.DataFrame]:
-    outside = model.preprocessor_.extrapolates(frame)
+    found = model.preprocessor_.extrapolation(frame)
+    outside = found.flags
+    at_fault = [text(language, "study.predict.names", names=n) if n else None for n in found.inputs]
     blanks = frame[[column.name for column in _inputs(model)]].isna().sum(axis=1).to_numpy()
     answers = np.array([text(language, f"study.predict.{word}") for word in ("no", "yes")])
     for start in range(0, len(frame), BLOCK_ROWS):
@@ -100,13 +102,16 @@ def _blocks(
         rows = slice(start, start + BLOCK_ROWS)
         columns = _predicted(model, frame.iloc[rows], level)
         columns.append((message("study.predict.extrapolated"), answers.take(outside[rows])))
+        if outside.any():
+            columns.append((message("study.predict.at-fault"), at_fault[rows]))
         if blanks.any():
             columns.append((message("study.predict.blanks"), blanks[rows]))
         yield _beside(frame.iloc[rows], columns, language)
     report.count("predict", len(frame), len(frame))
-    for key, marked in (("beyond", outside), ("gaps", blanks)):
-        if found := np.count_nonzero(marked):
-            report.remark(message(f"study.predict.{key}", count=found, rows=len(frame)))
+    marks = {"beyond": found.out_of_range, "combination": found.new_combination, "gaps": blanks}
+    for key, marked in marks.items():
+        if number := np.count_nonzero(marked):
+            report.remark(message(f"study.predict.{key}", count=number, rows=len(frame)))
 
 
 def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:

@@ -46,7 +46,7 @@ def _far_above(ordered: Floats, most: int) -> Floats:
         reach = float(ordered[-count - 1]) - base
         # The longer a column's own tail, and the less of it is seen, the more it takes. For an
         # even spread the reach is twice the middle, and for a design over decades 100 times.
-        needed = _STRETCH * max(1.0, reach / middle / 2) * max(1.0, 30 / n)
+        needed = _STRETCH * max(1.0, reach / middle / 2) ** (2 / 3) * max(1.0, 30 / n)
         if float(ordered[-count]) - base >= needed * reach:
             return ordered[-count:]
     return ordered[:0]

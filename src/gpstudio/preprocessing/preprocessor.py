@@ -18,6 +18,7 @@ from gpstudio.preprocessing.reduction import (
     Projection,
 )
 
+_BLOCK_CELLS = 500_000  # encoded at a time, as a long file with many categories would fill memory
 _BLANK_SHARE = 0.2  # a component that leans this much on blank inputs is itself unknown
 
 
@@ -117,13 +118,17 @@ class Preprocessor:
         for j, position in zip(watched, positions, strict=True):
             at_fault[:, j] = self.columns[j].outside(table, position)
         out_of_range, distance = np.asarray(at_fault.any(axis=1)), np.full(len(at_fault), np.nan)
-        if self.domain is not None:
-            Z = self.encoder.unfilled(table, positions[: len(self.used)])
-            distance, nearest = self.domain.distance(Z)
-            if len(far := np.flatnonzero((distance > 1) & ~out_of_range)):
-                inputs = self.domain.at_fault(Z[far], nearest[far], self.encoder.starts)
-                at_fault[far[:, None], self.used] = inputs
         names = tuple(column.name for column in self.columns)
+        if self.domain is None:
+            return Extrapolation(names, at_fault, out_of_range, distance)
+        size = max(1, _BLOCK_CELLS // self.encoder.starts[-1])
+        for start in range(0, len(distance), size):
+            rows = np.arange(start, min(start + size, len(distance)))
+            Z = self.encoder.unfilled(table.take(rows), positions[: len(self.used)])
+            distance[rows], nearest = self.domain.distance(Z)
+            if (far := (distance[rows] > 1) & ~out_of_range[rows]).any():
+                inputs = self.domain.at_fault(Z[far], nearest[far], self.encoder.starts)
+                at_fault[rows[far, None], self.used] = inputs
         return Extrapolation(names, at_fault, out_of_range, distance)
 
     def _encode(self, X: Any) -> Floats:

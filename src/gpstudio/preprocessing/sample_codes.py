@@ -13,11 +13,12 @@ import pandas as pd
 from gpstudio.preprocessing.cells import Floats, Ints, RawTable, content_of, read_labels
 
 _SUFFIX = r"id|no|nr|code|编号|编码|代码|序号"
+_NAMED = rf" ?({_SUFFIX}|number|name|号|名|名称|姓名)?"
 _SUBJECT = re.compile(
-    r"(sample|specimen|patient|subject|participant|person|individual|donor|animal|mouse|rat"
-    r"|样品|样本|试样|试件|患者|病人|病例|受试者|被试|个体)"
-    rf" ?({_SUFFIX}|number|name|号|名|名称|姓名)?|姓名|住院号|病历号|学号"
+    r"(patient|subject|participant|person|individual|donor|animal|mouse|rat"
+    rf"|患者|病人|病例|受试者|被试|个体){_NAMED}|姓名|住院号|病历号|学号"
 )
+_SAMPLE = re.compile(rf"(sample|specimen|样品|样本|试样|试件){_NAMED}")
 _IDENTIFIER = re.compile(r"(.* )?(id|uid)|.+ (no|nr)|.*(编号|序号)|[^a-z]+id")
 _FEWEST_SUBJECTS = 8
 _MANY_LEVELS, _FEW_ROWS = 20, 10
@@ -30,16 +31,18 @@ def sample_codes(X: Any) -> dict[str, Ints]:
     for j in range(table.source.shape[1]):
         name = f"x{j}" if table.names is None else table.names[j]
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
-        subject, identifier = _SUBJECT.fullmatch(words), _IDENTIFIER.fullmatch(words)
-        named = subject or identifier
+        subject, sample, identifier = (n.fullmatch(words) for n in (_SUBJECT, _SAMPLE, _IDENTIFIER))
+        named = subject or sample or identifier
         if not named and (table.matrix is not None or not _is_text(table, j)):
             continue
         codes = _codes(table, j)
         sizes = np.bincount(codes[codes >= 0])
         if len(sizes) < _FEWEST_SUBJECTS or sizes.max() == 1 or _is_fractional(table, j):
             continue
-        small = len(sizes) >= _MANY_LEVELS and sizes.mean() <= _FEW_ROWS
-        if subject or (small and (identifier or _repeats_samples(table, j, codes, sizes))):
+        # A "sample" with a long series of rows is a material, and new rows may well be of it.
+        few, many = sizes.mean() <= _FEW_ROWS, len(sizes) >= _MANY_LEVELS
+        by_name = subject or (few and (sample or (many and identifier)))
+        if by_name or (few and many and _repeats_samples(table, j, codes, sizes)):
             found[name] = codes
     return found
 
