@@ -33,9 +33,27 @@ from gpstudio.study.result.checks import (
     CoverageVerdict,
     RegressionDiagnostics,
 )
+from gpstudio.study.result.clinical import (
+    AucTest,
+    Clinical,
+    Decisions,
+    InputByOutcome,
+    OperatingPoint,
+)
 from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Source, Split
-from gpstudio.study.result.explained import Effect, Explanations, Permutation, Shap, Sobol, Surface
+from gpstudio.study.result.explained import (
+    DetailedExplanations,
+    Effect,
+    Explanations,
+    Interactions,
+    Permutation,
+    Shap,
+    Sobol,
+    Surface,
+)
 from gpstudio.study.result.scores import (
+    GP,
+    KERNELS,
     Baseline,
     ClassPredictions,
     Comparison,
@@ -45,18 +63,25 @@ from gpstudio.study.result.scores import (
     LearningCurve,
     Predictions,
     RegressionPredictions,
+    RepeatedSplits,
+    model_name,
     pool,
+    strongest,
 )
 from gpstudio.study.result.whole import Finding, Severity, StudyResult
 
 __all__ = [
+    "GP",
+    "KERNELS",
     "LEVEL",
+    "AucTest",
     "Band",
     "Baseline",
     "ClassCurves",
     "ClassDiagnostics",
     "ClassPredictions",
     "ClassScores",
+    "Clinical",
     "ColumnKind",
     "ColumnSummary",
     "Comparison",
@@ -65,7 +90,9 @@ __all__ = [
     "CoverageVerdict",
     "CrossValidation",
     "Dataset",
+    "Decisions",
     "Description",
+    "DetailedExplanations",
     "Effect",
     "Estimate",
     "Evaluation",
@@ -74,14 +101,18 @@ __all__ = [
     "Flags",
     "Floats",
     "Fold",
+    "InputByOutcome",
     "Integers",
+    "Interactions",
     "LearningCurve",
     "Metrics",
     "Model",
+    "OperatingPoint",
     "Permutation",
     "Predictions",
     "RegressionDiagnostics",
     "RegressionPredictions",
+    "RepeatedSplits",
     "Sampling",
     "Severity",
     "Shap",
@@ -90,5 +121,7 @@ __all__ = [
     "Split",
     "StudyResult",
     "Surface",
+    "model_name",
     "pool",
+    "strongest",
 ]
