@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,7 +11,6 @@ from typing import Any, overload
 import pandas as pd
 
 from gpstudio.api.files import Data, read_data, without_commas
-from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
@@ -22,8 +21,7 @@ from gpstudio.tables import Table, find_column
 from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
 
-_COLUMN_LISTS = ("target", "features", "exclude", "categorical", "pairs")
-Estimators = Mapping[str, Any] | None  # a user's own models to compare with, by name
+_COLUMN_LISTS = ("target", "features", "exclude", "categorical")
 
 
 @dataclass(frozen=True, repr=False)
@@ -92,42 +90,22 @@ def run_study(
         A total of 0 marks a remark, such as the list of inputs.
     **options
         The flags of `gpstudio run`, with underscores: `kernel="matern"`, `test_size=0.3`.
-        `compare` also takes unfitted estimators: alone, as (name, estimator), or in a dict.
     """
     given = options if target is None else {"target": target, **options}
-    estimators = _own_estimators(given)
     settings = StudyOptions.parse(given, config)
-    found = {study.data.target: study for study in studies(data, settings, progress, estimators)}
+    found = {study.data.target: study for study in studies(data, settings, progress)}
     several = isinstance(target, list | tuple) or len(found) > 1
     return found if several else next(iter(found.values()))
 
 
-def _own_estimators(options: dict[str, Any]) -> dict[str, Any]:
-    """Take the estimator objects out of the `compare` option, which keeps only our own names."""
-    given = options.get("compare", ())
-    entries = given.items() if isinstance(given, dict) else given
-    entries = list(entries) if isinstance(given, dict | list | tuple) else [entries]
-    estimators: dict[str, Any] = {}
-    for entry in (entry for entry in entries if not isinstance(entry, str)):
-        name, estimator = entry if isinstance(entry, tuple) else (type(entry).__name__, entry)
-        estimators[f"{name} {len(estimators) + 1}" if name in estimators else str(name)] = estimator
-    if estimators:
-        if options.get("quick"):
-            raise GPStudioError("options.exclusive", first="--quick", second="--compare")
-        options["compare"] = [entry for entry in entries if isinstance(entry, str)]
-    return estimators
-
-
-def studies(
-    data: Data, options: StudyOptions, progress: Progress | None, estimators: Estimators = None
-) -> Iterator[Study]:
+def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Iterator[Study]:
     """One study for each target. Every target is checked before the first is fitted."""
     report = Reporter(progress)
     with report.step("read"):
         options = without_commas(data, options, _COLUMN_LISTS)
         table = read_study_table(data, options)
         source = _source(data, table)
-        planned = check_study(table, options, estimators)
+        planned = check_study(table, options)
     report.remark(*table.notes)
     for plan, test_source in planned:
         report.remark(*(test_source.notes if test_source else ()))
@@ -138,11 +116,9 @@ def read_study_table(data: Data, options: StudyOptions) -> Table:
     return read_data(data, options, target=options.target, categorical=options.categorical)
 
 
-def check_study(
-    table: Table, options: StudyOptions, estimators: Estimators = None
-) -> list[tuple[StudyPlan, Source | None]]:
+def check_study(table: Table, options: StudyOptions) -> list[tuple[StudyPlan, Source | None]]:
     """Each target's plan and test file. The page calls this too, to refuse a study before Run."""
-    return [_plan(table, each, estimators) for each in _per_target(table, options)]
+    return [_plan(table, each) for each in _per_target(table, options)]
 
 
 def _source(data: Data, table: Table) -> Source:
@@ -166,14 +142,12 @@ def _folder_name(target: str) -> str:
     return "y_" + re.sub(r"[^\w-]+", "_", target).strip("_")[:30]
 
 
-def _plan(
-    table: Table, options: StudyOptions, estimators: Estimators
-) -> tuple[StudyPlan, Source | None]:
+def _plan(table: Table, options: StudyOptions) -> tuple[StudyPlan, Source | None]:
     columns = choose_columns(table, options)
     if options.test_file is None:
-        return plan_study(prepare(table, None, columns, options), estimators), None
+        return plan_study(prepare(table, None, columns, options)), None
     test_table = _read_like(table, columns, options.test_file, options)
-    plan = plan_study(prepare(table, test_table, columns, options), estimators)
+    plan = plan_study(prepare(table, test_table, columns, options))
     return plan, _source(options.test_file, test_table)
 
 

@@ -18,8 +18,6 @@ COLUMNS = Stage("columns")
 PREPROCESSING = Stage("preprocessing")
 MODEL = Stage("model")
 VALIDATION = Stage("validation")
-EXTRAS = Stage("extras")
-STYLE = Stage("style")
 OUTPUT = Stage("output")
 COMPUTING = Stage("computing")
 

@@ -1,28 +1,22 @@
 """Planning and running a whole study."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from time import perf_counter
-from typing import Any
 
 import pandas as pd
 
 from gpstudio.locales import Message, message
 from gpstudio.progress import Reporter
-from gpstudio.study.baselines import Lineup, choose_lineup
 from gpstudio.study.comparison import baseline_jobs, compare
 from gpstudio.study.dataset import PreparedData
 from gpstudio.study.description import describe
 from gpstudio.study.evaluation import evaluate
 from gpstudio.study.explanations import explain
-from gpstudio.study.extras import check_extras, with_extras
 from gpstudio.study.findings import CheckContext, find
-from gpstudio.study.parallel import Job, workers
-from gpstudio.study.repeats import repeat_jobs, repeated_splits
+from gpstudio.study.parallel import workers
 from gpstudio.study.result import (
     Explanations,
     Floats,
-    Metrics,
     Model,
     Predictions,
     Source,
@@ -53,8 +47,6 @@ class StudyPlan:
     split: Split
     validation: ValidationPlan
     notes: tuple[Message, ...]
-    lineup: Lineup
-    repeats: list[Job]
 
 
 @dataclass(frozen=True)
@@ -66,19 +58,14 @@ class _Fits:
     explanations: Explanations | None
     fold_fits: list[FoldFit]
     baseline_points: list[dict[str, Floats]]
-    repeats: list[dict[str, Metrics]]
 
 
-def plan_study(prepared: PreparedData, estimators: Mapping[str, Any] | None = None) -> StudyPlan:
-    """`estimators` are the user's own models to compare with, by name."""
+def plan_study(prepared: PreparedData) -> StudyPlan:
     task = prepared.task
     split = split_rows(task, prepared.given_test)
     notes = task.check_split(split)
     validation = plan_validation(task.take(split.train))
-    check_extras(task, prepared.data, split)
-    lineup = choose_lineup(task.options.compare, estimators or {})
-    repeats = repeat_jobs(task, lineup)
-    return StudyPlan(prepared, split, validation, prepared.notes + notes, lineup, repeats)
+    return StudyPlan(prepared, split, validation, prepared.notes + notes)
 
 
 def run_plan(
@@ -87,7 +74,7 @@ def run_plan(
     report.remark(*opening_remarks(plan))
     fitted = _fit_everything(plan, report)
     with report.step("assess"):
-        return with_extras(plan.prepared.task, _assess(plan, fitted, source, test_source))
+        return _assess(plan, fitted, source, test_source)
 
 
 def opening_remarks(plan: StudyPlan) -> list[Message]:
@@ -105,21 +92,18 @@ def opening_remarks(plan: StudyPlan) -> list[Message]:
 def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
     task, split, validation = plan.prepared.task, plan.split, plan.validation
     options, train = task.options, task.take(split.train)
-    comparison_jobs = (
-        [] if options.quick else baseline_jobs(task, split, validation.folds, plan.lineup)
-    )
+    comparison_jobs = [] if options.quick else baseline_jobs(task, split, validation.folds)
     final_model = explanations = None
     with workers(options) as start:
         with report.step("fit"):
             began = perf_counter()
             model = _fit_to_keep(train)
-            fits = validation.rows_fitted / len(train) + len(plan.repeats)
-            seconds = (perf_counter() - began) * fits
+            seconds = (perf_counter() - began) * validation.rows_fitted / len(train)
         if options.refit_all:
             with report.step("refit"):
                 final_model = _fit_to_keep(task)
-        seconds += _BASELINE_SECONDS * len(comparison_jobs) * (10 if plan.lineup else 1)
-        results = start([*comparison_jobs, *validation.jobs, *plan.repeats], seconds)
+        seconds += _BASELINE_SECONDS * len(comparison_jobs)
+        results = start([*comparison_jobs, *validation.jobs], seconds)
         with report.step("predict"):
             on_train, on_test = train.predict(model), task.take(split.test).predict(model)
         if not options.quick:
@@ -127,10 +111,7 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
                 explanations = explain(task, model, split)
         baseline_points = report.gather("baselines", results, len(comparison_jobs))
         fold_fits = report.gather("validate", results, len(validation.jobs))
-        repeats = report.gather("repeat", results, len(plan.repeats))
-    return _Fits(
-        model, final_model, on_train, on_test, explanations, fold_fits, baseline_points, repeats
-    )
+    return _Fits(model, final_model, on_train, on_test, explanations, fold_fits, baseline_points)
 
 
 def _assess(
@@ -143,7 +124,9 @@ def _assess(
     preprocessor = fitted.model.preprocessor_
     comparison = description = None
     if not task.options.quick:
-        comparison = compare(task, plan.split.train, [fitted.test, *folds], fitted.baseline_points)
+        comparison = compare(
+            task, len(plan.split.train), [fitted.test, *folds], fitted.baseline_points
+        )
         description = describe(task)
     result = StudyResult(
         options=task.options,
@@ -165,10 +148,7 @@ def _assess(
         description=description,
         findings=(),
         notes=plan.notes,
-        groups=task.groups,
     )
-    if fitted.repeats:
-        result = replace(result, repeats=repeated_splits(result, fitted.repeats))
     return replace(
         result, findings=find(CheckContext(result, task, held_out, plan.prepared.columns))
     )

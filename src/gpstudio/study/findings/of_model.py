@@ -20,7 +20,6 @@ from gpstudio.study.result import (
     RegressionPredictions,
     Severity,
     StudyResult,
-    model_name,
 )
 from gpstudio.tables.names import some
 
@@ -57,8 +56,14 @@ def no_signal(context: CheckContext) -> Iterator[Finding]:
 
 def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
     comparison = context.result.comparison
-    if comparison is None or (baseline := comparison.best).verdict == "gp-better":
+    if comparison is None:
         return
+    level = [baseline for baseline in comparison.baselines if baseline.verdict != "gp-better"]
+    better = [baseline for baseline in level if baseline.verdict == "gp-worse"]
+    if not level:
+        return
+    # Of those that tie, the simplest is the one worth knowing about.
+    baseline = min(better, key=lambda baseline: baseline.difference.value) if better else level[0]
     facts = {
         "baseline": baseline.name,
         "metric": comparison.metric,
@@ -68,11 +73,11 @@ def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
         "high": baseline.difference.high,
     }
     words = {
-        "baseline": model_name(baseline.name),
+        "baseline": message(f"study.baseline.{baseline.name}"),
         "metric": message(f"study.loss.{comparison.metric}"),
     }
     matters = -baseline.difference.value >= BEATEN * comparison.gp_loss
-    severity: Severity = "warning" if baseline.verdict == "gp-worse" and matters else "note"
+    severity: Severity = "warning" if better and matters else "note"
     yield finding("baseline-as-good", severity, facts, case=baseline.verdict, words=words)
 
 

@@ -33,27 +33,9 @@ from gpstudio.study.result.checks import (
     CoverageVerdict,
     RegressionDiagnostics,
 )
-from gpstudio.study.result.clinical import (
-    AucTest,
-    Clinical,
-    Decisions,
-    InputByOutcome,
-    OperatingPoint,
-)
 from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Source, Split
-from gpstudio.study.result.explained import (
-    DetailedExplanations,
-    Effect,
-    Explanations,
-    Interactions,
-    Permutation,
-    Shap,
-    Sobol,
-    Surface,
-)
+from gpstudio.study.result.explained import Effect, Explanations, Permutation, Shap, Sobol, Surface
 from gpstudio.study.result.scores import (
-    GP,
-    KERNELS,
     Baseline,
     ClassPredictions,
     Comparison,
@@ -63,25 +45,18 @@ from gpstudio.study.result.scores import (
     LearningCurve,
     Predictions,
     RegressionPredictions,
-    RepeatedSplits,
-    model_name,
     pool,
-    strongest,
 )
 from gpstudio.study.result.whole import Finding, Severity, StudyResult
 
 __all__ = [
-    "GP",
-    "KERNELS",
     "LEVEL",
-    "AucTest",
     "Band",
     "Baseline",
     "ClassCurves",
     "ClassDiagnostics",
     "ClassPredictions",
     "ClassScores",
-    "Clinical",
     "ColumnKind",
     "ColumnSummary",
     "Comparison",
@@ -90,9 +65,7 @@ __all__ = [
     "CoverageVerdict",
     "CrossValidation",
     "Dataset",
-    "Decisions",
     "Description",
-    "DetailedExplanations",
     "Effect",
     "Estimate",
     "Evaluation",
@@ -101,18 +74,14 @@ __all__ = [
     "Flags",
     "Floats",
     "Fold",
-    "InputByOutcome",
     "Integers",
-    "Interactions",
     "LearningCurve",
     "Metrics",
     "Model",
-    "OperatingPoint",
     "Permutation",
     "Predictions",
     "RegressionDiagnostics",
     "RegressionPredictions",
-    "RepeatedSplits",
     "Sampling",
     "Severity",
     "Shap",
@@ -121,7 +90,5 @@ __all__ = [
     "Split",
     "StudyResult",
     "Surface",
-    "model_name",
     "pool",
-    "strongest",
 ]

@@ -8,18 +8,11 @@ import pandas as pd
 from gpstudio.estimators.summary import ModelSummary
 from gpstudio.locales import Message
 from gpstudio.options import StudyOptions
-from gpstudio.study.result.basics import Integers, Metrics, Model
+from gpstudio.study.result.basics import Metrics, Model
 from gpstudio.study.result.checks import ClassDiagnostics, RegressionDiagnostics
-from gpstudio.study.result.clinical import Clinical
 from gpstudio.study.result.data import Dataset, Description, Source, Split
-from gpstudio.study.result.explained import DetailedExplanations, Explanations
-from gpstudio.study.result.scores import (
-    Comparison,
-    CrossValidation,
-    Evaluation,
-    LearningCurve,
-    RepeatedSplits,
-)
+from gpstudio.study.result.explained import Explanations
+from gpstudio.study.result.scores import Comparison, CrossValidation, Evaluation, LearningCurve
 
 Severity = Literal["serious", "warning", "note"]  # the gravest first
 
@@ -54,11 +47,6 @@ class StudyResult:
     description: Description | None
     findings: tuple[Finding, ...]  # the gravest first
     notes: tuple[Message, ...]  # the study's own decisions: the task, rows set aside, ...
-    groups: Integers | None = None  # (n,) rows of one group are not independent
-    # These come on request.
-    repeats: RepeatedSplits | None = None
-    details: DetailedExplanations | None = None
-    clinical: Clinical | None = None
 
     @property
     def metrics(self) -> dict[str, Metrics]:
