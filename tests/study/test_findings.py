@@ -189,13 +189,6 @@ def test_a_model_without_signal_does_not_hide_a_baseline_with_one(clean_table, s
     assert "(difference −" in str(found(study, "baseline-as-good").message)
 
 
-def test_no_signal_among_few_settings_does_not_deny_that_they_differ(clean_table, small_study):
-    frame = clean_table(40).assign(kind=list("pqrs") * 10)
-    frame["y"] = np.tile([0, 5, 9, 2], 10) + 0.1 * noise(frame)
-    study = small_study(frame, features="kind")
-    assert "only 4 distinct settings" in str(found(study, "no-signal").message)
-
-
 @pytest.mark.parametrize(("classes", "code"), [(0, "intervals-too-narrow"), (2, "overconfident")])
 def test_good_folds_do_not_hide_a_failed_test_set(clean_table, small_study, classes, code):
     frame = clean_table(260, classes=classes).assign(part=["train"] * 250 + ["test"] * 10)

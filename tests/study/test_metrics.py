@@ -6,7 +6,7 @@ from scipy import stats
 from sklearn import metrics as reference
 
 from gpstudio.study import evaluation, metrics
-from gpstudio.study.diagnostics import _histogram, _share
+from gpstudio.study.diagnostics import _histogram, proportion
 
 
 def point_metrics(truth, points, positive):
@@ -92,7 +92,7 @@ def test_bootstrap_intervals_match_scipy_and_copies_do_not_narrow_them(
 @pytest.mark.parametrize("copies", [1, 4])
 @pytest.mark.parametrize("hits", [37, 40])
 def test_coverage_bounds_are_wilsons_on_the_independent_rows(hits, copies):
-    found = _share(np.repeat(np.arange(40) < hits, copies), np.repeat(np.arange(40), copies))
+    found = proportion(np.repeat(np.arange(40) < hits, copies), np.repeat(np.arange(40), copies))
     expected = stats.binomtest(hits, 40).proportion_ci(method="wilsoncc")
     assert (found.low, found.high) == pytest.approx(expected)
 

@@ -129,6 +129,7 @@ class StudyOptions(ReadOptions):
     test_size: Annotated[float, VALIDATION, Field(gt=0, lt=1)] = 0.2
     seed: Annotated[int, VALIDATION, Field(ge=0, lt=2**32)] = 0
     group: Annotated[str | None, VALIDATION] = None
+    keep_together: Annotated[Literal["auto", "copies", "none"], VALIDATION] = "auto"
     time: Annotated[str | None, VALIDATION] = None
     split_column: Annotated[str | None, VALIDATION] = None
     test_file: Annotated[Path | None, VALIDATION] = None
@@ -189,5 +190,6 @@ _EXCLUSIVE = (
     ("leave_one_out", "time"),
     ("time", "cv_repeats"),
     ("time", "group"),
+    ("time", "keep_together"),
     ("noise_free", "noise_std"),
 )

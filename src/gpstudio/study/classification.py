@@ -33,11 +33,16 @@ _FEWEST_CHANGES = 15  # of class between neighbours, by chance; fewer may all va
 class ClassificationTask(Task):
     name = "classification"
     loss_metric, curve_metric = "log_loss", "accuracy"
-    skill = Skill("auc", chance=0.5, negligible=0.55, weak=0.7)
+    skill = Skill("auc", chance=0.5, negligible=0.55, weak=0.7, gap=0.15)
 
     @property
     def strata(self) -> Integers:
         return self.y
+
+    @property
+    def balance(self) -> float:
+        largest = max(0.5, float(np.bincount(self.y).max()) / len(self))
+        return 4 * largest * (1 - largest)
 
     def can_train(self, positions: Integers) -> bool:
         return super().can_train(positions) and len(np.unique(self.y[positions])) > 1
@@ -94,6 +99,10 @@ class ClassificationTask(Task):
     @property
     def target_values(self) -> NDArray[Any]:
         return np.asarray(np.array([str(label) for label in self.classes], dtype=object)[self.y])
+
+    @property
+    def target_matrix(self) -> Floats:
+        return np.asarray(self.y[:, None] == np.arange(len(self.classes)), dtype=float)
 
     def explained_class(self, train: Integers) -> int:
         return int(np.bincount(self.y[train]).argmax()) if self.positive is None else self.positive

@@ -11,9 +11,10 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import StudyOptions, flag
 from gpstudio.study.classification import ClassificationTask
+from gpstudio.study.grouping import Grouping, group_rows
 from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import Dataset, Flags, Integers
-from gpstudio.study.roles import ROLES, RoleColumns, split_groups
+from gpstudio.study.roles import ROLES, RoleColumns
 from gpstudio.study.splits import require_both_sides
 from gpstudio.study.target import read_target
 from gpstudio.study.task import Task
@@ -42,6 +43,7 @@ class PreparedData:
     given_test: Flags | None  # the user's own split, if there is one
     notes: tuple[Message, ...]
     columns: ColumnChoice
+    grouping: Grouping
 
 
 def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
@@ -94,8 +96,8 @@ def prepare(
     learned = own if given_test is None else ~given_test
     target = read_target(frame[columns.target], options, learned)
     X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
-    design_points = _numbered(X)
-    groups, notes = split_groups(design_points, roles, learned)
+    others = frame.drop(columns=[columns.target, *columns.roles.values()])
+    grouping = group_rows(X, others, roles, learned, options)
     make: Callable[..., Task] = partial(RegressionTask, noise_std=roles.amounts("noise_std"))
     if target.task == "classification":
         classes = tuple(target.labels.tolist())
@@ -105,8 +107,8 @@ def prepare(
         rows=np.arange(len(frame)),
         X=X,
         y=target.y,
-        design_points=design_points,
-        groups=groups,
+        design_points=grouping.design_points,
+        groups=grouping.groups,
         weights=roles.amounts("weight"),
     )
     data = Dataset(
@@ -122,8 +124,10 @@ def prepare(
         columns.left_out,
     )
     set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
-    notes += tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
-    return PreparedData(data, task, given_test, target.notes + notes, columns)
+    notes = tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
+    return PreparedData(
+        data, task, given_test, target.notes + grouping.notes + notes, columns, grouping
+    )
 
 
 def _given_test(roles: RoleColumns, from_file: bool) -> Flags | None:
@@ -153,8 +157,3 @@ def _stack(table: Table, test_table: Table | None) -> tuple[pd.DataFrame, Intege
             frame[name] = frame[name].map(str, na_action="ignore")  # True here, "True" there
     source_rows = np.concatenate([table.source_rows, test_table.source_rows])
     return frame, source_rows, np.arange(len(frame)) >= len(table.frame)
-
-
-def _numbered(X: pd.DataFrame) -> Integers:
-    """One number for each distinct row, blanks included."""
-    return np.asarray(X.groupby(list(X.columns), dropna=False, sort=False).ngroup(), dtype=np.intp)

@@ -72,14 +72,18 @@ def _histogram(residuals: Floats) -> tuple[Integers, Floats]:
 
 
 def _coverage(task: Task, predictions: RegressionPredictions) -> Coverage:
-    shares = [_share(hits, task.groups[predictions.rows]) for hits in predictions.covered.T]
+    return coverage(predictions, task.groups[predictions.rows])
+
+
+def coverage(predictions: RegressionPredictions, groups: Integers) -> Coverage:
+    shares = [proportion(hits, groups) for hits in predictions.covered.T]
     observed, low, high = np.array([(s.value, s.low, s.high) for s in shares]).T
     verdict = get_args(CoverageVerdict)[1 + _side(shares[AT_LEVEL], LEVEL, _COVERAGE_SLACK)]
     rows = len(np.unique(predictions.rows))
     return Coverage(COVERAGE_LEVELS, observed, low, high, rows, shares[AT_LEVEL], verdict)
 
 
-def _share(hits: Flags, groups: Integers) -> Estimate:
+def proportion(hits: Flags, groups: Integers) -> Estimate:
     """A proportion with its Wilson interval. Rows of a group count for less if they agree.
 
     Without the continuity correction, 7% of sound 20-row studies would be called too narrow.
@@ -139,7 +143,7 @@ def _confidence(
     task: Task, predictions: ClassPredictions
 ) -> tuple[float, Estimate, ConfidenceVerdict]:
     confidence = float(predictions.probabilities.max(axis=1).mean())
-    hit_rate = _share(predictions.predicted == predictions.truth, task.groups[predictions.rows])
+    hit_rate = proportion(predictions.predicted == predictions.truth, task.groups[predictions.rows])
     side = _side(hit_rate, confidence, _CONFIDENCE_SLACK)
     return confidence, hit_rate, get_args(ConfidenceVerdict)[1 + side]
 

@@ -4,6 +4,7 @@ Each metric is computed for many weightings of the rows at once: `counts` is (re
 says how often each resample drew each row. The plain metric is the one weighting of all ones.
 """
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -30,8 +31,21 @@ def unweighted(scorer: Scorer, rows: int) -> Metrics:
     return {name: float(values[0]) for name, values in scores.items() if np.isfinite(values[0])}
 
 
+def magnitude(values: Floats) -> float:
+    """A power of two near the largest value. In that unit, no square overflows or vanishes."""
+    largest = np.abs(values[np.isfinite(values)]).max(initial=0.0)
+    return math.ldexp(0.5, math.frexp(largest)[1])
+
+
+def spread(values: Floats, axis: int | None = None) -> Floats:
+    """The standard deviation (divisor n), also of values near 1e±200. NaN is skipped."""
+    unit = magnitude(values)
+    return np.asarray(unit * np.nanstd(values / unit, axis=axis))
+
+
 def rmse(truth: Floats, mean: Floats, counts: Floats) -> Floats:
-    return np.sqrt(weighted_mean((truth - mean) ** 2, counts))
+    unit = magnitude(truth - mean)
+    return unit * np.sqrt(weighted_mean(((truth - mean) / unit) ** 2, counts))
 
 
 def log_loss(truth: Integers, probabilities: Floats, counts: Floats) -> Floats:
@@ -41,14 +55,15 @@ def log_loss(truth: Integers, probabilities: Floats, counts: Floats) -> Floats:
 
 def regression_scores(truth: Floats, mean: Floats, counts: Floats) -> Scores:
     error, root = np.abs(truth - mean), rmse(truth, mean, counts)
-    centred = truth - np.median(truth)
+    unit = magnitude(truth)
+    centred = (truth - np.median(truth)) / unit
     square = weighted_mean(centred**2, counts)
     variance = square - weighted_mean(centred, counts) ** 2
     variance[variance <= 1e-12 * square] = 0.0  # rounding: the resample holds one value
     scores = {
         "rmse": root,
         "mae": weighted_mean(error, counts),
-        "r2": 1 - _ratio(root**2, variance),
+        "r2": 1 - _ratio((root / unit) ** 2, variance),
     }
     # A percentage means nothing for a quantity that touches or crosses zero.
     if (truth > 0).all() or (truth < 0).all():
@@ -133,4 +148,4 @@ def across_folds(folds: list[Metrics]) -> tuple[Metrics, Metrics]:
     """
     table = pd.DataFrame(folds)
     table = table.drop(columns=table.columns[table.isna().any()].intersection(_NEED_EVERY_FOLD))
-    return table.mean().to_dict(), table.std(ddof=0).to_dict()
+    return table.mean().to_dict(), {name: float(spread(table[name].to_numpy())) for name in table}

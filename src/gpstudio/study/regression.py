@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.study import metrics
 from gpstudio.study.diagnostics import AT_LEVEL, COVERAGE_LEVELS, regression_diagnostics
-from gpstudio.study.metrics import Scores, weighted_mean
+from gpstudio.study.metrics import Scores, magnitude, weighted_mean
 from gpstudio.study.result import (
     LEVEL,
     Floats,
@@ -26,7 +26,7 @@ from gpstudio.study.task import Skill, Task
 class RegressionTask(Task):
     name = "regression"
     loss_metric = curve_metric = "rmse"
-    skill = Skill("r2", chance=0.0, negligible=0.02, weak=0.2)
+    skill = Skill("r2", chance=0.0, negligible=0.02, weak=0.2, gap=0.3)
 
     noise_std: Floats | None = None
 
@@ -92,12 +92,16 @@ class RegressionTask(Task):
     def target_values(self) -> NDArray[Any]:
         return self.y
 
+    @property
+    def target_matrix(self) -> Floats:
+        return np.asarray(self.y[:, None] / magnitude(self.y))
+
     def effect_curves(self, model: Model, X: pd.DataFrame) -> tuple[tuple[str, ...], list[Floats]]:
         bounds = model.predict_interval(X, level=LEVEL, kind="latent")
         return self.options.target, [part[:, None] for part in (model.predict(X), *bounds)]
 
     def explained_by_order(self, order: Integers, x: Floats | None) -> float:
-        y = self.y[order]
+        y = self.target_matrix[order, 0]
         noise = np.mean(np.diff(y) ** 2) / 2 if x is None else _noise_variance(x, y)
         return float(1 - noise / y.var())
 

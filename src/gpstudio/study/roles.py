@@ -4,11 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.sparse import coo_array
-from scipy.sparse.csgraph import connected_components
 
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Message, message
 from gpstudio.options import flag
 from gpstudio.study.result import Flags, Floats, Integers
 from gpstudio.tables.cells import as_text
@@ -81,24 +78,3 @@ class RoleColumns:
         if "time" in self.columns and is_test.any():
             time_ranks = self.time_ranks()
             self.refuse("time", "time-crosses", ~is_test & (time_ranks > time_ranks[is_test].min()))
-
-
-def split_groups(
-    design_points: Integers, roles: RoleColumns, learned: Flags
-) -> tuple[Integers, tuple[Message, ...]]:
-    """The sets of rows that a split keeps whole. Only `learned` rows join groups together."""
-    if "time" in roles.columns:
-        return roles.time_ranks(), ()
-    if "group" not in roles.columns:
-        return design_points, ()
-    groups = roles.groups()
-    offset = groups.max() + 1
-    size = offset + design_points.max() + 1
-    ends = (groups[learned], offset + design_points[learned])
-    links = coo_array((np.ones(learned.sum()), ends), shape=(size, size))
-    joined = connected_components(links, directed=False)[1][groups].astype(np.intp)
-    # When every subject is measured at the same doses, equal inputs chain all groups into one.
-    before, after = (np.unique(each[learned], return_counts=True)[1] for each in (groups, joined))
-    if after.max() > max(learned.sum() / 2, before.max()) or 2 * len(after) < len(before):
-        return groups, (message("study.note.groups-share-inputs"),)
-    return joined, ()

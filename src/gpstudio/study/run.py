@@ -13,12 +13,14 @@ from gpstudio.study.description import describe
 from gpstudio.study.evaluation import evaluate
 from gpstudio.study.explanations import explain
 from gpstudio.study.findings import CheckContext, find
+from gpstudio.study.interpolation import LevelFolds, plan_level_folds, with_interpolation
 from gpstudio.study.parallel import workers
 from gpstudio.study.result import (
     Explanations,
     Floats,
     Model,
     Predictions,
+    RegressionPredictions,
     Source,
     Split,
     StudyResult,
@@ -46,6 +48,7 @@ class StudyPlan:
     prepared: PreparedData
     split: Split
     validation: ValidationPlan
+    level_folds: LevelFolds
     notes: tuple[Message, ...]
 
 
@@ -57,15 +60,17 @@ class _Fits:
     test: Predictions
     explanations: Explanations | None
     fold_fits: list[FoldFit]
+    between_levels: list[RegressionPredictions]
     baseline_points: list[dict[str, Floats]]
 
 
 def plan_study(prepared: PreparedData) -> StudyPlan:
     task = prepared.task
-    split = split_rows(task, prepared.given_test)
+    split = split_rows(task, prepared.given_test, prepared.grouping.related)
     notes = task.check_split(split)
     validation = plan_validation(task.take(split.train))
-    return StudyPlan(prepared, split, validation, prepared.notes + notes)
+    level_folds = plan_level_folds(validation.folds.task, prepared.grouping.levels)
+    return StudyPlan(prepared, split, validation, level_folds, prepared.notes + notes)
 
 
 def run_plan(
@@ -103,7 +108,7 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
             with report.step("refit"):
                 final_model = _fit_to_keep(task)
         seconds += _BASELINE_SECONDS * len(comparison_jobs)
-        results = start([*comparison_jobs, *validation.jobs], seconds)
+        results = start([*comparison_jobs, *validation.jobs, *plan.level_folds.jobs], seconds)
         with report.step("predict"):
             on_train, on_test = train.predict(model), task.take(split.test).predict(model)
         if not options.quick:
@@ -111,7 +116,17 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
                 explanations = explain(task, model, split)
         baseline_points = report.gather("baselines", results, len(comparison_jobs))
         fold_fits = report.gather("validate", results, len(validation.jobs))
-    return _Fits(model, final_model, on_train, on_test, explanations, fold_fits, baseline_points)
+        between_levels = report.gather("levels", results, len(plan.level_folds.jobs))
+    return _Fits(
+        model,
+        final_model,
+        on_train,
+        on_test,
+        explanations,
+        fold_fits,
+        between_levels,
+        baseline_points,
+    )
 
 
 def _assess(
@@ -121,6 +136,7 @@ def _assess(
     folds = [fit.predictions for fit in fitted.fold_fits[: len(validation.folds.parts)]]
     out_of_fold = pool(folds[: validation.folds.repeats.count(1)])
     held_out = pool([fitted.test, out_of_fold])
+    diagnostics = task.diagnose(fitted.model, plan.split.train, fitted.test, out_of_fold)
     preprocessor = fitted.model.preprocessor_
     comparison = description = None
     if not task.options.quick:
@@ -142,7 +158,7 @@ def _assess(
         test=evaluate(task, fitted.test, bootstrap=True),
         cv=cross_validation(task, validation, fitted.fold_fits),
         learning_curve=learning_curve(task, validation, fitted.fold_fits),
-        diagnostics=task.diagnose(fitted.model, plan.split.train, fitted.test, out_of_fold),
+        diagnostics=with_interpolation(diagnostics, task, plan.level_folds, fitted.between_levels),
         comparison=comparison,
         explanations=fitted.explanations,
         description=description,
@@ -150,7 +166,10 @@ def _assess(
         notes=plan.notes,
     )
     return replace(
-        result, findings=find(CheckContext(result, task, held_out, plan.prepared.columns))
+        result,
+        findings=find(
+            CheckContext(result, task, held_out, plan.prepared.columns, plan.prepared.grouping)
+        ),
     )
 
 

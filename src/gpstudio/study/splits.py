@@ -9,24 +9,40 @@ import numpy as np
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import message
+from gpstudio.preprocessing.groups import RowGroups
 from gpstudio.study import partition
 from gpstudio.study.partition import Parts
-from gpstudio.study.result import Flags, Split
+from gpstudio.study.result import Flags, Integers, Question, Split
 from gpstudio.study.task import MIN_GROUPS, Task
 
 MIN_TRAIN_ROWS = 5
 MAX_LEAVE_ONE_OUT = 1000
+_FEW_REPEATS = 0.9  # with more groups per row than this, a new row is simply a new combination
 
 
-def split_rows(task: Task, given_test: Flags | None) -> Split:
+def split_rows(task: Task, given_test: Flags | None, related: RowGroups) -> Split:
     _require_groups(task)
-    split = _drawn_split(task) if given_test is None else _given_split(task, given_test)
+    split = _drawn_split(task, related) if given_test is None else _given_split(task, given_test)
     require_both_sides(len(split.train), len(split.test))
+    split = replace(split, question=_question(task, split, related))
     # Time, groups or the user may part rows that a random split keeps together.
-    if seen := int(np.isin(task.design_points[split.test], task.design_points[split.train]).sum()):
+    if seen := count_seen(task.design_points, split):
         said = message("study.split.seen", split=split.description, count=seen)
         return replace(split, description=said)
     return split
+
+
+def count_seen(labels: Integers, split: Split) -> int:
+    """How many test rows share their label with a training row."""
+    return int(np.isin(labels[split.test], labels[split.train]).sum())
+
+
+def _question(task: Task, split: Split, related: RowGroups) -> Question:
+    if task.options.time or task.options.group:
+        return "later" if task.options.time else "new-groups"
+    if 2 * count_seen(related.labels, split) > len(split.test):
+        return "repeats"
+    return "new-inputs" if related.count <= _FEW_REPEATS * len(task) else "new-rows"
 
 
 def require_both_sides(train: int, test: int) -> None:
@@ -34,7 +50,7 @@ def require_both_sides(train: int, test: int) -> None:
         raise GPStudioError("study.split.lopsided", train=train, test=test, needed=MIN_TRAIN_ROWS)
 
 
-def _drawn_split(task: Task) -> Split:
+def _drawn_split(task: Task, related: RowGroups) -> Split:
     options = task.options
     # As a float, 100 × 0.07 is just above 7.
     wanted = math.ceil(len(task) * Fraction(str(options.test_size)))
@@ -53,8 +69,17 @@ def _drawn_split(task: Task) -> Split:
         seed=options.seed,
         column=options.time or options.group,
     )
-    if scheme == "random" and len(np.unique(task.groups)) < len(task):
+    if (
+        scheme == "random"
+        and options.keep_together != "none"
+        and task.design_points.max() + 1 < len(task)
+    ):
         description = message("study.split.twins", split=description)
+    if scheme == "random" and options.keep_together == "auto":
+        if related.near_copies:
+            description = message("study.split.near-copies", split=description)
+        if related.codes:
+            description = message("study.split.codes", split=description, columns=related.codes)
     if len(test) != wanted:
         description = message("study.split.nearest", split=description, wanted=wanted)
     return Split(scheme, train, test, stratified, description)

@@ -36,7 +36,8 @@ class Skill:
     metric: str
     chance: float  # what guessing scores
     negligible: float  # up to this, a score above chance is of no use
-    weak: float
+    weak: float  # below this, it explains little
+    gap: float  # two scores this far apart tell different stories
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -109,6 +110,11 @@ class Task(ABC):
         """(n,) Splits and samples keep the share of each stratum."""
         return np.zeros(len(self), dtype=np.intp)
 
+    @property
+    def balance(self) -> float:
+        """How much a row tells, from 0 to 1: less where one class has most of the rows."""
+        return 1.0
+
     def can_train(self, positions: Integers) -> bool:
         return len(positions) >= MIN_FOLD_ROWS
 
@@ -159,6 +165,11 @@ class Task(ABC):
     @abstractmethod
     def target_values(self) -> NDArray[Any]:
         """(n,) numbers, or the names of classes."""
+
+    @property
+    @abstractmethod
+    def target_matrix(self) -> Floats:
+        """(n, 1) the target in units of its own size, or (n, classes) zeros and ones."""
 
     def explained_class(self, train: Integers) -> int | None:
         """The class whose probability SHAP values and the surface describe."""

@@ -11,12 +11,13 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.study import partition, splits
 from gpstudio.study.evaluation import evaluate
-from gpstudio.study.metrics import across_folds
+from gpstudio.study.metrics import across_folds, spread
 from gpstudio.study.parallel import Job
 from gpstudio.study.partition import Parts
 from gpstudio.study.result import (
     CrossValidation,
     Fold,
+    Integers,
     LearningCurve,
     Metrics,
     Model,
@@ -105,10 +106,21 @@ def _curve_points(task: Task) -> list[list[Parts]]:
         point = []
         for number, (train, held) in enumerate(folds):
             count = max(round(share * len(train)), fewest)
-            chosen = partition.sample(task.strata[train], count, task.random(f"curve {number}"))
+            chosen = _sample(task.take(train), count, task.random(f"curve {number}"))
             point.append((train[chosen], held))
         points[_mean_size([len(train) for train, _ in point])] = point
     return list(points.values())
+
+
+def _sample(task: Task, count: int, random: np.random.Generator) -> Integers:
+    """About `count` rows in whole groups, so that the curve shows what new samples would add."""
+    _, first, groups = np.unique(task.groups, return_index=True, return_inverse=True)
+    wanted = round(count * len(first) / len(task))
+    if len(first) < len(task) and wanted >= splits.MIN_TRAIN_ROWS and not task.options.time:
+        rows = np.flatnonzero(np.isin(groups, partition.sample(task.strata[first], wanted, random)))
+        if task.can_train(rows):
+            return rows
+    return partition.sample(task.strata, count, random)
 
 
 def _mean_size(sizes: Sequence[int]) -> int:
@@ -204,9 +216,9 @@ def learning_curve(task: Task, plan: ValidationPlan, fold_fits: Sequence[FoldFit
         metric,
         np.array([_mean_size([fit.train_rows for fit in point]) for point in points]),
         train.mean(axis=1),
-        train.std(axis=1),
+        spread(train, axis=1),
         held.mean(axis=1),
-        held.std(axis=1),
+        spread(held, axis=1),
         plan.curve_sampling,
         message("study.cv.curve", folds=train.shape[1], rows=_rows_used(plan.curve_sampling)),
     )

@@ -13,13 +13,16 @@ from gpstudio.study.result import (
 )
 
 _LEADING = ("r2", "rmse", "mae", "accuracy", "f1", "auc")  # each task has three of them
+_LEADING_IF_LOPSIDED = ("recall", "precision", "auc", "accuracy")  # accuracy would flatter
 _MAIN_INPUTS = 3
 
 
 def leading_scores(result: StudyResult) -> dict[str, str]:
     """The test metrics that a reader asks for first."""
     metrics = result.test.metrics
-    return {key: number(metrics[key]) for key in _LEADING if key in metrics}
+    lopsided = _found(result, "poor-recall") or _found(result, "class-imbalance")
+    leading = _LEADING_IF_LOPSIDED if lopsided else _LEADING
+    return {key: number(metrics[key]) for key in leading if key in metrics}
 
 
 def accuracy(result: StudyResult, say: Translator) -> str:
@@ -32,6 +35,8 @@ def accuracy(result: StudyResult, say: Translator) -> str:
     tested = say(
         f"headline.{'test' if rows > 1 else 'test-row'}", rows=rows, scores=say.series(scores)
     )
+    if (question := result.split.question) != "new-rows":
+        tested = say.sentences(say(f"headline.question.{question}"), tested)
     if first not in cv.mean:
         return tested
     value = _cross_validated(result, first, say)
@@ -64,12 +69,22 @@ def _found(result: StudyResult, code: str) -> bool:
 def intervals(result: StudyResult, say: Translator) -> str:
     assert isinstance(result.diagnostics, RegressionDiagnostics)
     found = result.diagnostics.coverage
-    return say(
+    verdict = say(
         f"headline.intervals.{_judged(found.verdict, found.at_level, LEVEL)}",
         rows=found.rows,
         observed=percent(found.at_level.value),
         range=_share_range(found.at_level, say),
     )
+    if (between := result.diagnostics.interpolation) is None:
+        return verdict
+    grid = say(
+        "headline.intervals.levels",
+        columns=list(between.columns),
+        rmse=number(between.metrics["rmse"]),
+        usual=number(result.cv.pooled.metrics["rmse"]),
+        observed=percent(between.coverage.at_level.value),
+    )
+    return say.sentences(verdict, grid)
 
 
 def probabilities(result: StudyResult, say: Translator) -> str:
@@ -112,8 +127,9 @@ def against_baselines(result: StudyResult, say: Translator) -> str:
 
 
 def main_inputs(result: StudyResult, say: Translator) -> str:
-    if _found(result, "no-signal"):
-        return say("headline.inputs.no-signal")
+    for code in ("no-signal", "too-few-to-say", "repeats-only"):
+        if _found(result, code):
+            return say(f"headline.inputs.{code}")
     if len(result.data.features) == 1:
         return say("headline.inputs.only", name=result.data.features[0])
     if result.explanations is not None:

@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from gpstudio.study.findings import of_data, of_model, of_validation
+from gpstudio.study.findings import of_data, of_model, of_signal, of_validation
 from gpstudio.study.findings.context import CheckContext
 from gpstudio.study.result import Finding, Severity
 
@@ -11,7 +11,10 @@ __all__ = ["CheckContext", "find"]
 # Within a severity, findings keep this order.
 _CHECKS = (
     of_data.target_leak,
-    of_model.no_signal,
+    of_signal.signal,
+    of_signal.poor_recall,
+    of_signal.gap_between_test_and_folds,
+    of_validation.related_rows,
     of_model.baseline_as_good,
     of_model.miscalibration,
     of_data.duplicate_rows,
@@ -28,7 +31,7 @@ _CHECKS = (
 
 def find(context: CheckContext) -> tuple[Finding, ...]:
     found = [finding for check in _CHECKS for finding in check(context)]
-    if any(finding.code == "no-signal" for finding in found):
+    if {"no-signal", "too-few-to-say", "repeats-only"} & {finding.code for finding in found}:
         # A tie with guessing is no news, but a baseline that clearly does better is.
         found = [f for f in found if (f.code, f.severity) != ("baseline-as-good", "note")]
     return tuple(sorted(found, key=lambda finding: get_args(Severity).index(finding.severity)))

@@ -5,6 +5,7 @@ from typing import Any
 
 from gpstudio.locales import Message
 from gpstudio.study.dataset import ColumnChoice
+from gpstudio.study.grouping import Grouping
 from gpstudio.study.result import Finding, Predictions, Severity, StudyResult
 from gpstudio.study.task import Task
 
@@ -17,6 +18,7 @@ class CheckContext:
     task: Task
     held_out: Predictions  # the test rows and the out-of-fold ones, each once
     columns: ColumnChoice
+    grouping: Grouping
 
 
 def finding(

@@ -1,7 +1,6 @@
 """Checks of the model's held-out predictions."""
 
 from collections.abc import Iterator
-from dataclasses import astuple
 
 import numpy as np
 import pandas as pd
@@ -9,11 +8,10 @@ from scipy.special import ndtri
 
 from gpstudio.locales import Message, message
 from gpstudio.study.diagnostics import Z_AT_LEVEL
-from gpstudio.study.findings.context import LISTED, CheckContext, finding, sentence
+from gpstudio.study.findings.context import LISTED, CheckContext, finding
 from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import (
     ClassDiagnostics,
-    Estimate,
     Finding,
     Floats,
     Integers,
@@ -25,33 +23,6 @@ from gpstudio.tables.names import some
 
 BEATEN = 0.05  # how much lower a baseline's loss must be to deserve a warning
 OUTLIER_SDS = 4.5
-FEW_SETTINGS = 12
-_SHOWS_SIGNAL = 8  # held-out rows; fewer may all come out right by luck
-
-
-def no_signal(context: CheckContext) -> Iterator[Finding]:
-    # Either may show a signal: a small test set, or folds of a sample, can miss one.
-    result = context.result
-    metric, chance, negligible, weak = astuple(context.task.skill)
-    scores = [
-        each.intervals.get(metric) or Estimate(*[each.metrics[metric]] * 3)
-        for each in (result.cv.pooled, result.test)
-        if metric in each.metrics and len(each.predictions.rows) >= _SHOWS_SIGNAL
-    ]
-    if not scores or any(s.low > chance and s.value > negligible for s in scores):
-        return
-    if (score := scores[0]).value < weak:
-        facts = {"metric": metric, "value": score.value, "low": score.low, "high": score.high}
-        settings = len(np.unique(context.task.design_points))
-        words = {
-            "metric": message(f"study.metric.{metric}"),
-            "range": sentence("findings.range", facts) if score.low < score.high else "",
-            "chance": chance,
-            "settings": settings,
-        }
-        replicated = settings <= min(FEW_SETTINGS, len(context.task) / 2)
-        case = "few-settings" if replicated else ""
-        yield finding("no-signal", "serious", facts, case=case, words=words)
 
 
 def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
@@ -93,6 +64,8 @@ def miscalibration(context: CheckContext) -> Iterator[Finding]:
     facts = {"observed": coverage.at_level.value, "rows": coverage.rows}
     if coverage.verdict == "narrow":
         case = "uneven" if context.task.unequal_precision else ""
+        if diagnostics.interpolation and diagnostics.interpolation.coverage is coverage:
+            case = "levels"
         yield finding("intervals-too-narrow", "warning", facts, case=case)
     if coverage.verdict == "wide":
         yield finding("intervals-too-wide", "note", facts)

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 import numpy as np
 from scipy.special import bdtrc
 
-from gpstudio.study.findings.context import CheckContext, finding
-from gpstudio.study.result import Finding
+from gpstudio.study.findings.context import CheckContext, finding, sentence
+from gpstudio.study.result import Finding, Severity
+from gpstudio.study.splits import count_seen
 
 SMALL_TEST = 20
 SMALL_FOLD = 6  # distinct settings
@@ -24,6 +25,30 @@ def extrapolation(context: CheckContext) -> Iterator[Finding]:
     unusual = count >= 0.1 * len(flags) and as_many < 1e-4
     case = "expected" if as_many > 0.05 else ""
     yield finding("extrapolation", "warning" if unusual else "note", facts, case=case)
+
+
+def related_rows(context: CheckContext) -> Iterator[Finding]:
+    """Near-copies, or repeats of one sample: kept together, or parted by the split."""
+    related, split = context.grouping.related, context.result.split
+    if related.only_copies:
+        return
+    crossing = count_seen(related.labels, split)
+    facts = {
+        "near_copies": related.near_copies,
+        "columns": list(related.codes),
+        "groups": related.count,
+        "rows": len(context.task),
+        "crossing": crossing,
+    }
+    case = "codes" if related.codes else "near-copies"
+    words = {"related": sentence(f"findings.related-rows.{case}", facts)}
+    if not crossing:
+        yield finding("related-rows", "note", facts, case="together", words=words)
+    else:
+        # Forecasting a known patient's next visit is a fair question.
+        flatters = 10 * crossing >= len(split.test) and split.scheme != "time"
+        severity: Severity = "warning" if flatters else "note"
+        yield finding("related-rows", severity, facts, case="crossing", words=words)
 
 
 def sampled_evaluation(context: CheckContext) -> Iterator[Finding]:

@@ -31,9 +31,10 @@ from gpstudio.study.result.checks import (
     ConfidenceVerdict,
     Coverage,
     CoverageVerdict,
+    Interpolation,
     RegressionDiagnostics,
 )
-from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Source, Split
+from gpstudio.study.result.data import ColumnSummary, Dataset, Description, Question, Source, Split
 from gpstudio.study.result.explained import Effect, Explanations, Permutation, Shap, Sobol, Surface
 from gpstudio.study.result.scores import (
     Baseline,
@@ -75,11 +76,13 @@ __all__ = [
     "Floats",
     "Fold",
     "Integers",
+    "Interpolation",
     "LearningCurve",
     "Metrics",
     "Model",
     "Permutation",
     "Predictions",
+    "Question",
     "RegressionDiagnostics",
     "RegressionPredictions",
     "Sampling",

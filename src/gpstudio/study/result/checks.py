@@ -26,6 +26,15 @@ class Coverage:
 
 
 @dataclass(frozen=True)
+class Interpolation:
+    """On a grid: predictions of whole levels, by models that were fitted without them."""
+
+    columns: tuple[str, ...]  # the inputs whose levels were left out
+    metrics: Metrics
+    coverage: Coverage
+
+
+@dataclass(frozen=True)
 class Band:
     """The mean and 95% observation interval along the only input."""
 
@@ -44,8 +53,11 @@ class RegressionDiagnostics:
     residual_quantiles: Floats  # its y: sorted residuals over their predicted sd; ideally y = x
     test_coverage: Coverage
     cv_coverage: Coverage
-    coverage: Coverage  # the headline: of both together, or of a separate test set that fails
+    coverage: (
+        Coverage  # the headline: of both together; or between levels, or a test set that fails
+    )
     band: Band | None
+    interpolation: Interpolation | None = None
 
 
 @dataclass(frozen=True)

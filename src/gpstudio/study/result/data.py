@@ -10,6 +10,9 @@ from gpstudio.locales import Message
 from gpstudio.options import TaskName
 from gpstudio.study.result.basics import ColumnKind, Floats, Integers
 
+# What the held-out scores are about, worded by "headline.question.<question>".
+Question = Literal["new-rows", "new-inputs", "new-groups", "later", "repeats"]
+
 
 @dataclass(frozen=True)
 class Source:
@@ -45,6 +48,7 @@ class Split:
     test: Integers
     stratified: bool
     description: Message  # one sentence, with the counts
+    question: Question = "new-rows"
 
 
 @dataclass(frozen=True)
