@@ -67,7 +67,7 @@ def test_a_patients_visits_stay_together(clean_table, small_study, options):
     patient = np.arange(120) // 3
     frame = clean_table(120).assign(patient=[f"P{number}" for number in patient])
     if "group" in options:
-        frame["ward"] = (np.arange(120) + 1) // 8  # some patients move
+        frame["ward"] = np.where(frame.index % 24 == 0, 99, patient // 2)  # five patients move
     study = small_study(frame, **options)
     assert sets_that_cross(study, patient) == 0
     assert findings(study)["related-rows"].evidence["columns"] == ["patient"]
@@ -93,7 +93,8 @@ def test_a_design_whose_combinations_differ_is_not_called_signal_free(pots, smal
 def test_repeats_of_known_combinations_can_be_tested(pots, small_study):
     study = small_study(pots, keep_together="none")
     assert study.split.question == "repeats"
-    assert study.test.metrics["r2"] > 0.5
+    assert not {"no-signal", "repeats-only", "too-few-to-say"} & set(findings(study))
+    assert study.test.intervals["r2"].low > 0
 
 
 def test_few_rows_are_too_few_to_say(clean_table, small_study):

@@ -28,6 +28,7 @@ from gpstudio.study.result import (
 from gpstudio.study.task import Task
 
 _SMALLEST_SHARE = 0.1  # of a fold's training rows, at the start of the learning curve
+_CURVE_GROUPS = 20  # with fewer, whole groups are too coarse a step for the curve
 
 
 @dataclass(frozen=True)
@@ -115,8 +116,8 @@ def _curve_points(task: Task) -> list[list[Parts]]:
 def _sample(task: Task, count: int, random: np.random.Generator) -> Integers:
     """About `count` rows in whole groups, so that the curve shows what new samples would add."""
     _, first, groups = np.unique(task.groups, return_index=True, return_inverse=True)
-    wanted = round(count * len(first) / len(task))
-    if len(first) < len(task) and wanted >= splits.MIN_TRAIN_ROWS and not task.options.time:
+    wanted = max(round(count * len(first) / len(task)), splits.MIN_TRAIN_ROWS)
+    if _CURVE_GROUPS <= len(first) < len(task) and not task.options.time:
         rows = np.flatnonzero(np.isin(groups, partition.sample(task.strata[first], wanted, random)))
         if task.can_train(rows):
             return rows
