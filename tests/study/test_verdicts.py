@@ -67,7 +67,7 @@ def test_a_patients_visits_stay_together(clean_table, small_study, options):
     patient = np.arange(120) // 3
     frame = clean_table(120).assign(patient=[f"P{number}" for number in patient])
     if "group" in options:
-        frame["ward"] = np.where(frame.index % 24 == 0, 99, patient // 2)  # five patients move
+        frame["ward"] = np.where(frame.index % 24 == 0, 20, patient // 2)  # five patients move
     study = small_study(frame, **options)
     assert sets_that_cross(study, patient) == 0
     assert findings(study)["related-rows"].evidence["columns"] == ["patient"]
