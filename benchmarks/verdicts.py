@@ -113,6 +113,18 @@ def deaths(random):
     return result.test.metrics["recall"] >= 0.5 or "poor-recall" in codes(result), result
 
 
+def mistyped(random):
+    """One input cell of 150 rows is 1,000 times too large."""
+    frame = clean_table(random, 150)
+    frame[["x0", "x1", "x2"]] += 1
+    row, column = random.integers(150), f"x{random.integers(3)}"
+    frame.loc[row, column] *= 1000
+    result = study(frame)
+    cells = [c for f in result.findings for c in f.evidence.get("cells", ())]
+    named = [(cell["row"], cell["column"]) for cell in cells] == [(row + 1, column)]
+    return named and result.test.metrics["r2"] > 0.95, result
+
+
 CASES = {
     "clean-15": clean(15),
     "clean-30": clean(30),
@@ -127,6 +139,7 @@ CASES = {
     "near-copies": near_copies,
     "patients": patients,
     "grid": grid,
+    "mistyped": mistyped,
     "pots": pots,
     "deaths": deaths,
 }

@@ -1,5 +1,7 @@
 """Each finding fires on a table built to have its fault, and no warning on a clean one."""
 
+from unittest.mock import ANY
+
 import numpy as np
 import pytest
 from sklearn.metrics import r2_score
@@ -153,7 +155,36 @@ def test_correlated_inputs(clean_table, small_study):
 def test_extrapolation(clean_table, small_study):
     study = small_study(clean_table(60), time="a")
     finding = found(study, "extrapolation")
-    assert (finding.severity, finding.evidence) == ("warning", {"count": 12, "rows": 12})
+    assert (finding.severity, finding.evidence) == (
+        "warning",
+        {"count": 12, "rows": 12, "columns": ANY},
+    )
+    assert finding.evidence["columns"][0] == "a"
+
+
+def test_a_new_combination_among_the_test_rows_is_found_and_its_inputs_named(
+    clean_table, small_study
+):
+    frame = clean_table(100).assign(part=["train"] * 88 + ["test"] * 12)
+    frame["c"] = frame["a"] + 0.02 * noise(frame)
+    frame.loc[88:, ["a", "c"]] = np.column_stack([np.linspace(0.7, 0.9, 12), np.full(12, 0.2)])
+    study = small_study(frame, split_column="part")
+    finding = found(study, "extrapolation")
+    assert (finding.severity, set(finding.evidence["columns"][:2])) == ("warning", {"a", "c"})
+    assert (study.test.predictions.distance > 1).all()
+
+
+@pytest.mark.parametrize("side", ["train", "test"])
+def test_a_mistyped_input_is_named_and_costs_nothing(planned, clean_table, small_study, side):
+    frame = clean_table(150)
+    row = int(getattr(planned(frame).split, side)[5])
+    frame.loc[row, "a"] = 1000 * frame.loc[row, "a"]
+    study = small_study(frame)
+    (cell,) = found(study, "mistyped-input").evidence["cells"]
+    assert cell == {"row": row + 1, "column": "a", "value": frame.loc[row, "a"]}
+    assert study.data.frame.loc[row, "a"] == cell["value"]
+    assert study.test.metrics["r2"] > 0.93
+    assert "outliers" not in codes(study)
 
 
 def test_extrapolation_that_chance_explains_says_so(clean_table, small_study):

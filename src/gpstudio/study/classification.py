@@ -76,9 +76,11 @@ class ClassificationTask(Task):
 
     def predict(self, model: Model) -> ClassPredictions:
         probabilities = self.point_predictions(model, self.X)
-        extrapolated = model.preprocessor_.extrapolates(self.X)
+        domain = model.preprocessor_.extrapolation(self.X)
         predicted = probabilities.argmax(axis=1)
-        return ClassPredictions(self.rows, self.y, predicted, probabilities, extrapolated)
+        return ClassPredictions(
+            self.rows, self.y, predicted, probabilities, domain.flags, domain.distance
+        )
 
     def point_predictions(self, model: Model, X: pd.DataFrame) -> Floats:
         probabilities = in_class_order(model.predict_proba(X), model.classes_, self.classes)

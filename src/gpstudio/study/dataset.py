@@ -1,7 +1,7 @@
 """From a table and the options to the rows, inputs and target that a study uses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -10,13 +10,14 @@ import pandas as pd
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.options import StudyOptions, flag
+from gpstudio.preprocessing import MistypedCell, mistyped_cells
 from gpstudio.study.classification import ClassificationTask
 from gpstudio.study.grouping import Grouping, group_rows
 from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import Dataset, Flags, Integers
 from gpstudio.study.roles import ROLES, RoleColumns
 from gpstudio.study.splits import require_both_sides
-from gpstudio.study.target import read_target
+from gpstudio.study.target import Target, read_target
 from gpstudio.study.task import Task
 from gpstudio.tables import Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
@@ -44,6 +45,7 @@ class PreparedData:
     notes: tuple[Message, ...]
     columns: ColumnChoice
     grouping: Grouping
+    mistyped: tuple[MistypedCell, ...]  # blank in `task.X`, as written in `data.frame`
 
 
 def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
@@ -96,6 +98,7 @@ def prepare(
     learned = own if given_test is None else ~given_test
     target = read_target(frame[columns.target], options, learned)
     X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
+    mistyped = _blank_mistyped(X, target, learned)
     others = frame.drop(columns=[columns.target, *columns.roles.values()])
     grouping = group_rows(X, others, roles, learned, options)
     make: Callable[..., Task] = partial(RegressionTask, noise_std=roles.amounts("noise_std"))
@@ -126,8 +129,21 @@ def prepare(
     set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
     notes = tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
     return PreparedData(
-        data, task, given_test, target.notes + grouping.notes + notes, columns, grouping
+        data, task, given_test, target.notes + grouping.notes + notes, columns, grouping, mistyped
     )
+
+
+def _blank_mistyped(X: pd.DataFrame, target: Target, learned: Flags) -> tuple[MistypedCell, ...]:
+    """Blank them before the split, or one may fall among the test rows and decide the score.
+
+    The user's own test rows stay as they are. A slip there shows as an extrapolation.
+    """
+    rows, y = np.flatnonzero(learned), target.y[learned] if target.task == "regression" else None
+    found = mistyped_cells(X if learned.all() else X[learned], y)
+    cells = tuple(replace(cell, row=int(rows[cell.row])) for cell in found)
+    for cell in cells:
+        X[cell.column] = X[cell.column].mask(X.index == cell.row)
+    return cells
 
 
 def _given_test(roles: RoleColumns, from_file: bool) -> Flags | None:

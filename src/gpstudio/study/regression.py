@@ -44,6 +44,7 @@ class RegressionTask(Task):
 
     def predict(self, model: Model) -> RegressionPredictions:
         y, distribution = self.y, model.predict_distribution(self.X)
+        domain = model.preprocessor_.extrapolation(self.X)
         lower, upper = (
             np.column_stack([distribution.quantile(p) for p in 0.5 + side * COVERAGE_LEVELS / 2])
             for side in (-1, 1)
@@ -59,7 +60,8 @@ class RegressionTask(Task):
             distribution.crps(y),
             distribution.log_density(y),
             (lower <= y[:, None]) & (y[:, None] <= upper),
-            model.preprocessor_.extrapolates(self.X),
+            domain.flags,
+            domain.distance,
         )
 
     def point_predictions(self, model: Model, X: pd.DataFrame) -> Floats:

@@ -167,9 +167,7 @@ def _assess(
     )
     return replace(
         result,
-        findings=find(
-            CheckContext(result, task, held_out, plan.prepared.columns, plan.prepared.grouping)
-        ),
+        findings=find(CheckContext(result, task, held_out, plan.prepared)),
     )
 
 

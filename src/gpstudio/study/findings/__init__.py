@@ -17,6 +17,7 @@ _CHECKS = (
     of_validation.related_rows,
     of_model.baseline_as_good,
     of_model.miscalibration,
+    of_data.mistyped_inputs,
     of_data.duplicate_rows,
     of_model.outliers,
     of_validation.extrapolation,

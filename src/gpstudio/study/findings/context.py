@@ -4,8 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from gpstudio.locales import Message
-from gpstudio.study.dataset import ColumnChoice
-from gpstudio.study.grouping import Grouping
+from gpstudio.study.dataset import PreparedData
 from gpstudio.study.result import Finding, Predictions, Severity, StudyResult
 from gpstudio.study.task import Task
 
@@ -17,8 +16,7 @@ class CheckContext:
     result: StudyResult  # complete but for its findings
     task: Task
     held_out: Predictions  # the test rows and the out-of-fold ones, each once
-    columns: ColumnChoice
-    grouping: Grouping
+    prepared: PreparedData
 
 
 def finding(

@@ -9,6 +9,7 @@ from gpstudio.study.description import correlations
 from gpstudio.study.findings.context import LISTED, CheckContext, finding, sentence
 from gpstudio.study.result import Finding, Severity
 from gpstudio.study.task import Task
+from gpstudio.tables.cells import as_text
 from gpstudio.tables.names import some
 from gpstudio.tables.table import kind_of
 
@@ -20,7 +21,7 @@ _LEAK_ROWS = 5000
 
 def target_leak(context: CheckContext) -> Iterator[Finding]:
     task, train = context.task, context.result.split.train
-    for warning in context.columns.warnings:
+    for warning in context.prepared.columns.warnings:
         yield finding("target-leak", "serious", {}, case="sum", words={"warning": warning})
     if task.X.shape[1] < 2:
         return
@@ -28,7 +29,7 @@ def target_leak(context: CheckContext) -> Iterator[Finding]:
     distinct = train[np.unique(task.design_points[train], return_index=True)[1]]
     rows = task.take(task.random("leak").permutation(distinct)[:_LEAK_ROWS])
     # A trend follows the time closely, but the time is always known beforehand.
-    suspects = rows.X.columns.difference([context.columns.roles.get("time")], sort=False)
+    suspects = rows.X.columns.difference([context.prepared.columns.roles.get("time")], sort=False)
     shares = {name: _explained_alone(rows.X[name], rows) for name in suspects}
     if columns := [name for name, share in shares.items() if share >= LEAK]:
         facts = {"columns": columns, "share": min(shares[name] for name in columns)}
@@ -45,6 +46,18 @@ def _explained_alone(values: pd.Series, rows: Task) -> float:
         return 0.0
     x = values.to_numpy(float)[order] if kind_of(values) == "number" else None
     return rows.explained_by_order(order, x)
+
+
+def mistyped_inputs(context: CheckContext) -> Iterator[Finding]:
+    source_rows = context.result.data.source_rows
+    cells = [
+        {"row": int(source_rows[cell.row]), "column": cell.column, "value": cell.value}
+        for cell in context.prepared.mistyped
+    ]
+    if cells:
+        shown = (c | {"value": as_text(c["value"])} for c in cells)
+        words = {"cells": some((sentence("findings.cell", cell) for cell in shown), LISTED)}
+        yield finding("mistyped-input", "warning", {"cells": cells[:100]}, words=words)
 
 
 def duplicate_rows(context: CheckContext) -> Iterator[Finding]:
@@ -105,5 +118,5 @@ def id_column(context: CheckContext) -> Iterator[Finding]:
     labels = (name for name, values in X.items() if kind_of(values) == "category")
     if used := [name for name in labels if X[name].nunique() > 0.9 * len(X)]:
         yield finding("id-column", "warning", {"columns": used}, case="used")
-    elif identifiers := context.columns.identifiers:
+    elif identifiers := context.prepared.columns.identifiers:
         yield finding("id-column", "note", {"columns": list(identifiers)}, case="left-out")

@@ -52,7 +52,7 @@ def signal(context: CheckContext) -> Iterator[Finding]:
     )
     low = score.high < skill.weak or score.value < (skill.chance + skill.weak) / 2
     absent = low and rows * task.balance >= _rows_needed(task)
-    related = context.grouping.related
+    related = context.prepared.grouping.related
     repeats = _repeats(task, related.labels) if result.split.question == "new-inputs" else None
     if repeats is not None and related.only_copies and (not absent or _is_factorial(task)):
         yield finding("repeats-only", "note", facts | repeats, words={"skill": said})

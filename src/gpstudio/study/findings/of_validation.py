@@ -1,35 +1,44 @@
 """Limits of the split and the folds, which a reader of the metrics should know."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
 from scipy.special import bdtrc
 
-from gpstudio.study.findings.context import CheckContext, finding, sentence
+from gpstudio.study.findings.context import LISTED, CheckContext, finding, sentence
 from gpstudio.study.result import Finding, Severity
 from gpstudio.study.splits import count_seen
+from gpstudio.tables.names import some
 
+_NEW_COMBINATIONS = 0.02  # the share of ordinary rows that the joint distance flags
 SMALL_TEST = 20
 SMALL_FOLD = 6  # distinct settings
 
 
 def extrapolation(context: CheckContext) -> Iterator[Finding]:
-    result = context.result
+    result, task, split = context.result, context.task, context.result.split
     flags = result.test.predictions.extrapolated
     if not (count := int(flags.sum())):
         return
     # In a random split, a row is the largest or smallest of each column now and then.
-    by_chance = 1 - (1 - 2 / (len(result.split.train) + 1)) ** len(result.data.features)
-    as_many = bdtrc(count - 1, len(flags), by_chance)
-    facts = {"count": count, "rows": len(flags)}
+    in_range = (1 - 2 / (task.count_groups(split.train) + 1)) ** len(result.data.features)
+    by_chance = 1 - in_range * (1 - _NEW_COMBINATIONS)
+    groups = task.count_groups(split.test)
+    as_many = bdtrc(math.ceil(count * groups / len(flags)) - 1, groups, by_chance)
+    found = result.model.preprocessor_.extrapolation(task.X.take(split.test[flags]))
+    often = found.at_fault.sum(axis=0)
+    columns = [found.names[j] for j in np.argsort(-often, kind="stable") if often[j]]
+    facts = {"count": count, "rows": len(flags), "columns": columns[:100]}
+    words = {"columns": some(columns, LISTED)}
     unusual = count >= 0.1 * len(flags) and as_many < 1e-4
     case = "expected" if as_many > 0.05 else ""
-    yield finding("extrapolation", "warning" if unusual else "note", facts, case=case)
+    yield finding("extrapolation", "warning" if unusual else "note", facts, case=case, words=words)
 
 
 def related_rows(context: CheckContext) -> Iterator[Finding]:
     """Near-copies, or repeats of one sample: kept together, or parted by the split."""
-    related, split = context.grouping.related, context.result.split
+    related, split = context.prepared.grouping.related, context.result.split
     if related.only_copies:
         return
     crossing = count_seen(related.labels, split)

@@ -23,6 +23,7 @@ class RegressionPredictions:
     log_density: Floats
     covered: Flags  # (n, levels) inside the central interval at each of `Coverage.levels`
     extrapolated: Flags
+    distance: Floats | None = None  # from the training rows; above 1 is outside their domain
 
     @property
     def points(self) -> Floats:
@@ -36,6 +37,7 @@ class ClassPredictions:
     predicted: Integers
     probabilities: Floats  # (n, classes)
     extrapolated: Flags
+    distance: Floats | None = None  # from the training rows; above 1 is outside their domain
 
     @property
     def points(self) -> Floats:
@@ -48,9 +50,9 @@ _P = TypeVar("_P", bound=Predictions)
 
 def pool(parts: Sequence[_P], order: Integers | slice = slice(None)) -> _P:
     """Join the predictions of several folds."""
-    names = [field.name for field in fields(parts[0])]
-    joined = (np.concatenate([getattr(part, name) for part in parts])[order] for name in names)
-    return type(parts[0])(*joined)
+    names = [field.name for field in fields(parts[0]) if getattr(parts[0], field.name) is not None]
+    joined = {n: np.concatenate([getattr(part, n) for part in parts])[order] for n in names}
+    return type(parts[0])(**joined)
 
 
 @dataclass(frozen=True)
