@@ -1,4 +1,5 @@
 import numpy as np
+import openpyxl
 import pandas as pd
 import pytest
 
@@ -50,6 +51,26 @@ def test_a_classifier_writes_labels_and_probabilities(clean_table, small_study, 
     assert written["Predicted y"].tolist() == model.predict(written).tolist()
     probabilities = written[["P(low)", "P(mid)", "P(top)"]].to_numpy()
     assert probabilities == pytest.approx(model.predict_proba(written))
+
+
+def test_the_files_own_cells_come_back_as_written(files, tmp_path):
+    lines = ["code,serial,a,b,c,lot", "1.10,007,0.50,-200,-0.5,007", "1.1,,5e-1,NA,0.25,A"]
+    files[1].write_text("\n".join([*lines, ""]))
+    written = predict_file(*files).read_text("utf-8-sig").splitlines()
+    assert [",".join(line.split(",")[:6]) for line in written] == lines
+    sheet = openpyxl.load_workbook(predict_file(*files, out=tmp_path / "out.xlsx")).active
+    assert [cell.value for cell in sheet[2][:6]] == ["1.10", "007", 0.5, -200, -0.5, "007"]
+
+
+def test_the_saved_model_remembers_units(clean_table, small_study, files):
+    frame = clean_table(20)
+    model = small_study(frame.assign(a=frame["a"].map("{:.4f} g".format))).model
+    save_model(model, files[0])
+    files[1].write_text("a,b,c\n200 mg,.5,.5\n0.2 g,.5,.5\n")
+    written = pd.read_csv(predict_file(*files, lang="en"))
+    expected = model.predict(pd.DataFrame({"a": [0.2], "b": 0.5, "c": 0.5}))[0]
+    assert written["Predicted y"].tolist() == pytest.approx([expected] * 2)
+    assert written["a"].tolist() == ["200 mg", "0.2 g"]
 
 
 def test_no_file_or_column_is_replaced_unasked(files):

@@ -1,5 +1,6 @@
 """Formats, encodings, broken files and limits."""
 
+import csv
 import struct
 import zipfile
 
@@ -8,7 +9,7 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from gpstudio.tables import read_table, size_limits, text_file, write_csv
+from gpstudio.tables import read_table, sheet_names, size_limits, text_file, write_csv
 
 LONG = 1_000  # more rows than the reader looks at to find the layout
 
@@ -28,6 +29,8 @@ def test_chinese_in_any_encoding(read_text, encoding):
 
 def test_other_encodings(read_text, stop):
     assert list(read_text("Größe,Länge|1,2|", saved_as="cp1252").frame) == ["Größe", "Länge"]
+    names = "Q,H,铜,锌,铅,镁,pH,状态,硬度"
+    assert list(read_text(f"{names}|1,2,3,4,5,6,7,a,9|", saved_as="gbk").frame) == names.split(",")
     assert list(read_text(long_file(header="±,①②,㎡№")).frame) == ["±", "①②", "㎡№"]
     assert list(read_text("вес,y|1,2|", saved_as="cp1251", encoding="cp1251").frame) == ["вес", "y"]
     stop("file.encoding", read_text, "é,y|1,2|", saved_as="cp1252", encoding="utf-8")
@@ -49,25 +52,63 @@ def test_separators_and_line_ends(read_text, text, name):
     assert read_text(text, name=name).frame.to_dict("list") == {"x": [1.5, 3], "y": [2, 4]}
 
 
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [["a, b", "c; d", "y"], ["1,5", "2,5", "3,5"], ["4,5", "5,5", "6,5"]],
+        [
+            ["when", "who", "y"],
+            ["2024-01-05 10:00", "Li Wei", "1"],
+            ["2024-01-06 11:00", "Ma", "2"],
+        ],
+        [["tags", "y"], ["a;b;c", "1"], ["d;e;f", "2"], ["g;h;i", "3"]],
+        [["size (mm, dry)", "y"], ["1,5", "2"], ["2,5", "3"], ["3,25", "4"]],
+    ],
+)
+def test_other_separators_within_cells_do_not_mislead(tmp_path, rows, sep):
+    with (tmp_path / "a.txt").open("w", newline="") as stream:
+        csv.writer(stream, delimiter=sep).writerows(rows)
+    table = read_table(tmp_path / "a.txt")
+    assert (table.sep, list(table.frame)) == (sep, rows[0])
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("水位", "gb18030"), ("Größe", "cp1252")])
+def test_bytes_that_fit_two_encodings_offer_both(read_text, name, encoding):
+    text = long_file(header=f"{name},y,g")
+    found = read_text(text, saved_as=encoding)
+    assert found.encodings[found.encoding] in found.frame
+    assert found.encodings[encoding] == name
+    chosen = read_text(text, saved_as=encoding, encoding=encoding)
+    assert (name in chosen.frame, chosen.encodings) == (True, found.encodings)
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"), [("温度", "utf-8"), ("µ", "utf-8-sig"), ("x", "gbk")]
+)
+def test_a_certain_encoding_offers_no_choice(read_text, name, encoding):
+    assert read_text(f"{name},y|1,2|", saved_as=encoding).encodings == {}
+
+
 def test_the_separator_can_be_given(read_text, stop):
     assert list(read_text("a,b\tc|1,5\t2|", sep="tab").frame) == ["a,b", "c"]
     stop("option.sep", read_text, "a,b|1,2|", sep="::")
 
 
 def test_rows_far_down_are_read_as_carefully_as_the_first(read_text, stop):
-    assert "B900" in stop("problem.stray", read_text, long_file(row900="1,<0.01,a"))
+    assert "B900" in stop("problem.stray", read_text, long_file(row900="1,ND,a"))
     assert "Row 900" in stop("file.extra-fields", read_text, long_file(row900="1,1,200,a"))
     assert "A900" in stop(
         "problem.decimal", read_text, long_file("{0};{0}", "x;y", row900="1.200;2")
     )
-    table = read_text(long_file(row5="3,NA,a", row900='"1,200",-,b') + "Total,5,|Note: a, b, c, d|")
+    table = read_text(long_file(row5="3,NA,a", row900='"1,200",-,b') + "Total,,|Note: a, b, c, d|")
     assert table.frame.shape == (LONG, 3)
     assert (table.frame["x"][898], table.frame["y"].isna().sum()) == (1200, 2)
 
 
 def test_the_shortcuts_for_long_files_change_nothing(read_text, monkeypatch):
     changed = {"row5": "3,NA, a", "row700": "", "row800": "7,?,NA", "row900": '8,1," "'}
-    text = long_file(**changed) + "Total,5,|"
+    text = long_file(**changed) + "Total,,|"
     careful = read_text(text)
     monkeypatch.setattr(text_file, "LONG_BYTES", 0)
     quick = read_text(text)
@@ -170,11 +211,16 @@ def test_a_file_that_is_no_table_gets_one_message(tmp_path, stop, name, content,
 
 def test_absent_blank_and_truncated_workbooks(tmp_path, stop):
     stop("file.absent", read_table, tmp_path / "a.xlsx")
-    stop("file.unreadable", read_table, tmp_path)
+    stop("file.folder", read_table, tmp_path)
     path = workbook(tmp_path / "a.xlsx")
     stop("file.empty", read_table, path)
+    assert "Sheet1" in stop("file.empty-sheet", read_table, path, sheet=1)
+    assert sheet_names(path) == ("Sheet1",)
     path.write_bytes(path.read_bytes()[:2_000])
     stop("file.damaged", read_table, path)
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        archive.writestr("a.csv", "x,y\n1,2\n")
+    stop("file.zip", read_table, tmp_path / "a.zip")
 
 
 def test_limits(tmp_path, read_text, stop, monkeypatch):
@@ -200,8 +246,8 @@ def test_written_text_is_never_a_formula_and_reads_back(tmp_path):
 @pytest.mark.parametrize(
     ("name", "encoding"),
     [
-        *[(name, "cp1252") for name in ["T (°C)", "µm", "Höhe", "Größe", "año", "Preis €"]],
-        *[(name, "gbk") for name in ["T(℃)", "钼", "d(μm)", "Cu含量"]],
+        *[(name, "cp1252") for name in ["T (°C)", "µm", "Höhe", "año", "Preis €"]],
+        *[(name, "gbk") for name in ["T(℃)", "钼", "d(μm)", "Cu含量", "硬度"]],
         *[(name, "utf-8") for name in ["μm", "°C", "温度"]],
     ],
 )

@@ -28,6 +28,11 @@ def choose(columns, target="y", **options):
         ("name", [f"S{n}" for n in range(N)], "identifier"),
         ("story", [f"the run went well, {n} times" for n in range(N)], "free-text"),
         ("备注", ["redo", "late", "redo", *[None] * (N - 3)], "free-text"),
+        ("流水号", 20240105000000 + RANDOM.permutation(N) * 7, "identifier"),
+        ("ticket", 20240105000000 + RANDOM.permutation(N) * 7, "identifier"),
+        ("住院号", 501200 + RANDOM.permutation(N) * 3, "identifier"),
+        ("set", ["train"] * 30 + ["Test"] * 10, "split"),
+        ("数据集", ["训练集", "训练集", "验证集", "测试集"] * 10, "split"),
         ("lab", ["A"] * N, "constant"),
         ("blank", [None] * N, "constant"),
     ],
@@ -49,6 +54,10 @@ def test_left_out_and_reported(name, values, reason):
         ("NO", RANDOM.permutation(500)[:N]),
         ("ID", np.tile([10, 12, 16, 20], N // 4)),
         ("refractive index", Z),
+        ("信号", RANDOM.permutation(500)[:N]),
+        ("型号", np.tile([304, 316], N // 2)),
+        ("doping", (10 + RANDOM.permutation(90)[:N]) * 10**13),
+        ("mode", ["train", "bus"] * (N // 2)),
         ("acid", RANDOM.permutation(N)),
         ("recipe", [f"200 mg of catalyst number {n % 8}" for n in range(N)]),
     ],
@@ -67,7 +76,7 @@ def test_the_user_overrides(stop):
 
 
 def test_an_unreadable_column_stops_only_if_it_is_used(stop):
-    columns = {"z": ["<0.01", *Z[1:]]}
+    columns = {"z": ["ND", *Z[1:]]}
     stop("problem.stray", choose, columns)
     stop("problem.stray", choose, {"y": columns["z"]}, features=["x"])
     assert choose(columns, exclude=["z"]).names == ("x",)
@@ -106,6 +115,18 @@ def test_shares_of_a_whole_stop_unless_they_are_asked_for(stop):
     assert choose(shares, exclude=["a", "b"]).warnings == ()
     (warning,) = choose(shares, features=["a", "b"]).warnings
     assert warning.values["columns"] == ["a", "b"]
+
+
+def test_a_blood_pressure_is_two_inputs():
+    high, low = RANDOM.integers(100, 190, N), RANDOM.integers(60, 100, N)
+    columns = {"BP": [f"{a}/{b}" for a, b in zip(high, low, strict=True)]}
+    frame = table_from_frame(pd.DataFrame(columns)).frame
+    assert (frame["BP_1"].tolist(), frame["BP_2"].tolist()) == (high.tolist(), low.tolist())
+    assert choose(columns).names == ("x", "BP_1", "BP_2")
+    assert choose(columns, features=["BP"]).names == ("BP_1", "BP_2")
+    assert choose(columns, exclude=["BP"]).names == ("x",)
+    assert choose({"ratio": ["70/30", "50/50"] * (N // 2)}).names == ("x", "ratio")
+    assert choose({"case no": columns["BP"]}).names == ("x",)
 
 
 def test_find_column(stop):

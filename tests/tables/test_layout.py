@@ -1,6 +1,10 @@
 """The table is found on its sheet, and no row or column of data is lost."""
 
+import random
+
 import pytest
+
+from gpstudio.tables import ColumnType
 
 ROWS = "20,1.5,7.25|30,2.5,8.5|45,2,9.75|50,4.5,9|65,3.5,12.5|"
 CLEAN = {
@@ -40,6 +44,8 @@ def test_a_clean_file_has_no_notes(read_text):
         ("t,p,y|°C,MPa,%|", "", "units-row"),
         ("t,p,y|(furlongs),-,[mg/L]|", "", "units-row"),
         ("t,p,y|K,1,kg/m³|", "", "units-row"),
+        ("t,p,y|K,0,g|", "", "units-row"),
+        ("t,p,y|温度,0,产率|", "", "stacked"),
         ("t,p,y|-,-,-|", "", "units-row"),
         ("Inputs,,Result|t,p,y|K,bar,g|", "", "stacked"),
         ("Inputs,Inputs,Result|t,p,y|", "", "stacked"),
@@ -69,9 +75,35 @@ def test_details_as_wide_as_the_table(read_text, above):
     assert cells(read_text(above + NAMED)) == cells(read_text(NAMED))
 
 
-@pytest.mark.parametrize("row", ["Total,20", "合计,21", "Mean,4", "Mean,4|SD,2.9", "Total:,21.5"])
+@pytest.mark.parametrize("row", ["Total,20", "合计,", "Mean,4", "Mean,4|SD,2.9", "Total:,20.1"])
 def test_summary_rows_under_labels(read_text, row):
     assert cells(read_text(NAMED + row)) == cells(read_text(NAMED))
+
+
+@pytest.mark.parametrize("row", ["合计,23", "Total:,26.5"])
+def test_a_total_that_does_not_add_up_is_a_question(read_text, stop, row):
+    assert "7" in stop("file.summary-row", read_text, NAMED + row)
+    assert len(read_text(NAMED + row, summary_rows="skip").frame) == 5
+    assert len(read_text(NAMED + row, summary_rows="keep").frame) == 6
+
+
+def test_an_option_keeps_a_row_that_adds_up(read_text):
+    assert cells(read_text(NAMED + "Total,20", summary_rows="keep"))["y"][-1] == 20
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_total_and_subtotal_can_be_labels(read_text, seed):
+    rng = random.Random(seed)
+    labels = ["partial", "subtotal", "total"] * rng.choice([1, 2, 15])
+    rng.choice([rng.shuffle, list.sort, len])(labels)
+    rows = [f"{label},{rng.randint(35, 80)},{rng.uniform(5, 60):.1f}|" for label in labels]
+    assert cells(read_text("resection,age,y|" + "".join(rows)))["resection"] == labels
+
+
+def test_several_statistics_under_each_group(read_text):
+    a, b = "A,2.1,18|A,3.3,21.5|A,4.2,22|", "B,6.4,31|B,7.2,35.5|B,8.9,38.5|"
+    text = f"g,x,y|{a}Mean,3.2,20.5|SD,1.05,2.18|{b}Mean,7.5,35|SD,1.28,3.77|"
+    assert cells(read_text(text)) == cells(read_text(f"g,x,y|{a}{b}"))
 
 
 def test_subtotals_between_groups(read_text):
@@ -158,11 +190,16 @@ def test_header_row_overrides(read_text, stop):
         ("x,x,x (2)", ["x", "x (3)", "x (2)"]),
         (",p,y", ["column_1", "p", "y"]),
         ("T,T,y|°C,K,g", ["T (°C)", "T (K)", "y"]),
+        ("t,Yield,|K,1,2", ["t", "Yield (1)", "Yield (2)"]),
+        ("t,Yield,Yield|,1,2", ["t", "Yield (1)", "Yield (2)"]),
+        ("t,a,b|K,1,2", ["t", "a", "b"]),
+        ("Inputs,0,0|t,p,y", ["t", "p", "y"]),
         ("Before,,After|mean,sd,mean", ["Before mean", "sd", "After mean"]),
     ],
 )
 def test_names_are_tidy_and_unique(read_text, header, names):
-    assert list(read_text(f"{header}|{ROWS}").frame) == names
+    frame = read_text(f"{header}|{ROWS}").frame
+    assert (list(frame), len(frame)) == (names, 5)
 
 
 def test_a_legend_is_dropped_but_columns_after_a_spacer_are_not(read_sheets):
@@ -186,11 +223,12 @@ def test_merged_cells(read_sheets):
     assert "merged" in noted(table)
 
 
-def test_groups_named_on_their_first_row(read_text):
-    table = read_text("group,x,y|A,1,2|,2,3|,3,5|B,1,4|,2,6|")
-    new = read_text("group,x|A,1|,2|B,1|,2|", kinds={"group": "category", "x": "number"})
-    assert cells(new)["group"] == list("AABB")
-    assert cells(table)["group"] == list("AAABB")
+def test_a_sparse_column_is_filled_down_only_on_request(read_text, stop):
+    text = "defect,x,y|crack,1,2|,2,3|,3,5|pore,1,4|,2,6|"
+    assert '--fill-down "defect"' in stop("problem.fill-down", read_text, text)
+    assert cells(read_text(text, fill_down="none"))["defect"] == ["crack", None, None, "pore", None]
+    assert cells(read_text(text, fill_down="Defect"))["defect"] == ["crack"] * 3 + ["pore"] * 2
+    stop("column.misspelt", read_text, text, fill_down="defct")
 
 
 @pytest.mark.parametrize(
@@ -219,7 +257,7 @@ GLOSSARY = [["name", "meaning"], ["x", "the dose"], ["y", "the response"], ["z",
         ({"other": OTHER, "data": DATA}, {"target": "Y"}),
         ({"other": OTHER, "data": DATA}, {"sheet": "DATA"}),
         ({"other": OTHER, "data": DATA}, {"sheet": "2"}),
-        ({"other": OTHER, "data": DATA}, {"kinds": {"x": "number"}}),
+        ({"other": OTHER, "data": DATA}, {"like": {"x": ColumnType("number")}}),
         ({"old": DATA, "data": DATA}, {"target": "y", "hide": ["old"]}),
         ({"data": DATA, "suggested": [["x", "y"], *OTHER[1:]]}, {"target": "y"}),
         ({"data": DATA, "suggested": [["x", "y"], *OTHER[1:]]}, {}),
@@ -302,7 +340,9 @@ def test_the_range_analysis_under_an_orthogonal_design_is_skipped(read_text):
 
 
 def test_numbers_written_once_for_a_group_are_filled_down_with_it(read_text):
-    table = read_text("g,t,p,q,x,y|A,300,1,7,1,2|,,,,2,3|,,,,3,5|B,400,2,8,1,4|,,,,2,6|")
+    table = read_text(
+        "g,t,p,q,x,y|A,300,1,7,1,2|,,,,2,3|,,,,3,5|B,400,2,8,1,4|,,,,2,6|", fill_down="g,t,p,q"
+    )
     assert (cells(table)["t"], cells(table)["q"]) == ([300] * 3 + [400] * 2, [7] * 3 + [8] * 2)
 
 

@@ -80,7 +80,7 @@ def as_saved(rng, columns, kinds, comma, workbook):
     if rng.random() < 0.3:
         body.insert(0, [{"label": "", "date": ""}.get(kind, "mg/L") for kind in kinds.values()])
     if rng.random() < 0.3:
-        body.append(["合计", *[""] * (width - 2), 12345])
+        body.append(["合计", *[""] * (width - 2), round(sum(columns["y"]), 2) if workbook else ""])
     if rng.random() < 0.3:
         body += [[], ["Note: measured twice"]]
     above = rng.choice([[], [["Table 1"]], [["试验结果"], []], [[], ["Operator:", "Li"], []]])
@@ -121,6 +121,10 @@ def test_a_random_table_reads_back_equal(tmp_path, seed):
     rows = as_saved(rng, columns, kinds, comma=rng.random() < 0.4, workbook=workbook)
     (write_workbook if workbook else write_text)(rng, path, rows)
 
-    frame = read_table(path, target=rng.choice([None, "Y"])).frame
+    target = rng.choice([None, "Y"])
+    # Full-width digits alone, in GB18030, are also valid cp1252: the reader offers the choice.
+    table = read_table(path, strict=False)
+    garbled = table.encoding == "cp1252" and "gb18030" in table.encodings
+    frame = read_table(path, target=target, encoding="gb18030" if garbled else None).frame
 
     assert frame.astype(object).replace({np.nan: None}).to_dict("list") == columns

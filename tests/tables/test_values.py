@@ -37,6 +37,9 @@ def values(table, name="v"):
         (["１２．５", "－３", "−4"], [12.5, -3, -4]),
         (["(3.5)", "2", "4-"], [-3.5, 2, -4]),
         (["12 mm", "13.5mm"], [12, 13.5]),
+        (["10^3", "10²"], [1000, 100]),
+        (["11w+6", "13w", "16W+1", "12W", "20周+3"], [11 + 6 / 7, 13, 16 + 1 / 7, 12, 20 + 3 / 7]),
+        (["1h30min", "2 h"], [1.5, 2]),
         (["007", "12", "1.5"], [7, 12, 1.5]),
         (["18.00.00", "19.30.00"], [18, 19.5]),
         (["9:15 PM", "12:30 AM"], [21.25, 0.5]),
@@ -69,7 +72,7 @@ def test_the_mark_is_decided_for_the_whole_file(read_text, stop):
     assert values(read_text('v,w|1.5,2|"2,5",3|', decimal=".")) == [1.5, 2.5]
 
 
-@pytest.mark.parametrize("stray", ["<0.01", "35±2", "ND", "未检出", "1.2.3", "10²", "inf"])
+@pytest.mark.parametrize("stray", ["35±2", "ND", "未检出", "1.2.3", "7²", "inf"])
 def test_a_stray_cell_stops_with_its_address(read_column, stop, stray):
     cells = [*MEASURED[:5], stray, *MEASURED[5:]]
     assert "B7" in stop("problem.stray", read_column, cells)
@@ -82,7 +85,6 @@ def test_a_stray_cell_stops_with_its_address(read_column, stop, stray):
     "cells",
     [
         ["ND"] * 40 + MEASURED[:6],
-        ["<0.01"] * 9 + ["0.5", "0.7"],
         [f"{value}±2" for value in MEASURED],
         ["1", "2", "3"] * 9 + ["2?"],
         [f"{value}ab" for value in MEASURED] * 3,
@@ -118,6 +120,8 @@ def test_the_unit_of_the_header_may_be_repeated(read_column):
         ["0", "1", "2", "3+"],
         ["<0", "0<=X<200", ">=200"],
         ["<5", ">5"],
+        ["<18", "18-65", ">65"],
+        [f"1.{lot}" for lot in range(1, 13)],
         ["10-19", "20-29", "30-39"],
         ["1-1", "1-2", "2-1"],
         ["1:10", "1:20", "1:50"],
@@ -179,6 +183,30 @@ def test_dates_as_other_locales_save_them(read_column, text, moment):
 @pytest.mark.parametrize("quarter", ["2020Q3", "2020-Q3", "Q3 2020", "2020年第3季度"])
 def test_a_quarter_is_its_first_day(read_column, quarter):
     assert values(read_column([quarter])) == [dt.datetime(2020, 7, 1)]
+
+
+MONTHS = [dt.datetime(year, month, 1) for year in (2023, 2024) for month in range(1, 13)]
+
+
+@pytest.mark.parametrize("pattern", ["{0.year}.{0.month}", "{0:%Y.%m}"])
+def test_october_is_not_january(read_column, read_sheets, pattern):
+    cells = [pattern.format(month) for month in MONTHS]
+    assert values(read_column(cells[::-5] + cells)) == MONTHS[::-5] + MONTHS
+    # As numbers, and in text saved from them, October has lost its zero.
+    assert values(read_sheets([["v", "y"], *[[float(cell), 1] for cell in cells]])) == MONTHS
+    assert values(read_column([float(cell) for cell in cells for _ in "ab"]))[::2] == MONTHS
+
+
+def test_months_out_of_order_that_lost_a_zero_stop(read_column, stop):
+    cells = ["2023.5", "2023.11", "2023.2", "2023.1", "2023.7", "2023.12"]
+    assert "B5" in stop("problem.october", read_column, cells)
+    assert values(read_column(cells, date_order="ymd"))[3] == dt.datetime(2023, 1, 1)
+
+
+@pytest.mark.parametrize("step", [0.1, 0.01, 1 / 12])
+def test_decimal_years_stay_numbers(read_column, step):
+    years = [round(1997.1 + step * k, 2) for k in range(30)]
+    assert values(read_column(years, name="time"), "time") == years
 
 
 def test_an_ambiguous_date_stops_unless_the_file_or_the_user_settles_it(
@@ -251,36 +279,6 @@ def test_a_second_code_stops_too(read_column, stop):
 )
 def test_real_extremes_are_no_codes(read_column, cells):
     assert values(read_column(cells)) == [float(cell) for cell in cells]
-
-
-KINDS = {"Size (mm)": "number", "batch": "category", "ok": "category", "day": "date"}
-LABELS = {"batch": ("001", "002", "-"), "ok": ("yes", "no")}
-
-
-def test_a_model_imposes_its_names_types_and_labels(read_sheets):
-    header = ["id", "OK", "size（mm）", "batch", "day", "remark"]
-    rows = [["007", "YES", "12", 1, 45354, "<0.01"], ["008", "no", None, "-", None, -999]]
-    table = read_sheets([header, *rows], kinds=KINDS, labels=LABELS)
-    assert {name: values(table, name) for name in table.frame} == {
-        "id": ["007", "008"],
-        "ok": ["yes", "no"],
-        "Size (mm)": [12, None],
-        "batch": ["001", "-"],
-        "day": [dt.datetime(2024, 3, 3), None],
-        "remark": ["<0.01", "-999"],
-    }
-
-
-def test_a_new_file_of_one_row_is_never_guessed_at(read_text, stop):
-    def read(row, **options):
-        return read_text(f"Size (mm);batch;ok;day|{row}|", kinds=KINDS, labels=LABELS, **options)
-
-    stop("problem.decimal", read, "1,200;001;yes;2024-02-01")
-    stop("problem.date-order", read, "12;001;yes;01/02/2024")
-    stop("problem.stray", read, "big;001;yes;2024-02-01")
-    assert values(read("12;003;yes;"), "batch") == ["003"]
-    assert values(read("-200;2;yes;", missing=["-200"]), "Size (mm)") == [None]
-    assert "batch, day" in stop("column.needed", read_text, "size (mm),ok|1,no|", kinds=KINDS)
 
 
 def test_a_frame_is_typed_like_a_file_and_left_untouched(stop):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
@@ -11,23 +12,52 @@ import pandas as pd
 from gpstudio.atomic_write import check_writable
 from gpstudio.errors import GPStudioError
 from gpstudio.options import LAYOUT_FIELDS, ReadOptions
-from gpstudio.tables import Table, read_table, table_from_frame
-from gpstudio.tables.names import COMMAS, listed, matching
+from gpstudio.preprocessing import as_pandas
+from gpstudio.tables import Schema, Table, read_table, table_from_frame
+from gpstudio.tables.names import COMMAS, split_names
 
 Data: TypeAlias = str | os.PathLike[str] | pd.DataFrame
 Settings = TypeVar("Settings", bound=ReadOptions)
 
+_FILES_ONLY = (*LAYOUT_FIELDS, "fill_down", "summary_rows", "unmeasured")
+
 
 def read_data(data: Data, options: ReadOptions, **hints: Any) -> Table:
-    """A column that cannot be read safely stops the work only if it is used."""
+    """Read a file or a DataFrame. A column that is unsafe to read stops only the work that uses it.
+
+    `hints` are further keywords of `read_table`.
+    """
     arguments: dict[str, Any] = options.for_reader() | hints | {"strict": False}
     if isinstance(data, str | os.PathLike):
         return read_table(data, **arguments)
-    if not isinstance(data, pd.DataFrame):
+    if not isinstance(frame := as_pandas(data), pd.DataFrame):
         raise GPStudioError("study.not-a-table", kind=type(data).__name__)
-    return table_from_frame(
-        data, **{name: v for name, v in arguments.items() if name not in (*LAYOUT_FIELDS, "target")}
-    )
+    return table_from_frame(frame, **{n: v for n, v in arguments.items() if n not in _FILES_ONLY})
+
+
+def read_like(
+    data: Data,
+    schema: Schema,
+    options: ReadOptions,
+    *,
+    optional: Schema | None = None,
+    **hints: Any,
+) -> Table:
+    """Read a second table with the types, labels and units of the first.
+
+    The `optional` columns may be absent. `options` are those given for the first file: its sheet
+    says nothing about this one, and its other layout is dropped if it does not fit.
+    """
+    like = {name: replace(each, required=False) for name, each in (optional or {}).items()}
+    like |= schema
+    try:
+        table = read_data(data, options, **{"sheet": None, **hints}, like=like)
+    except GPStudioError:
+        if not options.for_reader().keys() & set(LAYOUT_FIELDS):
+            raise
+        table = read_data(data, options, **dict.fromkeys(LAYOUT_FIELDS) | hints, like=like)
+    table.require(like)
+    return table
 
 
 def without_commas(data: Data, options: Settings, fields: Iterable[str]) -> Settings:
@@ -35,19 +65,8 @@ def without_commas(data: Data, options: Settings, fields: Iterable[str]) -> Sett
     lists = {field: getattr(options, field) for field in fields}
     if not any(COMMAS.search(name) for names in lists.values() for name in names):
         return options
-    targets = listed(dict(options)["target"])
-    guesses = [*targets, *(part for name in targets for part in COMMAS.split(name))]
-    columns = read_data(data, options, target=guesses).frame.columns
-
-    def meant(name: str) -> list[str]:
-        return [name] if matching(columns, name) else COMMAS.split(name)
-
-    return options.changed(
-        **{
-            field: [part.strip() for name in names for part in meant(name) if part.strip()]
-            for field, names in lists.items()
-        }
-    )
+    columns = read_data(data, options, target=dict(options)["target"]).frame.columns
+    return options.changed(**{field: split_names(columns, names) for field, names in lists.items()})
 
 
 def check_destination(out: Path, inputs: Iterable[Path]) -> None:

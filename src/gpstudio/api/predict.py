@@ -1,29 +1,74 @@
 """Predicting the rows of a file with a saved model."""
 
 import os
-from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
-from gpstudio.api.files import check_destination, unused_path
+from gpstudio.api.files import Data, check_destination, read_data, unused_path
 from gpstudio.atomic_write import atomic_file
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
-from gpstudio.options import PredictOptions
+from gpstudio.options import PredictOptions, ReadOptions
 from gpstudio.preprocessing import Column
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.workbook import write_frames
-from gpstudio.tables import Table, read_table, write_csv
+from gpstudio.tables import ColumnType, Table, write_csv
+from gpstudio.tables.verbatim import with_numbers
 
 BLOCK_ROWS = 10_000
 MOST_WORKBOOK_ROWS = 100_000  # above this, predictions go to CSV unless --out says otherwise
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".xlsb", ".ods")
+
+
+@dataclass(frozen=True)
+class AddedColumn:
+    title: Message
+    values: NDArray[Any]  # indices into `words`, if there are any
+    words: tuple[Message | None, ...] = ()
+    percent: bool = False  # fractions of 1, to be shown as percentages
+
+    def cells(self, language: Language) -> NDArray[Any]:
+        words = np.array([word and word.render(language) for word in self.words], dtype=object)
+        return words[self.values] if self.words else self.values
+
+
+@dataclass(frozen=True)
+class Predicted:
+    """A file's rows and what the model says of them, in no language yet."""
+
+    table: Table
+    amounts: tuple[str, ...]  # the inputs that are numbers
+    columns: tuple[AddedColumn, ...]
+
+    def added(self, language: Language) -> pd.DataFrame:
+        """The new columns. None takes a name in use, as the file may hold earlier predictions."""
+        added = {}
+        for column in self.columns:
+            wanted = column.title.render(language)
+            names = (wanted if n == 1 else f"{wanted} ({n})" for n in count(1))
+            added[next(n for n in names if n not in self.table.frame)] = column.cells(language)
+        return pd.DataFrame(added, copy=False)
+
+    def save(self, out: Path, language: Language) -> None:
+        """Write the file's own cells as they were, and the new columns after them."""
+        written, added = self.table.written, self.added(language)
+        assert written is not None
+        with atomic_file(out) as draft:
+            if out.suffix.lower() == ".csv":
+                write_csv(pd.concat([written, added], axis=1), draft)
+                return
+            frame = pd.concat([with_numbers(written, self.amounts), added], axis=1)
+            shares = (name for name, c in zip(added, self.columns, strict=True) if c.percent)
+            sheets = {text(language, "study.predict.sheet"): frame}
+            write_frames(draft, sheets, percent=(*self.table.percent, *shares))
 
 
 def predict_file(
@@ -33,26 +78,87 @@ def predict_file(
     progress: Progress | None = None,
     **options: Any,
 ) -> Path:
-    """Write the rows of `file` with their predictions beside them, and return the new file's path.
+    """Write the rows of a file with their predictions beside them.
 
-    `model` is a saved model, or the result folder that holds one. The options are the flags of
-    `gpstudio predict`: `out`, `level`, `lang` and the reader's overrides.
+    Parameters
+    ----------
+    model : str or path-like
+        A saved model, or the result folder that holds one.
+    file : str or path-like
+        The new rows. Columns are matched by name, and all are carried along as written.
+    progress : callable, optional
+        Called with (message, done, total) as the work goes on.
+    **options
+        The flags of ``gpstudio predict``: `out`, `level`, `lang` and those of `read_table`.
+
+    Returns
+    -------
+    Path
+        The new file.
     """
     settings, report = PredictOptions.parse(options), Reporter(progress)
     model_path = Path(model) / MODEL_FILE if Path(model).is_dir() else Path(model)
     if settings.out is not None:
         _check_destination(settings.out, inputs=(model_path, Path(file)))
-    with report.step("read"):
-        estimator = load_model(model_path)
-        table = _read_for(estimator, Path(file), settings)
-    report.remark(*table.notes)
-    language = settings.lang or _remembered(estimator).get("lang", "zh")
-    out = settings.out or _new_name(Path(file), len(table.frame), language)
-    _write(out, _blocks(estimator, table.frame, settings.level, language, report), language)
+    estimator = load_model(model_path)
+    predicted = predict_rows(estimator, file, settings, report)
+    language = settings.lang or _annotations(estimator).get("lang", "zh")
+    out = settings.out or new_name(Path(file), len(predicted.table.frame), language)
+    predicted.save(out, language)
     return out
 
 
-def _remembered(model: Any) -> dict[str, Any]:
+def predict_rows(model: Any, data: Data, options: PredictOptions, report: Reporter) -> Predicted:
+    """`predict_file` for a loaded model, with nothing written."""
+    with report.step("read"):
+        table = read_for(model, data, options, verbatim=True)
+    report.remark(*table.notes)
+    frame, blocks = table.frame, []
+    for start in range(0, len(frame), BLOCK_ROWS):
+        report.count("predict", start, len(frame))
+        blocks.append(_predictions(model, frame.iloc[start : start + BLOCK_ROWS], options.level))
+    report.count("predict", len(frame), len(frame))
+    annotations = _annotations(model)
+    percent = annotations.get("units", {}).get(annotations.get("target")) == "%"
+    columns = [
+        AddedColumn(each[0][0], np.concatenate([values for _, values in each]), percent=percent)
+        for each in zip(*blocks, strict=True)
+    ]
+    amounts = tuple(column.name for column in _inputs(model) if column.kind == "number")
+    return Predicted(table, amounts, (*columns, *_cautions(model, frame, report)))
+
+
+def read_for(model: Any, data: Data, options: ReadOptions, **hints: Any) -> Table:
+    """Read the model's inputs with the types, labels, units and codes that it was trained on."""
+    if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
+        raise GPStudioError("study.predict.no-names")
+    annotations = _annotations(model)
+    codes = dict.fromkeys([*annotations.get("missing", ()), *options.missing])
+    if len(codes) > 1:
+        codes.pop("none", None)
+    like = {
+        column.name: ColumnType(
+            column.kind,
+            labels=column.categories,
+            unit=annotations["units"].get(column.name, "") if "units" in annotations else None,
+            largest=max(abs(column.low), abs(column.high)),
+            fill_down=annotations.get("fill_down", {}).get(column.name),
+        )
+        for column in _inputs(model)
+    }
+    hints |= {"missing": list(codes), "like": like, "unmeasured": annotations.get("target")}
+    table = read_data(data, options, **hints)
+    table.require(like)
+    return table
+
+
+def new_name(file: Path, rows: int, language: Language) -> Path:
+    """Beside the input, under a name that no file has."""
+    suffix = ".xlsx" if file.suffix.lower() in _WORKBOOKS and rows <= MOST_WORKBOOK_ROWS else ".csv"
+    return unused_path(file.parent, text(language, "study.predict.file", stem=file.stem), [suffix])
+
+
+def _annotations(model: Any) -> dict[str, Any]:
     """What a study noted on its model. One fitted in Python has no notes."""
     return getattr(model, "annotations_", {})
 
@@ -67,55 +173,8 @@ def _check_destination(out: Path, inputs: tuple[Path, ...]) -> None:
     check_destination(out, inputs)
 
 
-def _new_name(file: Path, rows: int, language: Language) -> Path:
-    """Beside the input, under a name that no file has."""
-    suffix = ".xlsx" if file.suffix.lower() in _WORKBOOKS and rows <= MOST_WORKBOOK_ROWS else ".csv"
-    return unused_path(file.parent, text(language, "study.predict.file", stem=file.stem), [suffix])
-
-
-def _read_for(model: Any, file: Path, options: PredictOptions) -> Table:
-    """Read the columns that the model needs with the types and codes that it was trained on."""
-    if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
-        raise GPStudioError("study.predict.no-names")
-    codes = dict.fromkeys([*_remembered(model).get("missing", ()), *options.missing])
-    if len(codes) > 1:
-        codes.pop("none", None)
-    columns = _inputs(model)
-    return read_table(
-        file,
-        **options.changed(missing=list(codes)).for_reader(),
-        kinds={column.name: column.kind for column in columns},
-        labels={column.name: column.categories for column in columns if column.kind == "category"},
-    )
-
-
-def _blocks(
-    model: Any, frame: pd.DataFrame, level: float, language: Language, report: Reporter
-) -> Iterator[pd.DataFrame]:
-    found = model.preprocessor_.extrapolation(frame)
-    outside = found.flags
-    at_fault = [text(language, "study.predict.names", names=n) if n else None for n in found.inputs]
-    blanks = frame[[column.name for column in _inputs(model)]].isna().sum(axis=1).to_numpy()
-    answers = np.array([text(language, f"study.predict.{word}") for word in ("no", "yes")])
-    for start in range(0, len(frame), BLOCK_ROWS):
-        report.count("predict", start, len(frame))
-        rows = slice(start, start + BLOCK_ROWS)
-        columns = _predicted(model, frame.iloc[rows], level)
-        columns.append((message("study.predict.extrapolated"), answers.take(outside[rows])))
-        if outside.any():
-            columns.append((message("study.predict.at-fault"), at_fault[rows]))
-        if blanks.any():
-            columns.append((message("study.predict.blanks"), blanks[rows]))
-        yield _beside(frame.iloc[rows], columns, language)
-    report.count("predict", len(frame), len(frame))
-    marks = {"beyond": found.out_of_range, "combination": found.new_combination, "gaps": blanks}
-    for key, marked in marks.items():
-        if number := np.count_nonzero(marked):
-            report.remark(message(f"study.predict.{key}", count=number, rows=len(frame)))
-
-
-def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
-    target = _remembered(model).get("target")
+def _predictions(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
+    target = _annotations(model).get("target")
     name = message("study.predict.of" if target else "study.predict.value", target=target)
     if hasattr(model, "classes_"):
         probabilities = model.predict_proba(X)
@@ -136,21 +195,20 @@ def _predicted(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message,
     ]
 
 
-def _beside(
-    block: pd.DataFrame, columns: list[tuple[Message, Any]], language: Language
-) -> pd.DataFrame:
-    """Add columns without replacing any, as the file may already hold earlier predictions."""
-    added: dict[str, Any] = {}
-    for title, values in columns:
-        wanted = title.render(language)
-        names = (wanted if n == 1 else f"{wanted} ({n})" for n in count(1))
-        added[next(name for name in names if name not in block.columns)] = values
-    return pd.concat([block, pd.DataFrame(added, index=block.index)], axis=1)
-
-
-def _write(out: Path, blocks: Iterator[pd.DataFrame], language: Language) -> None:
-    with atomic_file(out) as draft:
-        if out.suffix.lower() == ".csv":
-            write_csv(blocks, draft)
-        else:
-            write_frames(draft, {text(language, "study.predict.sheet"): pd.concat(blocks)})
+def _cautions(model: Any, frame: pd.DataFrame, report: Reporter) -> list[AddedColumn]:
+    """The columns, and the remarks, on rows that extrapolate or have blank inputs."""
+    found = model.preprocessor_.extrapolation(frame)
+    answers = (message("study.predict.no"), message("study.predict.yes"))
+    columns = [AddedColumn(message("study.predict.extrapolated"), found.flags.astype(int), answers)]
+    if found.flags.any():
+        codes, distinct = pd.factorize(pd.Series(found.inputs))
+        words = tuple(message("study.predict.names", names=n) if n else None for n in distinct)
+        columns.append(AddedColumn(message("study.predict.at-fault"), codes, words))
+    blanks = frame[[column.name for column in _inputs(model)]].isna().sum(axis=1).to_numpy()
+    if blanks.any():
+        columns.append(AddedColumn(message("study.predict.blanks"), blanks))
+    marks = {"beyond": found.out_of_range, "combination": found.new_combination, "gaps": blanks}
+    for key, marked in marks.items():
+        if number := np.count_nonzero(marked):
+            report.remark(message(f"study.predict.{key}", count=number, rows=len(frame)))
+    return columns

@@ -10,7 +10,7 @@ from typing import Any, overload
 
 import pandas as pd
 
-from gpstudio.api.files import Data, read_data, without_commas
+from gpstudio.api.files import Data, read_data, read_like, without_commas
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
@@ -18,7 +18,6 @@ from gpstudio.study.dataset import ColumnChoice, choose_columns, prepare
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.study.run import StudyPlan, plan_study, run_plan
 from gpstudio.tables import Table, find_column
-from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
 
 _COLUMN_LISTS = ("target", "features", "exclude", "categorical")
@@ -109,7 +108,11 @@ def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Ite
     report.remark(*table.notes)
     for plan, test_source in planned:
         report.remark(*(test_source.notes if test_source else ()))
-        yield Study(**vars(run_plan(plan, source, test_source, report)))
+        study = Study(**vars(run_plan(plan, source, test_source, report)))
+        for model in (study.model, study.final_model):
+            if model is not None:
+                model.annotations_ |= table.annotations()
+        yield study
 
 
 def read_study_table(data: Data, options: StudyOptions) -> Table:
@@ -146,30 +149,20 @@ def _plan(table: Table, options: StudyOptions) -> tuple[StudyPlan, Source | None
     columns = choose_columns(table, options)
     if options.test_file is None:
         return plan_study(prepare(table, None, columns, options)), None
-    test_table = _read_like(table, columns, options.test_file, options)
+    test_table = _read_test_file(table, columns, options.test_file, options)
     plan = plan_study(prepare(table, test_table, columns, options))
     return plan, _source(options.test_file, test_table)
 
 
-def _read_like(table: Table, columns: ColumnChoice, path: Path, options: StudyOptions) -> Table:
-    """Read the test file with the main file's column types and labels."""
-
-    def read(names: list[str]) -> Table:
-        kinds = {name: kind_of(table.frame[name]) for name in names}
-        texts = [name for name, kind in kinds.items() if kind == "category"]
-        labels = {name: table.frame[name].dropna().unique().tolist() for name in texts}
-        test_table = read_data(path, options, sheet=None, kinds=kinds, labels=labels)
-        test_table.require(kinds)
-        return test_table
-
-    needed = [*columns.features, columns.target]
-    test_table = read(needed)
+def _read_test_file(
+    table: Table, columns: ColumnChoice, path: Path, options: StudyOptions
+) -> Table:
     # It need not say its groups or times. Where it does, they must compare with the main file's.
     # Only numbered groups go as they are, since new ones may be named in words.
     steering = [
         name
         for role, name in columns.roles.items()
-        if matching(test_table.frame.columns, name)
-        and (role, kind_of(table.frame[name])) != ("group", "number")
+        if (role, kind_of(table.frame[name])) != ("group", "number")
     ]
-    return read([*needed, *steering]) if steering else test_table
+    needed = table.schema([*columns.features, columns.target])
+    return read_like(path, needed, options, optional=table.schema(steering))

@@ -11,13 +11,19 @@ from typing import Any, get_args
 import numpy as np
 import pandas as pd
 
-from gpstudio.api.files import Data, check_destination, read_data, unused_path, without_commas
+from gpstudio.api.files import (
+    Data,
+    check_destination,
+    read_data,
+    read_like,
+    unused_path,
+    without_commas,
+)
 from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.bayesopt.plan import Plan, make_plan
 from gpstudio.bayesopt.problem import Problem, read_problem
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, text
-from gpstudio.options import LAYOUT_FIELDS
 from gpstudio.progress import Progress, Reporter
 from gpstudio.tables import Table
 from gpstudio.tables.names import matching
@@ -111,7 +117,7 @@ def plan_experiments(
         read = reading()
         problem = read_problem(read, settings, listed=candidates is not None)
         blanks = read.frame.isna().any(axis=None)
-        rows = _with_marks(read.frame, reading(kinds={}).frame) if blanks else read.frame
+        rows = _with_marks(read.frame, reading(like={}).frame) if blanks else read.frame
         listed = None if candidates is None else _read_like(read, problem, candidates, settings)
     notes = (*read.notes, *problem.notes, *(listed.notes if listed else ()))
     report.remark(*notes)
@@ -181,13 +187,7 @@ def _spelt_as(frame: pd.DataFrame, plan: Plan) -> pd.DataFrame:
 def _read_like(table: Table, problem: Problem, candidates: Data, options: SuggestOptions) -> Table:
     """Read the candidates with the main table's column types and labels."""
     needed = [name for name in problem.settings if table.frame[name].nunique() > 1]
-    kinds = {name: kind_of(table.frame[name]) for name in needed}
-    labels = {n: table.frame[n].dropna().unique().tolist() for n in kinds if kinds[n] == "category"}
-    # The main file's layout says nothing about this one's.
-    own = options.changed(**dict.fromkeys(LAYOUT_FIELDS))
     try:
-        listed = read_data(candidates, own, kinds=kinds, labels=labels)
-        listed.require(kinds)
+        return read_like(candidates, table.schema(needed), options)
     except GPStudioError as error:
         raise GPStudioError("experiments.in-candidates", fault=error.message) from error
-    return listed

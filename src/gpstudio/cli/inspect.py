@@ -20,8 +20,9 @@ _EXAMPLES, _EXAMPLE_LENGTH = 3, 20
 
 def inspect(file: Path, options: InspectOptions, terminal: Terminal) -> None:
     from gpstudio.tables import choose_inputs, read_table
+    from gpstudio.tables.names import split_names
 
-    target, categorical = options.target or None, options.categorical
+    target, categorical = options.target, options.categorical
     table = read_table(
         file, **options.for_reader(), target=target, categorical=categorical, strict=False
     )
@@ -33,19 +34,21 @@ def inspect(file: Path, options: InspectOptions, terminal: Terminal) -> None:
     _list(terminal, "changes", table.notes or [message("cli.inspect.unchanged")])
     _list(terminal, "problems", _gathered(table.problems))
     if target:
-        inputs = choose_inputs(table, target, categorical=categorical)
+        targets, labelled = (split_names(table.frame, names) for names in (target, categorical))
+        inputs = choose_inputs(table, targets, categorical=labelled)
         chosen = message("cli.inspect.chosen", columns=inputs.names)
         _list(terminal, "inputs", [chosen, *(entry.message for entry in inputs.left_out)])
 
 
 def _gathered(problems: Mapping[str, Message]) -> Iterator[Message]:
-    """One sentence for a missing-value code, however many columns hold it."""
-    alike: dict[tuple[str, object], list[str]] = {}
+    """One sentence for each question, however many columns it concerns."""
+    alike: dict[str, list[str]] = {}
     for name, problem in problems.items():
-        alike.setdefault((problem.key, problem.values.get("code", name)), []).append(name)
+        alike.setdefault(problem.values.get("code") or str(problem), []).append(name)
     for first, *others in alike.values():
         said = problems[first]
-        yield message("cli.inspect.also", problem=said, columns=others) if others else said
+        shared = others and "code" in said.values
+        yield message("cli.inspect.also", problem=said, columns=others) if shared else said
 
 
 def _layout(table: "Table") -> list[Message]:
@@ -59,6 +62,12 @@ def _layout(table: "Table") -> list[Message]:
         facts.append(
             message("cli.inspect.text", encoding=table.encoding, sep=sep, decimal=table.decimal)
         )
+    if table.encodings:
+        choices = [
+            message("tables.encodings.choice", encoding=encoding, word=word)
+            for encoding, word in table.encodings.items()
+        ]
+        facts.append(message("tables.encodings.all", choices=choices))
     return facts
 
 

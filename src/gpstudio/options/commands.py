@@ -70,6 +70,8 @@ class ReadOptions(Options):
     decimal: Annotated[Literal[".", ","] | None, READING] = None
     date_order: Annotated[Literal["dmy", "mdy", "ymd"] | None, READING] = None
     missing: Annotated[Names, READING] = ()
+    fill_down: Annotated[Names, READING] = ()
+    summary_rows: Annotated[Literal["keep", "skip"] | None, READING] = None
 
     def for_reader(self) -> dict[str, Any]:
         """Keywords for `read_table`."""

@@ -29,12 +29,16 @@ _RIGHT = {"align": "right"}
 _NOTE = {"font_color": "#595959", "font_size": 10}
 
 
-def write_frames(path: Path, frames: Mapping[str, pd.DataFrame]) -> None:
+def write_frames(
+    path: Path, frames: Mapping[str, pd.DataFrame], percent: tuple[str, ...] = ()
+) -> None:
     """Write each frame to a sheet of that name, unrounded, with its header in the first row."""
     for frame in frames.values():
         if len(frame) > MOST_ROWS or frame.shape[1] > MOST_COLUMNS or has_overlong_text(frame):
             raise GPStudioError("report.too-big-for-excel", path=str(path))
-    tables = (Table(name, "", frame, rounding="none") for name, frame in frames.items())
+    tables = (
+        Table(name, "", frame, rounding="none", percent=percent) for name, frame in frames.items()
+    )
     write_workbook(path, [Sheet(table.name, (table,)) for table in tables])
 
 

@@ -12,38 +12,44 @@ TAIL = 20  # rows in which a block of statistics may start
 _UNLIKELY = 1e-4  # a coincidence, where nothing else speaks for a summary
 _UNLIKELY_IF_NAMED = 0.05
 _FEW_LEVELS = 5
+_MOST_GROUPS = 100  # enough to tell subtotals from a label
 
 
-def worked_out(numbers: Matrix, hinted: Mask) -> Mask:
-    """Subtotals among the `hinted` rows, a total on top, and statistics at the bottom."""
-    found = _subtotals(numbers, hinted)
-    rows = np.flatnonzero(~found)
-    for end in range(max(4, len(rows) - TAIL), len(rows)):
-        data = numbers[rows[:end]]
-        if _coincidence(numbers[rows[end]], data, designed=True) < _UNLIKELY:
-            found[rows[end]] = True
-            found[rows[end + 1 :]] = [are_statistics(numbers[r], data) for r in rows[end + 1 :]]
+def statistics_at_ends(numbers: Matrix) -> Mask:
+    """A total on top and statistics at the bottom, which agree too well for chance."""
+    found = np.zeros(len(numbers), dtype=bool)
+    for end in range(max(4, len(numbers) - TAIL), len(numbers)):
+        data = numbers[:end]
+        if _coincidence(numbers[end], data, designed=True) < _UNLIKELY:
+            found[end:] = [True, *(are_statistics(row, data) for row in numbers[end + 1 :])]
             break
     below = numbers[1:][~found[1:]]
     found[0] = len(below) > 3 and _coincidence(numbers[0], below, designed=True) < _UNLIKELY
     return found
 
 
-def _subtotals(numbers: Matrix, hinted: Mask) -> Mask:
-    """Each hinted row is checked against the rows since the last one."""
-    rows = np.flatnonzero(hinted)
-    starts = np.append(0, rows + 1)[:-1]
-    chances = np.array(
-        [
-            _coincidence(numbers[row], numbers[start:row], designed=False)
-            for start, row in zip(starts, rows, strict=True)
-        ]
-    )
+def subtotals(numbers: Matrix, hinted: Mask) -> Mask:
+    """Each run of hinted rows is checked against the rows since the run before."""
+    edges = np.flatnonzero(np.diff(hinted, prepend=False, append=False)).tolist()
+    runs = [
+        (numbers[since:start], range(start, end))
+        for since, start, end in zip([0, *edges[1::2]], edges[::2], edges[1::2], strict=False)
+    ]
+    telling = [(data, rows) for data, rows in runs if len(data) > 1][:_MOST_GROUPS]
+    chances = np.array([_coincidence(numbers[r[0]], data, designed=False) for data, r in telling])
     agree = np.isfinite(chances)
+    unanimous = len(agree) > 1 and agree.all()
     found = np.zeros(len(numbers), dtype=bool)
-    if 2 * agree.sum() > len(rows) and chances[agree].prod() < _UNLIKELY_IF_NAMED:
-        found[rows[agree]] = True
+    if unanimous or (2 * agree.sum() > len(agree) and chances[agree].prod() < _UNLIKELY_IF_NAMED):
+        for data, rows in runs:
+            found[rows] = [_sums_up(numbers[row], data) for row in rows]
     return found
+
+
+def _sums_up(row: Vector, group: Matrix) -> bool:
+    if len(group) == 1:
+        return bool(((row == group[0]) | np.isnan(row)).all())
+    return are_statistics(row, group)
 
 
 def _coincidence(row: Vector, data: Matrix, *, designed: bool) -> float:
@@ -72,11 +78,24 @@ def are_statistics(row: Vector, data: Matrix, *, means: bool = False) -> bool:
     return 2 * sum(agree) > len(agree)
 
 
-def could_be_totals(row: Vector, data: Matrix) -> bool:
+def are_totals(row: Vector, data: Matrix) -> bool:
+    """Whether a number in the row is its column's sum. The others may be means or ratios."""
     return any(
-        stated > values.max() or rounds_to(values.sum(), stated)
+        stated > values.max() and (rounds_to(values.sum(), stated) or _is_near_sum(values, stated))
         for stated, values in _pairs(row, data)
     )
+
+
+def _is_near_sum(values: Vector, stated: float) -> bool:
+    """An export rounds each value, and the total of the unrounded ones."""
+    rounding = last_digit(values)
+    return rounding < 1 and abs(values.sum() - stated) <= rounding * math.sqrt(len(values))
+
+
+def exceeds(row: Vector, data: Matrix) -> bool:
+    """Whether most of the row's numbers are far above all others in their columns."""
+    above = [stated > 1.5 * values.max() > 0 for stated, values in _pairs(row, data)]
+    return 2 * sum(above) > len(above)
 
 
 def _pairs(row: Vector, data: Matrix) -> Iterator[tuple[float, Vector]]:

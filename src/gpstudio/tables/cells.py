@@ -17,6 +17,8 @@ Mask = NDArray[np.bool_]
 Vector = NDArray[np.float64]
 Matrix = NDArray[np.float64]
 
+UNSAVED = "=?"  # stands for a formula that was saved without its value
+
 _PADDING = "\u200b\u200e\u200f\ufeff"  # invisible, but not whitespace to str.strip
 _HALFWIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maketrans(
     "−–‐‑\u00a0\u2009\u202f\u3000’￥", "----    '¥"
@@ -39,7 +41,7 @@ class CellType(Enum):
 
 
 _VALUE = re.compile(
-    r"[-+(<>≤≥~$€£¥ ]*[.,]?\d[-+\d.,:/' eETZ±年月日]*[%‰)$€£元 ]*"
+    r"[-+(<>≤≥≦≧=~$€£¥ ]*[.,]?\d[-+\d.,:/' eETZ±年月日^×⁻⁰¹²³⁴-⁹]*[%‰)$€£元 ]*"
     r"|\d{1,2}[- ][A-Za-z]{3,9}[- ]\d{2,4}|[A-Za-z]{3,9} \d{1,2}, \d{4}"
 )
 
@@ -61,6 +63,12 @@ def is_missing_mark(text: str, *, among_values: bool) -> bool:
     """Whether this is one of the usual ways to write "missing"."""
     text = halfwidth(text)
     return bool(_MARK.fullmatch(text) or (among_values and _MARK_AMONG_VALUES.fullmatch(text)))
+
+
+def missing_marks(texts: list[str]) -> list[str]:
+    """Those of the texts that may stand for a blank among numbers."""
+    short = [text for text in texts if len(text) <= 9 and not text[-1].isdigit()]
+    return [text for text in short if is_missing_mark(text, among_values=True)]
 
 
 def halfwidth(text: str) -> str:
@@ -106,6 +114,11 @@ def among(cells: Cells, texts: list[str]) -> Mask:
     if not texts or (isinstance(cells, pd.Categorical) and not cells.categories.isin(texts).any()):
         return np.zeros(len(cells), dtype=bool)
     return np.asarray(pd.Series(cells, dtype=cells.dtype, copy=False).isin(texts))
+
+
+def column_position(letters: str) -> int:
+    """0 for A, 26 for AA."""
+    return sum((ord(letter) - 64) * 26**place for place, letter in enumerate(letters[::-1])) - 1
 
 
 def column_letters(position: int) -> str:

@@ -49,6 +49,7 @@ _CLOCK_ALONE = re.compile(_CLOCK, re.ASCII)
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _TIME_NAME = re.compile(r"time|hour|clock|duration|时间|时刻|时长", re.I)
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])|日期|年月日", re.I)
+_MONTH_NAME = re.compile(r"month|monat|period|time|月|时间", re.I)
 _EXCEL_EPOCH = np.datetime64("1899-12-30", "us")
 
 
@@ -172,6 +173,10 @@ def numbers_as_dates(numbers: NDArray[np.float64]) -> Dates:
     serial = (numbers >= 20_000) & (numbers < 80_000)
     seconds = np.round(np.where(serial, numbers, 0) * 86_400).astype("timedelta64[s]")
     return np.where(serial, _EXCEL_EPOCH + seconds, _compact_dates(numbers))
+
+
+def is_month_name(name: str) -> bool:
+    return is_date_name(name) or bool(_MONTH_NAME.search(name))
 
 
 def is_date_name(name: str) -> bool:

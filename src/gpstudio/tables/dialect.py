@@ -1,14 +1,16 @@
 """A text file's encoding and separator, and the quirks of the programs that write it."""
 
 import codecs
+import csv
 import re
+from collections import Counter
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
 import chardet
 import numpy as np
-from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.tables.grid import Row
@@ -28,15 +30,18 @@ _EXCEL_HINT = re.compile(r'"?sep=(.)"?\s*$', re.MULTILINE)
 _CONTROL = re.compile(rb"[\x00-\x08\x0e-\x19\x1c-\x1f]")
 _OTHER_FORMAT = re.compile(rb'\s*(<[!?]|<(html|table)|%PDF|\{\\rtf|\[?\s*\{\s*")', re.IGNORECASE)
 _SAMPLE = 50_000  # bytes
-_LETTERS = 4  # of a word, before its first byte beyond ASCII
-_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,%d}[\x80-\xff][A-Za-z\x80-\xff]*" % _LETTERS)
-_TELLING_BYTES = 15  # in more, chardet takes a run of full-width digits for cp1252
+_SEPARATORS = "\t;|, "  # of those that fit equally, the first is least likely to be in a cell
+# What a cell holds when the line was split at the wrong character. 1,5 and 1,234.5 are numbers.
+_SUSPECT_CELL = re.compile(r'[\t;|"]|,(?![0-9 ])|(?<![0-9]),(?! )|\.[0-9]+,[0-9]+[.,]')
+_FOREIGN_WORD = re.compile(rb"[A-Za-z]{0,8}[\x80-\xff][A-Za-z\x80-\xff]*")
+_WIDE_IN_UTF8 = re.compile(rb"[\xe0-\xf4]")
 
 
 @dataclass(frozen=True)
 class Text:
     data: memoryview  # in UTF-8
     encoding: str  # of the file
+    encodings: dict[str, str]  # as `Table.encodings`
     sep: str
     untouched: bool  # `data` is the file, byte for byte
 
@@ -44,7 +49,7 @@ class Text:
 def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     saved = np.fromfile(path, np.uint8)  # three times as fast as read_bytes on a large file
     is_ascii = bool(saved.max() < 128)
-    encoding = encoding or _encoding(saved, path, is_ascii)
+    encoding = encoding or _detected(saved.data, path)
     try:
         encoding = codecs.lookup(encoding).name
         data = original = saved.data
@@ -60,21 +65,33 @@ def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     sample = start.decode("utf-8", "ignore").replace("\0", "")
     sep = _separator(sample, sep, spaces=path.suffix.lower() != ".csv")
     data = _without_debris(data, sep)
-    return Text(data, encoding, sep, untouched=data is original)
+    encodings = _alternatives(saved[:_SAMPLE].tobytes(), encoding)
+    return Text(data, encoding, encodings, sep, untouched=data is original)
 
 
-def _encoding(saved: NDArray[np.uint8], path: Path, is_ascii: bool) -> str:
-    sample, telling = saved[:_SAMPLE].tobytes(), _SAMPLE
-    # A table is mostly digits and repeats, which mislead a detector made for prose. So it is shown
-    # the first words beyond ASCII, once each, unless NULs (UTF-16, binary files) tell more.
-    if b"\0" not in sample and not is_ascii:
-        start = max(int(np.argmax(saved > 127)) - _LETTERS, 0)
-        words = _FOREIGN_WORD.findall(saved[start : start + _SAMPLE].tobytes())
-        sample, telling = b" ".join([*dict.fromkeys(words), b""]), _TELLING_BYTES
-    found = chardet.detect(sample, max_bytes=telling, include_encodings=_ENCODINGS)["encoding"]
+def _detected(saved: memoryview, path: Path) -> str:
+    start = bytes(saved[: chardet.DEFAULT_MAX_BYTES + 1])
+    found = chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
     if found is None:
         raise GPStudioError("tables.file.not-text", file=path.name)
     return "utf-8" if found in ("ascii", "UTF-8-SIG") else found
+
+
+def _alternatives(start: bytes, encoding: str) -> dict[str, str]:
+    """The first word beyond ASCII in each encoding that fits, where there are several."""
+    words = _FOREIGN_WORD.findall(start[: start.rfind(b"\n") + 1])
+    if not words or start.startswith(codecs.BOM_UTF8) or b"\0" in start:
+        return {}
+    readings = {}
+    for each in dict.fromkeys([encoding, "utf-8", "gb18030", "cp1252"]):
+        with suppress(UnicodeError):
+            b" ".join(words).decode(each)
+            readings[each] = words[0].decode(each)[:20]
+    if "utf-8" in readings:
+        # Only two-byte sequences are valid UTF-8 by chance, and only for a word or two of GBK.
+        chance = {encoding} if any(map(_WIDE_IN_UTF8.search, words)) else {encoding, "gb18030"}
+        readings = {each: word for each, word in readings.items() if each in {"utf-8", *chance}}
+    return readings if len(set(readings.values())) > 1 else {}
 
 
 def _separator(sample: str, given: str | None, *, spaces: bool) -> str:
@@ -85,12 +102,25 @@ def _separator(sample: str, given: str | None, *, spaces: bool) -> str:
         if len(sep) != 1 or not sep.isascii() or sep in '"\r\n':
             raise GPStudioError("tables.option.sep", sep=given)
         return sep
-    import clevercsv  # a tenth of a second that readers of workbooks need not wait
-
     filled = filter(None, (line.rstrip(",; ") for line in sample.splitlines()))
-    lines = "\n".join(islice(filled, 60))
-    dialect = clevercsv.Detector().detect(lines, delimiters=list(",;\t|" + " " * spaces))
-    return (dialect and dialect.delimiter) or ","
+    lines = [*islice(filled, 60)]
+    best = max(_SEPARATORS if spaces else _SEPARATORS.strip(" "), key=lambda sep: _fit(lines, sep))
+    return best if _fit(lines, best) else ","
+
+
+def _fit(lines: list[str], sep: str) -> float:
+    """How well this separator gives rows of one length, with cells that hold no other."""
+    try:
+        rows = [*csv.reader(lines, delimiter=sep, skipinitialspace=sep != "\t")]
+    except csv.Error:
+        return 0
+    rows = [row for row in rows if len(row) > 1]
+    if not rows:
+        return 0
+    commonest = Counter(map(len, rows)).most_common(1)[0][1]
+    cells = [cell for row in rows for cell in row[:50]]
+    clean = sum(not _SUSPECT_CELL.search(cell) for cell in cells) / len(cells)
+    return (len(rows) + commonest) * (1 + 2 * clean)
 
 
 def _without_debris(data: memoryview, sep: str) -> memoryview:

@@ -1,7 +1,7 @@
 """Values that are written once for several rows."""
 
-from collections.abc import Collection
-from dataclasses import replace
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,45 +9,68 @@ import pandas as pd
 from gpstudio.locales import Message, message
 from gpstudio.tables.cells import CellType, Mask, among, cell_type
 from gpstudio.tables.grid import RawColumn
-from gpstudio.tables.names import is_remarks_name, name_key, some
+from gpstudio.tables.names import find_column, is_remarks_name, name_key, some, split_names
+from gpstudio.tables.options import ParseOptions
 
 _DITTO = ["同上", "〃", "ditto", "Ditto"]
 _LEADING = 3  # columns that may name a group
 
 
-def fill_down(columns: list[RawColumn], targets: Collection[str]) -> list[Message]:
-    """Fill in, in place, ditto marks and what stands only on a group's first row."""
-    filled = {"ditto": _fill_dittos(columns), "filled-down": _fill_groups(columns, targets)}
-    return [
-        message(f"tables.note.{key}", columns=some(names)) for key, names in filled.items() if names
-    ]
+@dataclass(frozen=True)
+class FilledDown:
+    columns: list[RawColumn]
+    notes: list[Message]
+    answers: dict[str, bool]  # by column, whether its blanks mean the value above
+    questions: dict[str, Message]  # for the columns where that is not known
 
 
-def _fill_dittos(columns: list[RawColumn]) -> list[str]:
-    names = []
-    for position, column in enumerate(columns):
-        if column.cells.dtype.kind == "O" and (ditto := among(column.cells, _DITTO)).any():
-            columns[position] = _repeated(column, ~ditto)
-            names.append(column.name)
-    return names
+def fill_down(columns: list[RawColumn], options: ParseOptions) -> FilledDown:
+    """Fill in ditto marks, and the blanks of the columns that the user or a first file names.
+
+    A sparse column may name groups on their first row, or hold a rare event, so it is a question.
+    """
+    dittos = {c.name: among(c.cells, _DITTO) for c in columns if c.cells.dtype.kind == "O"}
+    dittos = {name: found for name, found in dittos.items() if found.any()}
+    columns = [_repeated(c, ~dittos[c.name]) if c.name in dittos else c for c in columns]
+    sparse = list(_group_columns(columns, options.target_keys))
+    answers = _answers([column.name for column in columns], sparse, options)
+    filled = [c.name for c in columns if answers.get(c.name) and pd.isna(c.cells).any()]
+    columns = [_repeated(c, ~pd.isna(c.cells)) if c.name in filled else c for c in columns]
+    changed = {"ditto": list(dittos), "filled-down": filled}
+    notes = [message(f"tables.note.{key}", columns=some(n)) for key, n in changed.items() if n]
+    unknown = [name for name in sparse if name not in answers]
+    flags = " ".join(f'"{name}"' for name in unknown)
+    question = message("tables.problem.fill-down", columns=unknown, names=flags)
+    return FilledDown(columns, notes, answers, dict.fromkeys(unknown, question))
 
 
-def _fill_groups(columns: list[RawColumn], targets: Collection[str]) -> list[str]:
-    keys = {name_key(name) for name in targets}
-    groups: dict[str, Mask] = {}  # by column, the rows that start a group
+def _answers(names: list[str], sparse: list[str], options: ParseOptions) -> dict[str, bool]:
+    asked = [name for name in split_names(names, options.fill_down) if name != "none"]
+    if options.like is None:
+        asked = [find_column(names, name) for name in asked]
+    before = {name_key(name): column.fill_down for name, column in (options.like or {}).items()}
+    if options.fill_down:
+        before = dict.fromkeys(map(name_key, sparse), False)
+        before |= dict.fromkeys(map(name_key, asked), True)
+    answers = {name: before.get(name_key(name)) for name in names} if before else {}
+    return {name: answer for name, answer in answers.items() if answer is not None}
+
+
+def _group_columns(columns: list[RawColumn], target_keys: set[str]) -> Iterator[str]:
+    """The columns that look as if they were written only on each group's first row."""
+    groups: list[Mask] = []  # the rows that start a group, in each such column
     for position, column in enumerate(columns[:-1]):
         if position >= _LEADING and not groups:
             break
-        if column.marks or name_key(column.name) in keys or is_remarks_name(column.name):
+        if column.marks or name_key(column.name) in target_keys or is_remarks_name(column.name):
             continue
         filled = np.asarray(~pd.isna(column.cells))
-        outer = [starts for starts in groups.values() if filled[starts].all()]
+        outer = [starts for starts in groups if filled[starts].all()]
         if any(np.array_equal(starts, filled) for starts in outer) or (
             position < _LEADING and _names_groups(column, filled, bool(outer) or position == 0)
         ):
-            columns[position] = _repeated(column, filled)
-            groups[column.name] = filled
-    return list(groups)
+            groups.append(filled)
+            yield column.name
 
 
 def _names_groups(column: RawColumn, filled: Mask, may_be_numbers: bool) -> bool:

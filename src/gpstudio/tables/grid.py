@@ -14,8 +14,9 @@ Row = Sequence[object]
 class RawColumn:
     name: str
     cells: Cells
-    letters: str | None = None  # of its place in the sheet
+    position: int | None = None  # in the sheet, from 0
     marks: tuple[str, ...] = ()  # marks for missing that the source has made blanks already
+    unit: str = ""  # from a units row, or "%" from the cells' number format
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,8 @@ class Body:
     columns: list[Cells]
     # What the source has settled already, for speed or because only it can know:
     decimal: DecimalMark | None = None  # the mark of the numbers that it parsed
-    marks: dict[int, list[str]] = field(default_factory=dict)  # read as blanks, by column
+    parsed: dict[int, list[str]] = field(default_factory=dict)  # columns, with their blank marks
+    percent: frozenset[int] = frozenset()  # columns whose numbers are formatted as percentages
     merged: frozenset[int] = frozenset()  # columns in which merged cells were spread
     fields: int = 0  # how many the header of a text file has
     uneven: dict[int, int] = field(default_factory=dict)  # fields of rows unlike the header

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import accumulate, compress
 
 import numpy as np
@@ -14,7 +14,7 @@ from gpstudio.tables.cells import CellType, as_text, cell_type
 from gpstudio.tables.grid import Row
 from gpstudio.tables.names import name_key, some, tidy_name
 from gpstudio.tables.numbers import loose_value
-from gpstudio.tables.units import is_unit_heading
+from gpstudio.tables.units import is_unit, is_unit_heading
 
 _PREAMBLE_ROWS = 100
 _STACKED_ROWS = 3
@@ -25,6 +25,7 @@ class Header:
     row: int | None  # from 0; None where the data start at once
     start: int  # the first row of data
     names: tuple[str, ...]  # by position; "" where a column has none
+    units: dict[int, str]  # from a units row, by position
     numeric: frozenset[int]  # the positions of columns that hold mostly numbers or dates
     data_rows: int  # in the head
     notes: tuple[Message, ...]
@@ -51,9 +52,14 @@ class _Head:
         return np.asarray(self.core & (values > 0) & (values >= texts))
 
     def words_over_numbers(self, row: int) -> bool:
-        """Whether the row has words, and no values, where the rows below it have values."""
+        """Whether the row has words where the rows below it have values.
+
+        A few names may be numbers: above all 0, which a formula makes of an empty cell.
+        """
         numeric = self.numeric_below(row)
-        return bool(self.text[row, numeric].any() and not self.value[row, numeric].any())
+        words = len(set(compress(self.rows[row], self.text[row] & numeric)))
+        values = [as_text(cell) for cell in compress(self.rows[row], self.value[row] & numeric)]
+        return words > len(values) if set(values) <= {"0"} else words >= 3 * len(values)
 
     def texts(self, row: int) -> list[str]:
         return [tidy_name(cell) for cell in self.rows[row]]
@@ -64,13 +70,12 @@ class _Head:
 
 
 def find_header(
-    rows: Sequence[Row], wanted: Collection[str], header_row: int | None
+    rows: Sequence[Row], keys: Collection[str], header_row: int | None
 ) -> Header | None:
-    """The header, or None if there is not one filled cell. `wanted` are names that it may hold."""
+    """The header, or None if there is not one filled cell. `keys` are of names it may hold."""
     head = _Head(rows) if rows and len(rows[0]) else None
     if head is None or not head.used:
         return None
-    keys = {name_key(name) for name in wanted}
     if header_row is None:
         row = _first_table_row(head, keys)
         if not head.holds(row, keys) and _is_data(head, row):
@@ -160,20 +165,38 @@ def _stack_around(head: _Head, row: int) -> list[int]:
 def _is_groups(head: _Head, row: int, below: int) -> bool:
     # A lone first cell is a title, unless it names a column that has no name below.
     over_gap = (head.text[row] & ~head.filled[below] & head.core).any()
-    titled = as_text(head.rows[row][0]).startswith("#") or head.value[row].any()
+    has_values = head.value[row].any() and not head.words_over_numbers(row)
+    titled = as_text(head.rows[row][0]).startswith("#") or has_values
     return bool(over_gap or head.text[row, head.core.argmax() + 1 :].any()) and not titled
 
 
 def _is_units(head: _Head, row: int) -> bool:
     numeric = head.numeric_below(row)
     texts = head.texts(row)
-    # Dimensionless columns are given the unit 1.
-    if any(texts[column] != "1" for column in np.flatnonzero(numeric & head.value[row])):
+    # Dimensionless columns are given the unit 1, and replicates the numbers 1, 2, 3.
+    replicates = _replicates(texts)
+    numbered = np.flatnonzero(numeric & head.value[row]).tolist()
+    if any(texts[column] not in ("0", "1") and column not in replicates for column in numbered):
         return False
-    words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
-    if not words:
-        return bool(numeric.any() and head.counts[row]) and set(texts) <= {"", "-", "—", "/"}
-    return 2 * sum(map(is_unit_heading, words)) >= len(words)
+    if words := [texts[column] for column in np.flatnonzero(numeric & head.text[row])]:
+        return 2 * sum(map(is_unit_heading, words)) >= len(words)
+    if replicates and set(numbered) <= set(replicates):
+        # With no unit to go by, they must stand under one name, and the row must have a gap.
+        above = _spread(head.texts(row - 1))
+        one_name = all(above[c] == above[c - 1] != "" for c in replicates if texts[c] != "1")
+        return one_name and not (head.value[row] | head.text[row])[head.core].all()
+    return bool(numeric.any() and head.counts[row]) and set(texts) <= {"", "-", "—", "/"}
+
+
+def _replicates(texts: list[str]) -> list[int]:
+    """The columns in runs of 1, 2, 3, ..."""
+    found: list[int] = []
+    for column, text in enumerate(texts):
+        if text == "2" and texts[column - 1 : column] == ["1"]:
+            found += [column - 1, column]
+        elif found and found[-1] == column - 1 and text == str(int(texts[column - 1]) + 1):
+            found.append(column)
+    return found
 
 
 def _is_names(head: _Head, row: int, *, above: int) -> bool:
@@ -184,7 +207,7 @@ def _is_names(head: _Head, row: int, *, above: int) -> bool:
     numeric = head.numeric_below(row)
     words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
     under_groups = not head.filled[above, head.core & head.filled[row]].all()
-    return len(set(words)) > 1 and (under_groups or len(words) == numeric.sum())
+    return len(set(words)) > 1 and (under_groups or head.filled[row, numeric].all())
 
 
 def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: int | None) -> Header:
@@ -197,15 +220,21 @@ def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: in
         names = [name or (other if in_table else "") for name, other, in_table in pairs]
     for level in reversed([row for row in levels if row < main]):
         names = _qualify(names, _spread(head.texts(level)), "{1} {0}")
+    measures: dict[int, str] = {}
     for row in units:
-        names = _qualify(names, [text.strip("()[]（）") for text in head.texts(row)], "{0} ({1})")
+        texts = [text.strip("()[]（）") for text in head.texts(row)]
+        spread, replicates = _spread(names), _replicates(texts)
+        names = [spread[p] if p in replicates else name for p, name in enumerate(names)]
+        names = _qualify(names, texts, "{0} ({1})")
+        # Numbers under a % are not fractions, as those with a % of their own are.
+        measures |= {p: text for p, text in enumerate(texts) if is_unit(text) and text not in "%‰"}
     notes = _skipped(head, stack[0])
     if len(levels) > 1:
         notes.append(message("tables.note.stacked", rows=[row + 1 for row in levels], row=main + 1))
     for row in units:
         listed = some(filter(None, head.texts(row)))
         notes.append(message("tables.note.units-row", row=row + 1, units=listed))
-    return _header(head, main, stack[-1] + 1, names, notes)
+    return replace(_header(head, main, stack[-1] + 1, names, notes), units=measures)
 
 
 def _main_level(head: _Head, levels: list[int], keys: Collection[str]) -> int:
@@ -245,7 +274,7 @@ def _header(
 ) -> Header:
     numeric = frozenset(np.flatnonzero(head.numeric_below(start - 1)).tolist())
     return Header(
-        row, start, tuple(names), numeric, sum(r >= start for r in head.used), tuple(notes)
+        row, start, tuple(names), {}, numeric, sum(r >= start for r in head.used), tuple(notes)
     )
 
 

@@ -12,10 +12,14 @@ import pandas as pd
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.tables.leakage import refuse_other_outputs, shares_of_a_whole
-from gpstudio.tables.names import find_column, is_remarks_name, listed, some
+from gpstudio.tables.names import find_column, is_remarks_name, listed, name_key, some
 from gpstudio.tables.table import Table, kind_of
 
-Reason = Literal["excluded", "row-number", "identifier", "free-text", "constant"]
+Reason = Literal["excluded", "row-number", "identifier", "free-text", "constant", "split", "pair"]
+
+TRAIN_WORDS = ("train", "training", "训练", "训练集")
+TEST_WORDS = ("test", "testing", "测试", "测试集")
+_SPLIT_WORDS = {*TRAIN_WORDS, *TEST_WORDS, "val", "valid", "validation", "验证", "验证集"}
 
 # Names are compared as lower-case words with single spaces between them.
 _ALWAYS_A_COUNTER = re.compile(r"序号|行号|row ?(names?|num(ber)?|no|id)|unnamed \d+|#|№")
@@ -23,10 +27,10 @@ _IDENTIFIER = re.compile(
     r"(.* )?(id|uid|uuid|no|nr|serial)|(.* )?(sample|serial|run|case|record|specimen) (number|num)"
     r"|index|idx|row|obs|case|record|sample|specimen|subject|patient|run|std|(run|std) ?order"
     r"|(trial|experiment|exp|test)( ?(#|number|num))?|.*(实验|试验|运行)(次序|顺序)"
-    r"|.*(编号|序号|学号|工号|单号|编码|样品号|样本号|试验号|实验号|id号)|[^a-z]+id"
+    r"|.*(?<!信)号码?|.*(编码|电话|手机)|[^a-z]+id|(.* )?(barcode|phone|mrn)"
 )
 _QUANTITY = re.compile(
-    r"\b([txyz]\d*|time|times|timestep|date|year|month|week|day|hour|minute|second|period|step|cycle"
+    r"\b([txyz]\d*|time|times|timestep|timestamp|date|year|month|week|day|hour|minute|second|period|step|cycle"
     r"|epoch|iteration|age|position|pos|distance|depth|height|length|width|size|angle|dose|level"
     r"|temp|temperature|pressure|speed|load|frequency|concentration|count|layer|generation|quarter"
     r"|voltage|current|power|mass|weight|volume|dosage|radius|thickness|lag|stage|altitude"
@@ -35,6 +39,7 @@ _QUANTITY = re.compile(
     r"|时|年|月|周|日|天|秒|期|龄|次数|循环|位置|距|度|量|层|率|力|速|径|压|流|级|温|深|高"
 )
 _SENTENCE = 12  # characters
+_SERIAL_DIGITS = 14  # more than an instrument measures, or a time in milliseconds has
 
 
 @dataclass(frozen=True)
@@ -70,7 +75,9 @@ def choose_inputs(
     def find(names: str | Sequence[str] | None) -> list[str]:
         return list(dict.fromkeys(find_column(frame.columns, name) for name in listed(names)))
 
-    outputs, chosen, excluded = find(targets), find(features), find(exclude)
+    outputs = find(targets)
+    chosen = [part for name in find(features) for part in table.parts.get(name, [name])]
+    excluded = [part for name in find(exclude) for part in (name, *table.parts.get(name, ()))]
     if both := [name for name in chosen if name in outputs]:
         raise GPStudioError("tables.inputs.is-target", column=both[0])
     insisted = {*chosen, *find(categorical)}
@@ -105,7 +112,10 @@ def _reasons(table: Table, names: list[str], insisted: set[str]) -> dict[str, Re
     if unnamed and len(names) > 1 and _is_index(frame["column_1"]):
         reasons["column_1"] = "row-number"
     # A column of numbers that could not be read looks like text, but must not vanish as such.
-    return reasons | {n: None for n in names if n in table.problems and not _is_id_name(n)}
+    for name, problem in table.problems.items():
+        if name in reasons and (problem.key.endswith("fill-down") or not is_id_name(name)):
+            reasons[name] = None
+    return reasons | {name: "pair" for name in names if name in table.parts}
 
 
 def _reason(column: pd.Series, insisted: bool, counts_are_levels: bool) -> Reason | None:
@@ -130,8 +140,12 @@ def _number_reason(
     if _ALWAYS_A_COUNTER.fullmatch(words):
         return "row-number"
     # NO is nitric oxide, and an ID of a few sizes is an inner diameter or a group.
-    if _is_id_name(name) and 2 * distinct > len(values) and (name != "NO" or counts_rows):
+    if is_id_name(name) and 2 * distinct > len(values) and (name != "NO" or counts_rows):
         return "row-number" if counts_rows else "identifier"
+    digits = np.log10(np.abs(values).clip(1)).astype(int) + 1
+    serial = digits.min() == digits.max() >= _SERIAL_DIGITS and (values % 1000).any()
+    if serial and distinct == len(values) and not _QUANTITY.search(words):
+        return "identifier"
     if counts_rows and values[0] in (0, 1) and len(values) >= 5 and not counts_are_levels:
         return None if _QUANTITY.search(words) or re.search(r"[(（\[/]", name) else "row-number"
     return None
@@ -144,7 +158,7 @@ def _is_shuffled(column: pd.Series) -> bool:
         and (column.min(), column.max()) == (1, len(column))
         and column.is_unique
         and not column.is_monotonic_increasing
-        and not _is_id_name(column.name)
+        and not is_id_name(column.name)
     )
 
 
@@ -156,6 +170,8 @@ def _is_index(column: pd.Series) -> bool:
 
 
 def _text_reason(name: str, values: pd.Series, distinct: int, rows: int) -> Reason | None:
+    if distinct <= 6 and {name_key(label) for label in values.unique()} <= _SPLIT_WORDS:
+        return "split"
     if is_remarks_name(name) and (2 * len(values) < rows or 4 * distinct > len(values)):
         return "free-text"
     # A model learns nothing from a label that it sees once.
@@ -166,7 +182,7 @@ def _text_reason(name: str, values: pd.Series, distinct: int, rows: int) -> Reas
     return None
 
 
-def _is_id_name(name: str) -> bool:
+def is_id_name(name: str) -> bool:
     words = _words(name)
     return bool(_IDENTIFIER.fullmatch(words) or _ALWAYS_A_COUNTER.fullmatch(words))
 

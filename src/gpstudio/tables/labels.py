@@ -10,11 +10,16 @@ BOOLEANS = {"true": True, "false": False}
 _CASELESS = {"yes", "no", *BOOLEANS}
 _VARIABLE_PARTS = [*"\t\n\r", "  ", *(f"{end}\0" for end in (".0", *_CASELESS))]
 _NUMERAL = re.compile(r"-?\d+(\.\d+)?")
+_TWO_LEVELS = re.compile(r"[0-9]+\.[1-9][0-9]?")
 _SIGN = re.compile(r"\+{1,3}|±|\+/-")
 
 
 def look_like_codes(texts: Collection[str]) -> bool:
-    """Digits of one width that are not amounts: 001, 002, or numbers too long for a float."""
+    """Digits that are not amounts: 001, 002; too many for a float; or lots 1.1, ..., 1.9, 1.10."""
+    if all(map(_TWO_LEVELS.fullmatch, texts)):
+        seconds = {int(text.partition(".")[2]) for text in texts}
+        counted = len(seconds) >= 10 and max(seconds) == len(seconds)
+        return counted and any(f"{text}0" in texts for text in texts)
     if not all(text.isascii() and text.isdigit() for text in texts):
         return False
     widths = set(map(len, texts))

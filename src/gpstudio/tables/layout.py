@@ -1,9 +1,9 @@
 """Cutting the table out of its sheet: which columns and rows below the header are data."""
 
 import re
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from itertools import chain, compress
 
 import numpy as np
 import pandas as pd
@@ -25,7 +25,9 @@ from gpstudio.tables.fill_down import fill_down
 from gpstudio.tables.grid import Body, RawColumn
 from gpstudio.tables.header import Header
 from gpstudio.tables.names import name_key, some, tidy_name, unique_names
-from gpstudio.tables.summary_rows import summary_rows
+from gpstudio.tables.options import ParseOptions
+from gpstudio.tables.summary_rows import find_summaries
+from gpstudio.tables.table import SummaryRows
 
 _NOTE = re.compile(
     r"[*#※`](?!\d)|\D{1,30}\d?(: |:$|：| = | =$)|(备?注|说明|notes?|sources?):", re.I
@@ -39,14 +41,14 @@ class Region:
     columns: list[RawColumn]
     source_rows: NDArray[np.int64]
     notes: tuple[Message, ...]
+    problems: Mapping[str, Message] = field(default_factory=dict)
+    fill_down: Mapping[str, bool] = field(default_factory=dict)
 
 
-def extract_table(
-    body: Body, header: Header, wanted: Collection[str], targets: Collection[str]
-) -> Region:
-    """The table's own cells. Columns with a name in `wanted` are always part of it."""
+def extract_table(body: Body, header: Header, options: ParseOptions) -> Region:
+    """The table's own cells. A target, or a column of the first file, is always part of it."""
     names = [*header.names, *[""] * (len(body.columns) - len(header.names))]
-    keys = {name_key(name) for name in wanted}
+    keys = options.wanted_keys
     needed = {position for position, name in enumerate(names) if name_key(name) in keys}
     filled = [_filled(cells) for cells in body.columns]
     kept, notes = _table_columns(names, filled, needed, headed=header.row is not None)
@@ -59,7 +61,8 @@ def extract_table(
         raise GPStudioError("tables.file.no-rows")
 
     keep = counts > 0
-    for key, rows in _other_rows(columns, [names[p] for p in kept], numeric, counts, keep):
+    others = _other_rows(columns, [names[p] for p in kept], numeric, counts, keep)
+    for key, rows in chain(others, _totals(columns, numeric, keep, header, options.summary_rows)):
         if len(rows):
             keep[rows] = False
             notes.append(
@@ -71,15 +74,17 @@ def extract_table(
 
     final, renamed = unique_names([names[p] or f"column_{p + 1}" for p in kept])
     data = slice(None) if keep.all() else keep
+    units = header.units | dict.fromkeys(body.percent, "%")
     raw = [
-        RawColumn(name, body.columns[p][data], column_letters(p), tuple(body.marks.get(p, ())))
+        RawColumn(name, body.columns[p][data], p, tuple(body.parsed.get(p, ())), units.get(p, ""))
         for name, p in zip(final, kept, strict=True)
     ]
     if merged := [name for name, p in zip(final, kept, strict=True) if p in body.merged]:
         notes.append(message("tables.note.merged", columns=some(merged)))
-    notes.extend(fill_down(raw, targets))
+    done = fill_down(raw, options)
     source_rows = np.flatnonzero(keep) + header.start + 1
-    return Region(raw, source_rows, (*header.notes, *notes, *renamed))
+    notes = [*header.notes, *notes, *done.notes, *renamed]
+    return Region(done.columns, source_rows, tuple(notes), done.questions, done.answers)
 
 
 def _filled(cells: Cells) -> Mask:
@@ -129,7 +134,24 @@ def _other_rows(
     yield "empty-rows", used[0] + np.flatnonzero(~keep[used[0] : used[-1]])
     yield "repeated-header", _repeated_headers(columns, names, keep)
     yield "below", _footer(columns, numeric, counts, keep)
-    yield "totals", summary_rows(columns, numeric, np.flatnonzero(keep))
+
+
+def _totals(
+    columns: list[Cells],
+    numeric: list[bool],
+    keep: Mask,
+    header: Header,
+    answer: SummaryRows | None,
+) -> Iterator[tuple[str, NDArray[np.intp]]]:
+    if answer == "keep":
+        return
+    found = find_summaries(columns, numeric, np.flatnonzero(keep))
+    if len(found.doubtful) and answer is None:
+        first = found.doubtful[0]
+        word = next(text for cells in columns if (text := as_text(cells[first])))
+        rows = some((found.doubtful + header.start + 1).tolist())
+        raise GPStudioError("tables.file.summary-row", rows=rows, word=word)
+    yield "totals", np.union1d(found.proven, found.doubtful)
 
 
 def _repeated_headers(columns: list[Cells], names: list[str], keep: Mask) -> NDArray[np.intp]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
+from gpstudio.tables.mixtures import find_mixtures
 from gpstudio.tables.names import name_key, some
 from gpstudio.tables.numbers import last_digit
 from gpstudio.tables.table import kind_of
@@ -42,15 +43,12 @@ def shares_of_a_whole(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -
     rows = frame[[*names, target]].head(_ROWS).dropna().to_numpy(float)
     if len(rows) < 2 * len(names) + 5:
         return None
-    centred = rows - rows.mean(axis=0)
-    slopes = np.linalg.lstsq(centred[:, :-1], centred[:, -1])[0]
-    parts = np.flatnonzero(np.abs(slopes + 1) < 0.1)
-    whole = rows[:, parts].sum(axis=1) + rows[:, -1]
-    total = next((t for t in (1, 100) if np.median(np.abs(whole - t)) < 1e-4 * t), None)
-    if total is None or len(parts) < 2:
-        return None
-    columns = some(names[index] for index in parts)
-    return message("tables.inputs.shares", target=target, columns=columns, total=total)
+    for mixture in find_mixtures(rows):
+        *parts, last = mixture.columns
+        if last == len(names) and len(parts) >= 2 and mixture.total in (1, 100):
+            columns, total = some(names[index] for index in parts), int(mixture.total)
+            return message("tables.inputs.shares", target=target, columns=columns, total=total)
+    return None
 
 
 def _numeric(frame: pd.DataFrame, names: Sequence[str]) -> list[str]:

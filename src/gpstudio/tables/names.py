@@ -11,6 +11,7 @@ from gpstudio.tables.cells import as_text
 from gpstudio.tables.writing import unguard
 
 COMMAS = re.compile("[,，、]")  # between names typed as one word
+_COMMAS_OUTSIDE_BRACKETS = re.compile(r"[,，、](?![^(（\[]*[)）\]])")
 _LISTED = 12
 _REMARKS = re.compile(r"notes?|comments?|remarks?|description|备注|说明|描述")
 _BRACKETS = str.maketrans("[]【】〔〕", "()()()")
@@ -56,6 +57,18 @@ def matching(names: Iterable[str], wanted: str) -> list[str]:
         return [wanted]
     key = name_key(wanted)
     return [name for name in names if name_key(name) == key]
+
+
+def split_at_commas(text: str) -> list[str]:
+    """Names typed as one word. A comma within brackets is part of its name."""
+    return list(filter(None, map(str.strip, _COMMAS_OUTSIDE_BRACKETS.split(text))))
+
+
+def split_names(columns: Iterable[str], typed: Iterable[str]) -> list[str]:
+    """Take "a,b" as two names, unless it is the name of a column."""
+    columns = list(columns)
+    each = ([name] if matching(columns, name) else split_at_commas(name) for name in typed)
+    return [name for names in each for name in names]
 
 
 def find_column(names: Iterable[str], wanted: str) -> str:

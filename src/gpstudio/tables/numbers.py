@@ -1,7 +1,8 @@
-"""Numbers as people type them: 1,234.5 or 1.234,5; 12%; ¥30; (4); １２; 5 mm."""
+"""Numbers as people type them: 1,234.5 or 1.234,5; 12%; ¥30; (4); １２; 5 mm; <0.01; 11w+6."""
 
 import math
 import re
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
@@ -11,6 +12,22 @@ from gpstudio.tables.cells import halfwidth
 from gpstudio.tables.table import DecimalMark
 from gpstudio.tables.units import is_unit
 
+PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})?")
+_LIMIT = re.compile(
+    r"(?:(?P<below><=?|=<|[≤≦⩽﹤]|[小低]于(?:等于)?)|>=?|[≥≧⩾﹥]|[大高]于(?:等于)?) *"
+)
+_BARE_POWER = re.compile(r"10(\^[-+]?[0-9]+|⁻?[⁰¹²³⁴-⁹]+)")
+# A whole number of one unit and a rest in a smaller one, with how many of those make the larger.
+_COMPOUNDS = [
+    (re.compile(rf"([0-9]{{1,4}}) ?{pattern}", re.I), unit, parts)
+    for pattern, unit, parts in (
+        (r"(?:w|wks?|weeks?|周)(?: ?\+? ?([0-6]) ?(?:d|days?|天)?)?", "w", 7),
+        (r"\+ ?([0-6]) ?(?:w|周)", "w", 7),
+        (r"(?:h|小时) ?([0-5]?[0-9]) ?(?:min|m|分钟?)", "h", 60),
+        (r"(?:min|分钟?) ?([0-5]?[0-9]) ?[s秒]", "min", 60),
+        (r"岁 ?(1[01]|[0-9]) ?个?月", "岁", 12),
+    )
+]
 _NUMBER = re.compile(
     r"(?P<sign>[-+]?) ?(?P<currency>(?:US|HK|R)?[$€£¥₹₩]|RMB|CNY|USD|EUR)? ?(?P<late_sign>-?)"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,']| (?=[0-9]{3}))*)"
@@ -27,11 +44,21 @@ _WRITTEN_WITH: dict[DecimalMark, re.Pattern[str]] = {
 _TO_PLAIN = {".": str.maketrans("", "", ",' "), ",": str.maketrans(",", ".", ".' ")}
 _EXPONENT = str.maketrans("⁻⁰¹²³⁴⁵⁶⁷⁸⁹", "-0123456789", "^")
 _POWER_OF = {"%": -2, "‰": -3}
-# A reading with something attached: <0.01, 35±2, ~5, 12.5*, 3.2ab, 40 Gew.-%.
+# A reading with something attached: 35±2, ~5, 12.5*, 3.2ab, 40 Gew.-%.
 _QUALIFIED = re.compile(
     r"[<>≤≥~≈约]=? ?-?[0-9.,]+.{0,8}|-?[0-9.,]+ ?(±|\+/?-|\*|\().*"
     r"|-?[0-9]+([.,][0-9]+ ?| )[^\d\s]{1,12}"
 )
+
+
+@dataclass(frozen=True)
+class Decimals:
+    """What is known of the file's decimal mark."""
+
+    mark: DecimalMark | None  # given, or shown by numbers that can be read only one way
+    given: bool
+    point_is_usual: bool  # whether 1.200 may be taken for 1.2 on no evidence
+    comma_groups: bool  # whether 1,200 may be taken for 1200 on no evidence
 
 
 class ParsedNumber(NamedTuple):
@@ -40,7 +67,8 @@ class ParsedNumber(NamedTuple):
     with_point: float | None  # its value if the mark is a point; None if it cannot be
     with_comma: float | None
     unit: str = ""  # a percent sign, a currency or a unit of measurement
-    accounting: bool = False  # negative by brackets or by a trailing minus
+    indirect: bool = False  # negative by brackets or a trailing minus, or in two units
+    censored: int = 0  # -1 for "<", +1 for ">"
 
     @property
     def mark(self) -> DecimalMark | None:
@@ -65,6 +93,23 @@ def parse_number(text: str) -> ParsedNumber | None:
         digits, decimals, percent = plain.groups()
         value = float(f"{digits}e-2" if percent else digits)
         return ParsedNumber(value, None if decimals else value, percent)
+    if limit := _LIMIT.match(text):
+        number = parse_number(text[limit.end() :])
+        if number is None or number.censored or (number.indirect and not number.unit):
+            return None
+        return number._replace(censored=-1 if limit["below"] else 1)
+    return _spelt_number(f"1×{text}" if _BARE_POWER.match(text) else text) or _compound(text)
+
+
+def _compound(text: str) -> ParsedNumber | None:
+    for pattern, unit, parts in _COMPOUNDS:
+        if found := pattern.fullmatch(text):
+            value = int(found[1]) + int(found[2] or 0) / parts
+            return ParsedNumber(value, value, unit, indirect=bool(found[2]))
+    return None
+
+
+def _spelt_number(text: str) -> ParsedNumber | None:
     bracketed = text.startswith("(") and text.endswith(")")
     parts = _NUMBER.fullmatch(text[1:-1] if bracketed else text.removesuffix("-"))
     if parts is None or (parts["unit"] and (parts["currency"] or not is_unit(parts["unit"]))):
@@ -95,6 +140,10 @@ def mark_shown(text: str) -> DecimalMark | None:
     return number.mark if number else None
 
 
+def starts_like_limit(text: str) -> bool:
+    return bool(_LIMIT.match(halfwidth(text)))
+
+
 def is_qualified(text: str) -> bool:
     return bool(_QUALIFIED.fullmatch(halfwidth(text)))
 
@@ -102,7 +151,7 @@ def is_qualified(text: str) -> bool:
 def loose_value(cell: object) -> float:
     """A cell's likeliest value, or NaN. For judging the layout only, never for the data."""
     if isinstance(cell, str):
-        number = parse_number(cell)
+        number = parse_number(cell.partition("±")[0])
         return number.value(".") if number else math.nan
     return float(cell) if isinstance(cell, int | float | np.number) else math.nan
 

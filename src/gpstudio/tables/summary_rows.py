@@ -1,7 +1,9 @@
-"""Rows of totals, means and the like, which must not be taken for observations."""
+"""Rows of totals, means and the like. A name suggests one; only its numbers prove it."""
 
 import re
+from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import compress, filterfalse
 
 import numpy as np
@@ -10,13 +12,16 @@ from numpy.typing import NDArray
 from gpstudio.tables.arithmetic import (
     TAIL,
     are_statistics,
-    could_be_totals,
+    are_totals,
+    exceeds,
     rounds_to,
-    worked_out,
+    statistics_at_ends,
+    subtotals,
 )
 from gpstudio.tables.cells import (
     Cells,
     CellType,
+    Mask,
     Matrix,
     Vector,
     among,
@@ -28,8 +33,12 @@ from gpstudio.tables.cells import (
 from gpstudio.tables.names import name_key
 from gpstudio.tables.numbers import loose_value
 
-_CERTAIN = re.compile(r"合计|总计|小计|共计|总和|grandtotal|sub-?total|(mean|平?均值)±.*")
-_TOTAL = re.compile(r"totals?|sum|summe|gesamt|somme|suma|totale|汇总|求和|全部|全[国省市]")
+Rows = NDArray[np.intp]
+
+_NEVER_A_LABEL = re.compile(r"合计|总计|小计|共计|总和|grandtotal|(mean|平?均值)±.*")
+_TOTAL = re.compile(
+    r"totals?|sub-?total|sum|summe|gesamt|somme|suma|totale|汇总|求和|全部|全[国省市]"
+)
 _MEAN = re.compile(r"mean|average|avg|mittel(wert)?|moyenne|promedio|平均[值数]?|均值")
 _STATISTIC = re.compile(
     r"median|sd|std|stdev|stddev|standarddeviation|variance|min|max|minimum|maximum"
@@ -44,25 +53,36 @@ _LEADING = 3  # columns that may hold such a word
 _KEPT_BY_HAND = 5_000  # rows; longer tables are searched for the known words only
 
 
+@dataclass(frozen=True)
+class Summaries:
+    proven: Rows
+    doubtful: Rows  # named and placed like summaries, with numbers that do not add up
+
+
 @np.errstate(over="ignore")  # the square of 1e200 is no statistic of anything
-def summary_rows(
-    columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]
-) -> NDArray[np.intp]:
+def find_summaries(columns: Sequence[Cells], numeric: Sequence[bool], rows: Rows) -> Summaries:
     """Those of `rows` that sum up the others."""
     if len(rows) < 3 or not any(numeric):
-        return rows[:0]
-    skipped = np.zeros(len(rows), dtype=bool)
-    skipped[_range_analysis_start(columns[0], rows) :] = True
-    skipped |= np.isin(rows, _named_rows(columns, numeric, rows[~skipped]))
-    if 2 < len(rest := rows[~skipped]) <= _KEPT_BY_HAND:
-        hinted = np.zeros(len(rest), dtype=bool)
-        for cells in columns[:_LEADING]:
-            hinted |= among(cells, list(filter(_HINT.search, set(texts_in(cells)))))[rest]
-        skipped[~skipped] = worked_out(_numbers(list(compress(columns, numeric)), rest), hinted)
-    return rows[skipped]
+        return Summaries(rows[:0], rows[:0])
+    rows, analysis = np.split(rows, [_range_analysis_start(columns[0], rows)])
+    words = _summary_words(columns[:_LEADING], rows)
+    found = np.zeros(len(rows), dtype=bool)
+    found[-1] = not words and _is_bare_sum(columns, numeric, rows)
+    by_hand, doubtful = len(rows) <= _KEPT_BY_HAND, []
+    if words or by_hand:
+        numbers = np.column_stack([_floats(cells[rows]) for cells in compress(columns, numeric)])
+        hinted = np.isin(np.arange(len(rows)), list(words))
+        for cells in columns[:_LEADING] if by_hand else ():
+            hinted |= among(cells, list(filter(_HINT.search, set(texts_in(cells)))))[rows]
+        found |= subtotals(numbers, hinted)
+        found |= _named_at_ends(numbers, words, found)
+        if by_hand and (~found).sum() > 2:
+            found[~found] = statistics_at_ends(numbers[~found])
+        doubtful = _doubtful(numbers, words, found)
+    return Summaries(np.append(rows[found], analysis), rows[doubtful])
 
 
-def _range_analysis_start(first: Cells, rows: NDArray[np.intp]) -> int:
+def _range_analysis_start(first: Cells, rows: Rows) -> int:
     """Under an orthogonal design, K1, K2, ..., R follow the last run's number."""
     labels = [name_key(as_text(cell)) for cell in first[rows[-TAIL:]].tolist()]
     for index in range(1, len(labels)):
@@ -71,34 +91,9 @@ def _range_analysis_start(first: Cells, rows: NDArray[np.intp]) -> int:
     return len(rows)
 
 
-def _named_rows(
-    columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]
-) -> NDArray[np.intp]:
-    """Rows with a word such as "Total" in front, or a last row of sums with none."""
-    words = _summary_words(columns[:_LEADING], rows)
-    # "Average" and "Max" can be real labels: in a text column the numbers must bear them out.
-    certain = {
-        index
-        for index, (position, word) in words.items()
-        if _CERTAIN.fullmatch(word) or numeric[position]
-    }
-    end = len(rows)
-    while end - 1 in words and end > 2:
-        end -= 1
-    elsewhere = {word for index, (_, word) in words.items() if index < end}
-    measured = list(compress(columns, numeric))
-    tail = [index for index in range(end, len(rows)) if words[index][1] not in elsewhere]
-    data = np.delete(rows[:end], [index for index in certain if index < end]) if tail else rows
-    if any(i in certain or _borne_out(measured, data, rows[i], words[i][1]) for i in tail):
-        certain.update(tail)
-    elif not certain and _is_bare_sum(columns, numeric, rows):
-        certain.add(len(rows) - 1)
-    return rows[sorted(certain)]
-
-
-def _summary_words(columns: Sequence[Cells], rows: NDArray[np.intp]) -> dict[int, tuple[int, str]]:
-    """By index into `rows`: the column that holds such a word, and the word."""
-    found: dict[int, tuple[int, str]] = {}
+def _summary_words(columns: Sequence[Cells], rows: Rows) -> dict[int, str]:
+    """By index into `rows`, the word such as "Total" that the row starts with."""
+    found: dict[int, str] = {}
     for position, cells in enumerate(columns):
         if cells.dtype.kind != "O":
             continue
@@ -108,12 +103,9 @@ def _summary_words(columns: Sequence[Cells], rows: NDArray[np.intp]) -> dict[int
             row = rows[index]
             word = words[cells[row]]
             # After a sample's name or number, a word is one of its values, as in "S7, Average".
-            leads = all(
-                cell_type(left[row]) in (CellType.EMPTY, CellType.MARK)
-                for left in columns[:position]
-            )
-            if leads or _CERTAIN.fullmatch(word):
-                found.setdefault(index, (position, word))
+            before = {cell_type(left[row]) for left in columns[:position]}
+            if before <= {CellType.EMPTY, CellType.MARK} or _NEVER_A_LABEL.fullmatch(word):
+                found.setdefault(index, word)
     return found
 
 
@@ -121,16 +113,53 @@ def _summary_word(cell: str) -> str | None:
     if len(cell) > _LONGEST_WORD:
         return None
     word = name_key(cell).replace(".", "").rstrip(":")
-    return word if any(p.fullmatch(word) for p in (_CERTAIN, _TOTAL, _MEAN, _STATISTIC)) else None
+    patterns = (_NEVER_A_LABEL, _TOTAL, _MEAN, _STATISTIC)
+    return word if any(pattern.fullmatch(word) for pattern in patterns) else None
 
 
-def _borne_out(measured: Sequence[Cells], data: NDArray[np.intp], row: int, word: str) -> bool:
-    stated, values = _numbers(measured, np.array([row]))[0], _numbers(measured, data)
-    is_total = _TOTAL.fullmatch(word) and could_be_totals(stated, values)
-    return bool(is_total) or are_statistics(stated, values, means=bool(_MEAN.fullmatch(word)))
+def _named_at_ends(numbers: Matrix, words: dict[int, str], found: Mask) -> Mask:
+    """The first row, or a block at the bottom, if the other rows bear its name out.
+
+    A word that recurs, such as "total" beside "partial", is a label.
+    """
+    uses = Counter(word for index, word in words.items() if not found[index])
+    once = {index for index, word in words.items() if uses[word] == 1 and not found[index]}
+    proven = np.zeros(len(numbers), dtype=bool)
+    end = len(numbers)
+    while end > 2 and (end - 1 in once or found[end - 1]):
+        end -= 1
+    for start in sorted(once.intersection(range(end, len(numbers)))):
+        if _is_borne_out(numbers[start], numbers[:start][~found[:start]], words[start]):
+            proven[start:] = True
+            break
+    if 0 in once:
+        proven[0] = _is_borne_out(numbers[0], numbers[1:][~(found | proven)[1:]], words[0])
+    return proven
 
 
-def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArray[np.intp]) -> bool:
+def _is_borne_out(row: Vector, data: Matrix, word: str) -> bool:
+    if _TOTAL.fullmatch(word) or _NEVER_A_LABEL.fullmatch(word):
+        # With no number in it, such a row holds nothing that could be lost.
+        empty = bool(np.isnan(row).all())
+        return empty or are_totals(row, data) or are_statistics(row, data, means=True)
+    return are_statistics(row, data, means=bool(_MEAN.fullmatch(word)))
+
+
+def _doubtful(numbers: Matrix, words: dict[int, str], found: Mask) -> list[int]:
+    """Unproven rows under a word that is no label, or called totals and far above the rest."""
+    doubtful = []
+    for word in set(words.values()):
+        named = [index for index, each in words.items() if each == word and not found[index]]
+        if _TOTAL.fullmatch(word) and named:
+            others = np.delete(numbers, [*words, *np.flatnonzero(found)], axis=0)
+            large = [exceeds(numbers[index], others) for index in named[:TAIL]]
+            doubtful += named if 2 * sum(large) > len(large) else []
+        elif _NEVER_A_LABEL.fullmatch(word):
+            doubtful += named
+    return sorted(doubtful)
+
+
+def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: Rows) -> bool:
     """A last row with no label, in which every number is the sum of its column."""
     filled = [
         (cells, loose_value(cells[rows[-1]]) if is_numeric else np.nan)
@@ -148,10 +177,6 @@ def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: NDArra
     if len(above) > 1 and len({tuple((v[:5] / stated).round(6)) for v, stated in above}) == 1:
         return False
     return all(stated > v.max(initial=0) and rounds_to(v.sum(), stated) for v, stated in above)
-
-
-def _numbers(columns: Sequence[Cells], rows: NDArray[np.intp]) -> Matrix:
-    return np.column_stack([_floats(cells[rows]) for cells in columns])
 
 
 def _floats(cells: Cells) -> Vector:

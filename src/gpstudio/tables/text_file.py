@@ -20,6 +20,7 @@ from gpstudio.tables.labels import look_like_codes
 from gpstudio.tables.numbers import mark_shown
 from gpstudio.tables.size_limits import FILE_CELLS, check_shape
 from gpstudio.tables.table import DecimalMark
+from gpstudio.tables.to_dates import YEAR_DOT_MONTH
 
 LONG_BYTES = 1_000_000
 _BLOCK = 250_000
@@ -50,7 +51,7 @@ class TextGrid:
         header_row: int | None,
     ) -> None:
         text = read_text(path, encoding, sep)
-        self.encoding, self.sep = text.encoding, text.sep
+        self.encoding, self.encodings, self.sep = text.encoding, text.encodings, text.sep
         self._path, self._untouched, self._data = path, text.untouched, text.data
         self._decimal = decimal
         # Skipping spaces slows pandas. Short of these cases, they are stripped from the cells.
@@ -87,7 +88,7 @@ class TextGrid:
         return Body(
             columns,
             decimal=shown,
-            marks=plan.plain,
+            parsed=plan.plain,
             fields=fields,
             uneven={row: length for row, length in enumerate(lengths) if length != fields},
             cut_off=self._data[-1] not in b"\r\n",
@@ -134,7 +135,9 @@ class TextGrid:
             others = {text for text in texts if not number.fullmatch(text)}
             numbers = [text for text in texts if text not in others]
             blank = all(is_long and is_missing_mark(text, among_values=False) for text in others)
-            if numbers and blank and not look_like_codes(numbers):
+            # As floats, 1.10 would be 1.1, and 2023.10 January.
+            spelt = look_like_codes(numbers) or all(map(YEAR_DOT_MONTH.fullmatch, numbers))
+            if numbers and blank and not spelt:
                 plain[position] = sorted(others)
         repetitive = (p for p, texts in enumerate(samples) if 2 * len(set(texts)) <= len(texts))
         return shown, _ParserSettings(mark, plain, frozenset(repetitive if is_long else ()))

@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pandas as pd
 
+from gpstudio.tables.numbers import PLAIN_NUMBER
+
 # A spreadsheet runs a cell that starts with one of these. An apostrophe in front keeps it text.
 # Apostrophes already there count as part of the start, so that the reader can undo just ours.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
@@ -28,12 +30,14 @@ def unguard(text: str) -> str:
 
 
 def _guard(cell: object) -> object:
-    return f"'{cell}" if isinstance(cell, str) and _FORMULA.match(cell) else cell
+    runs = isinstance(cell, str) and _FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell)
+    return f"'{cell}" if runs else cell
 
 
 def _guarded(block: pd.DataFrame) -> pd.DataFrame:
     block = block.copy(deep=False)
     for position, dtype in enumerate(block.dtypes):
         if dtype.kind in "OU":
-            block.isetitem(position, block.iloc[:, position].astype(object).map(_guard))
+            cells = [*map(_guard, block.iloc[:, position].tolist())]
+            block.isetitem(position, pd.Series(cells, block.index, dtype=object))
     return block
