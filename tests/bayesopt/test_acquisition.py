@@ -3,11 +3,12 @@ import pytest
 from scipy import integrate, stats
 from sklearn.gaussian_process import GaussianProcessRegressor as Reference
 
-from gpstudio import GaussianProcessRegressor
 from gpstudio.bayesopt import acquisition
 from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective
 from gpstudio.bayesopt.surrogate import Surrogate
-from gpstudio.estimators.regression.learning import learn_regression
+from gpstudio.estimators.description import kernel_object
+from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.regression import fit_regression
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(size=(14, 2))
@@ -16,13 +17,13 @@ NEW = np.array([[0.3, 0.9], [0.5, 0.1], [0.25, 0.55]])
 
 def response(y):
     y = y + np.random.default_rng(1).normal(0, 0.15, len(y))
-    model = learn_regression(GaussianProcessRegressor("matern"), X, y, np.ones(len(y)), None)
+    model = fit_regression(ModelOptions("matern"), X, y, np.ones(len(y)))
     return Surrogate("y", model, np.arange(2))
 
 
 def by_scikit_learn(response, points, also_at=()):
     """The same model's mean and covariance, on its own scale, from code that is not ours."""
-    kernel, data = response.model.kernel, response.posterior.data
+    kernel, data = kernel_object(response.model), response.posterior.data
     Z = np.vstack([data.X, *(response.place(point[None]) for point in also_at)])
     fitted = Reference(kernel.k1, alpha=kernel.k2.noise_level, optimizer=None)
     fitted.fit(Z, np.append(data.y, np.zeros(len(also_at))))
@@ -67,7 +68,7 @@ def test_gain_and_chance_match_plain_monte_carlo(target, limit, aim, limited):
 
     def draws(response):
         moments = by_scikit_learn(response, np.vstack([anchors, new]))
-        return response.model.target.backward(rng.multivariate_normal(*moments, 200_000))
+        return response.model.likelihood.target.backward(rng.multivariate_normal(*moments, 200_000))
 
     values = draws(target)
     merit = aim.sign * values if aim.value is None else -np.abs(values - aim.value)
@@ -78,7 +79,7 @@ def test_gain_and_chance_match_plain_monte_carlo(target, limit, aim, limited):
 
     normals = acquisition.normal_draws(1 + limited, len(anchors), 4096, rng)
     ours = Improvement(aim, limits, anchors, normals)
-    gain = np.exp(ours.log_gain(new)) * target.model.target.spread
+    gain = np.exp(ours.log_gain(new)) * target.model.likelihood.target.spread
     assert gain.max() > 0.002
     np.testing.assert_allclose(gain, gains.clip(0).mean(axis=0), rtol=0.05, atol=2e-4)
     np.testing.assert_allclose(ours.chance(new), (gains > 0).mean(axis=0), atol=0.01)

@@ -2,11 +2,11 @@ import numpy as np
 import pytest
 from scipy import integrate, special, stats
 
-from gpstudio.engine import links
-from gpstudio.engine.arrays import Gaussian
+from gpstudio.engine.arrays import Gaussian, Observations
 from gpstudio.engine.ep import ExpectationPropagation
 from gpstudio.engine.laplace import Laplace
-from gpstudio.engine.sites import LabelEvidence, Labels
+from gpstudio.engine.sites import Outcomes, SiteMarginalLikelihood
+from gpstudio.gp.likelihoods.labels import Logistic, Probit
 from gpstudio.kernels import RBF, DotProduct, Matern, RationalQuadratic, WhiteKernel
 from gpstudio.kernels.translation import translate
 
@@ -14,13 +14,20 @@ EP = ExpectationPropagation(1e-8)
 INFERENCES = pytest.mark.parametrize("inference", [EP, Laplace()], ids=["ep", "laplace"])
 
 
+def pooled(X, at, signs, weights, inference=EP):
+    likelihood = Logistic() if isinstance(inference, Laplace) else Probit()
+    rows = Observations(X, np.zeros(len(X)), noise_scale=1 / np.bincount(at, weights))
+    return Outcomes(likelihood, rows, at, np.asarray(signs, float), weights)
+
+
 def one_each(signs, weights=1.0):
-    return Labels(np.arange(len(signs)), np.asarray(signs, float), np.full(len(signs), weights))
+    return np.arange(len(signs)), signs, np.full(len(signs), weights)
 
 
 def fitted(kernel, X, labels, inference):
-    model = translate(kernel, X)
-    return LabelEvidence(model.term, X, [labels], inference).latents(model.theta)[0]
+    tree, _ = translate(kernel, X)
+    outcomes = [pooled(X, *labels, inference)]
+    return SiteMarginalLikelihood(tree.term, outcomes, inference).latents(tree.theta)[0]
 
 
 def noisy_disc(rows=40):
@@ -42,9 +49,9 @@ LATENTS = [(0.3, 0.01), (-2.0, 1.0), (1.5, 1.5), (4.0, 30.0), (-30.0, 2500.0)]
 
 
 @pytest.mark.parametrize(("mean", "variance"), LATENTS)
-@pytest.mark.parametrize(("link", "curve"), [("probit", special.ndtr), ("logistic", special.expit)])
+@pytest.mark.parametrize(("link", "curve"), [(Probit(), special.ndtr), (Logistic(), special.expit)])
 def test_probabilities_match_quadrature(link, curve, mean, variance):
-    odds = links.log_odds(link, Gaussian(np.array([mean]), np.array([variance])))
+    odds = link.log_odds(Gaussian(np.array([mean]), np.array([variance])))
     assert special.expit(odds[0]) == pytest.approx(normal_average(curve, mean, variance), abs=1e-8)
 
 
@@ -58,11 +65,7 @@ def test_probit_moments_match_quadrature(power, mean, variance):
         for k in range(3)
     )
     latent = Gaussian(np.array([mean]), np.array([variance]))
-    value, slope, curvature = (
-        links.averaged_probit(latent)
-        if power == 1
-        else links.averaged_probit_power(latent, np.array([power]))
-    )
+    value, slope, curvature = Probit().tilted(np.ones(1), latent, np.array([power]))
     assert value[0] == pytest.approx(np.log(total), abs=2e-4)
     assert variance * slope[0] == pytest.approx(first / total, abs=5e-4 * variance**0.5)
     tilted_variance = second / total - (first / total) ** 2
@@ -71,9 +74,9 @@ def test_probit_moments_match_quadrature(power, mean, variance):
 
 def test_the_far_tails_stay_finite():
     latent = Gaussian(np.array([-1e4, 1e4]), np.ones(2))
-    assert np.isfinite(links.averaged_probit(latent)).all()
-    for link in ("probit", "logistic"):
-        assert np.array_equal(np.sign(links.log_odds(link, latent)), [-1, 1])
+    assert np.isfinite(Probit().tilted(np.ones(2), latent, np.ones(2))).all()
+    for link in (Probit(), Logistic()):
+        assert np.array_equal(np.sign(link.log_odds(latent)), [-1, 1])
 
 
 def test_ep_agrees_with_brute_force_integration():
@@ -91,7 +94,7 @@ def test_ep_agrees_with_brute_force_integration():
     latent = fitted(kernel, X, one_each(signs), EP)
     assert latent.log_likelihood == pytest.approx(np.log(mass.sum()), abs=5e-3)
     assert latent.posterior.mean(X) == pytest.approx(mass @ f / mass.sum(), abs=5e-3)
-    odds = links.log_odds("probit", latent.posterior.latent(new))
+    odds = Probit().log_odds(latent.posterior.latent(new))
     assert special.expit(odds[0]) == pytest.approx(chance, abs=2e-3)
 
 
@@ -124,22 +127,24 @@ def test_ep_reaches_the_fixed_point_of_the_sequential_algorithm():
 )
 def test_gradient_matches_central_differences(inference, weights, kernel):
     X, signs = noisy_disc()
-    model = translate(kernel, X)
+    model, _ = translate(kernel, X)
     labels = [one_each(signs, weights), one_each(np.sign(X[:, 0]))]
-    evidence = LabelEvidence(model.term, X, labels, inference)
+    evidence = SiteMarginalLikelihood(
+        model.term, [pooled(X, *each, inference) for each in labels], inference
+    )
     differences = [
         (evidence(model.theta + step).value - evidence(model.theta - step).value) / 2e-3
         for step in 1e-3 * np.eye(len(model.theta))
     ]
-    np.testing.assert_allclose(evidence(model.theta).slope().gradient, differences, atol=2e-3)
+    np.testing.assert_allclose(evidence(model.theta).derivatives().gradient, differences, atol=2e-3)
 
 
 @INFERENCES
 def test_pooled_answers_equal_repeated_rows(inference):
     (X, signs), kernel = noisy_disc(12), 5.0 * RBF(1.0)
     rows, answers = np.r_[np.arange(12), 0, 0, 1], np.r_[signs, signs[0], signs[0], -signs[1]]
-    pooled = Labels(np.r_[np.arange(12), 1], np.r_[signs, -signs[1]], np.r_[3.0, np.ones(12)])
-    ours = fitted(kernel, X, pooled, inference)
+    together = (np.r_[np.arange(12), 1], np.r_[signs, -signs[1]], np.r_[3.0, np.ones(12)])
+    ours = fitted(kernel, X, together, inference)
     repeated = fitted(kernel, X[rows], one_each(answers), inference)
     assert ours.log_likelihood == pytest.approx(repeated.log_likelihood, abs=1e-7)
     np.testing.assert_allclose(ours.posterior.mean(X), repeated.posterior.mean(X), atol=1e-6)

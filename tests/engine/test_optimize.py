@@ -4,17 +4,17 @@ import numpy as np
 import pytest
 from scipy.optimize import lsq_linear
 
-from gpstudio.engine.optimize import Slope, maximize
+from gpstudio.engine.optimize import GradientAndHessian, maximize
 
 
 @dataclass
-class Trial:
+class ObjectiveValue:
     value: float
     gradient: np.ndarray
     curvature: np.ndarray
 
-    def slope(self):
-        return Slope(self.gradient, self.curvature)
+    def derivatives(self):
+        return GradientAndHessian(self.gradient, self.curvature)
 
 
 @pytest.mark.parametrize("seed", range(8))
@@ -24,7 +24,9 @@ def test_bounded_least_squares_reaches_scipys_answer_despite_a_wrong_curvature(s
     A, b = rng.normal(size=(9, 6)), 4 * rng.normal(size=9)
 
     def objective(x):
-        return Trial(-0.5 * np.sum((A @ x - b) ** 2), A.T @ (b - A @ x), misjudged * A.T @ A)
+        return ObjectiveValue(
+            -0.5 * np.sum((A @ x - b) ** 2), A.T @ (b - A @ x), misjudged * A.T @ A
+        )
 
     best = maximize(objective, np.zeros(6), np.tile([-1.0, 1.0], (6, 1)), tolerance=1e-13)
     assert best.converged
@@ -35,7 +37,7 @@ def test_fixed_parameters_stay_and_a_failed_evaluation_only_shortens_the_step():
     def objective(x):
         if x[0] > 1.2:
             raise np.linalg.LinAlgError
-        return Trial(-((x[0] - 1) ** 2), np.array([2 - 2 * x[0], 5.0]), 0.01 * np.eye(2))
+        return ObjectiveValue(-((x[0] - 1) ** 2), np.array([2 - 2 * x[0], 5.0]), 0.01 * np.eye(2))
 
     bounds = np.array([[-9.0, 9.0], [-np.inf, -np.inf]])
     best = maximize(objective, np.array([0.0, -np.inf]), bounds, tolerance=1e-12)

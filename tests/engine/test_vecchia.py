@@ -4,20 +4,23 @@ from scipy.spatial.distance import cdist
 from scipy.stats import multivariate_normal, norm
 from sklearn.gaussian_process.kernels import RBF, DotProduct, Matern, WhiteKernel
 
-from gpstudio.engine import ep, laplace
+from gpstudio.engine import ep, laplace, tiles
 from gpstudio.engine.arrays import Observations
-from gpstudio.engine.exact import ExactEvidence
+from gpstudio.engine.exact import ExactMarginalLikelihood
 from gpstudio.engine.low_rank import Features
+from gpstudio.engine.pairs import Rows
 from gpstudio.engine.posterior import condition
-from gpstudio.engine.sites import LabelEvidence, Labels
-from gpstudio.engine.vecchia import labels as local
-from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaEvidence
+from gpstudio.engine.sites import Outcomes, SiteMarginalLikelihood
+from gpstudio.engine.vecchia import sites as local
+from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaMarginalLikelihood
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.tree import Tree
-from gpstudio.estimators.blueprint import Inputs, Priors, draw_up
-from gpstudio.estimators.summary import Structure
+from gpstudio.gp.likelihoods.labels import Logistic, Probit
+from gpstudio.gp.summary import Structure
 from gpstudio.kernels.translation import translate
 from gpstudio.preprocessing import fit_preprocessor
+from gpstudio.selection.inputs import Inputs
+from gpstudio.selection.kernels import Priors, build_kernel
 
 rng = np.random.default_rng(0)
 X, NEW = rng.normal(size=(300, 3)), rng.normal(size=(21, 3))
@@ -33,9 +36,9 @@ STRUCTURES = [
 
 def model_of(structure):
     inputs = Inputs.of(fit_preprocessor(X, Y[:, 0], None, classification=False), X)
-    blueprint = draw_up(structure, inputs, Priors(), period=1.7)
-    moved = 0.3 * np.random.default_rng(1).normal(size=len(blueprint.centre))
-    return blueprint.term, blueprint.centre + moved
+    tree = build_kernel(structure, inputs, Priors(period=1.7))
+    moved = 0.3 * np.random.default_rng(1).normal(size=len(tree.centre))
+    return tree.term, tree.centre + moved
 
 
 def observed(rows, targets=0):
@@ -51,15 +54,20 @@ def assert_same(ours, right, atol=1e-9):
 @pytest.mark.parametrize("structure", STRUCTURES, ids=lambda structure: structure.family)
 def test_with_all_neighbours_it_is_exact(structure, targets):
     (term, theta), data = model_of(structure), observed(FEW, targets)
-    exact, ours = ExactEvidence(term, data)(theta), VecchiaEvidence(term, data, theta, FEW)(theta)
+    exact, ours = (
+        ExactMarginalLikelihood(term, data)(theta),
+        VecchiaMarginalLikelihood(term, data, theta, FEW)(theta),
+    )
     assert ours.value == pytest.approx(exact.value, rel=1e-10)
-    np.testing.assert_allclose(ours.slope().gradient, exact.slope().gradient, atol=1e-8)
-    assert_same(ours.leave_one_out(), exact.leave_one_out())
+    np.testing.assert_allclose(ours.derivatives().gradient, exact.derivatives().gradient, atol=1e-8)
+    assert_same(ours.leave_one_out(), exact.posterior.leave_one_out())
 
     posterior = ours.posterior.with_neighbours(FEW)
     assert_same(posterior.latent(NEW), exact.posterior.latent(NEW))
-    assert_same(posterior.leave_one_out(), exact.leave_one_out())
-    assert_same(exact.posterior.left_out(np.array([7, 2])), exact.leave_one_out().at([7, 2]))
+    assert_same(posterior.leave_one_out(), exact.posterior.leave_one_out())
+    assert_same(
+        exact.posterior.left_out(np.array([7, 2])), exact.posterior.leave_one_out().at([7, 2])
+    )
     np.testing.assert_allclose(posterior.joint(NEW)[1], exact.posterior.joint(NEW)[1], atol=1e-9)
 
 
@@ -74,8 +82,8 @@ def test_likelihood_is_the_product_of_densities_given_the_nearest_earlier_rows()
         weights = np.linalg.solve(K[np.ix_(near, near)], K[near, row])
         sd = np.sqrt(K[row, row] - weights @ K[near, row])
         expected += norm.logpdf(y[row], weights @ y[near], sd)
-    model = translate(kernel, X)
-    evidence = VecchiaEvidence(model.term, Observations(X, y), model.theta, 5)
+    model = translate(kernel, X)[0]
+    evidence = VecchiaMarginalLikelihood(model.term, Observations(X, y), model.theta, 5)
     assert evidence(model.theta).value == pytest.approx(expected, rel=1e-10)
 
 
@@ -83,11 +91,11 @@ def test_likelihood_is_the_product_of_densities_given_the_nearest_earlier_rows()
 @pytest.mark.parametrize("sample", [None, 100])
 def test_gradient_matches_central_differences(by_error, sample):
     term, theta = model_of(STRUCTURES[0])
-    evidence = VecchiaEvidence(term, observed(300, slice(None)), theta, 7, sample)
+    evidence = VecchiaMarginalLikelihood(term, observed(300, slice(None)), theta, 7, sample)
     objective = SquaredError(evidence) if by_error else evidence
     moves = 1e-5 * np.eye(len(theta))
     expected = [(objective(theta + h).value - objective(theta - h).value) / 2e-5 for h in moves]
-    gradient, curvature = objective(theta).slope()
+    gradient, curvature = objective(theta).derivatives()
     np.testing.assert_allclose(gradient, expected, rtol=1e-5, atol=1e-5)
     assert np.linalg.eigvalsh(curvature).min() > -1e-9
 
@@ -149,25 +157,25 @@ def test_around_keeps_its_neighbours():
     ("kernel", "inducing"), [(Matern(), 300), (DotProduct(), 20)], ids=["every row", "linear"]
 )
 def test_inducing_rows_that_span_the_kernel_are_exact(kernel, inducing):
-    model, data = translate(kernel + WhiteKernel(0.1), X), observed(300, slice(None))
+    model, data = translate(kernel + WhiteKernel(0.1), X)[0], observed(300, slice(None))
     ours = Features(model.term, model.theta, X[:inducing]).given(data)
     exact = condition(model.term, model.theta, data)
     assert_same(ours.latent(NEW), exact.latent(NEW), atol=1e-6)
-    assert_same(ours.leave_one_out(), exact.leave_one_out(), atol=1e-6)
+    assert_same(ours.leave_one_out(), exact.posterior.leave_one_out(), atol=1e-6)
     np.testing.assert_allclose(ours.joint(NEW)[1], exact.joint(NEW)[1], atol=1e-6)
 
 
 def test_copies_without_noise_get_jitter():
-    model, copies = translate(RBF(), X), Observations(X[:10].repeat(30, 0), Y[:10, 0].repeat(30))
-    trial = VecchiaEvidence(model.term, copies, model.theta, 20)(model.theta)
+    model, copies = translate(RBF(), X)[0], Observations(X[:10].repeat(30, 0), Y[:10, 0].repeat(30))
+    trial = VecchiaMarginalLikelihood(model.term, copies, model.theta, 20)(model.theta)
     assert 0 < trial.posterior.jitter < 1e-9
     assert np.isfinite(trial.value)
     np.testing.assert_allclose(trial.posterior.mean(X[:10]), Y[:10, 0], atol=1e-6)
 
 
 def test_noise_alone_is_independent():
-    model, y = translate(WhiteKernel(0.5), X), Y[:, 0]
-    trial = VecchiaEvidence(model.term, Observations(X, y), model.theta, 4)(model.theta)
+    model, y = translate(WhiteKernel(0.5), X)[0], Y[:, 0]
+    trial = VecchiaMarginalLikelihood(model.term, Observations(X, y), model.theta, 4)(model.theta)
     assert trial.value == pytest.approx(multivariate_normal.logpdf(y, cov=0.5 * np.eye(300)))
 
 
@@ -177,12 +185,21 @@ def test_noise_alone_is_independent():
     ids=["ep", "laplace"],
 )
 def test_sites_from_all_neighbours_are_the_exact_ones(rule, inference):
-    model, inputs = translate(3 * Matern(1.5) + WhiteKernel(0.2), X), X[:FEW]
+    model, inputs = translate(3 * Matern(1.5) + WhiteKernel(0.2), X)[0], X[:FEW]
     term, theta = model.term, model.theta
-    labels = Labels(np.arange(FEW), np.sign(Y[:FEW, 0]), np.resize([1.0, 2.0, 0.5], FEW))
-    (exact,) = LabelEvidence(term, inputs, [labels], inference).latents(theta)
-    predict = local.from_neighbours(term, theta, inputs, FEW)
-    ours = local.match(rule, predict, inputs, labels, local.first_sites(labels), 1e-8, 200)
+    weights, likelihood = (
+        np.resize([1.0, 2.0, 0.5], FEW),
+        Probit() if rule is ep.sweep else Logistic(),
+    )
+    rows = Observations(inputs, np.zeros(FEW), noise_scale=1 / weights)
+    labels = Outcomes(likelihood, rows, np.arange(FEW), np.sign(Y[:FEW, 0]), weights)
+    (exact,) = SiteMarginalLikelihood(term, [labels], inference).latents(theta)
+    prior = tiles.diagonal(term, Rows(inputs, theta), rows.noise_scale)
+    condition = local.on_neighbours(term, theta, inputs, FEW)
+    ours = local.match(rule, condition, labels, ep.first_sites(labels, prior), prior, 1e-8, 200)
     assert_same(ours.posterior.latent(NEW), exact.posterior.latent(NEW), atol=1e-5)
-    value = VecchiaEvidence(term, ours.posterior.data, theta, FEW)(theta).value + ours.log_scale
+    value = (
+        VecchiaMarginalLikelihood(term, ours.posterior.data, theta, FEW)(theta).value
+        + ours.log_scale
+    )
     assert value == pytest.approx(exact.log_likelihood, abs=1e-5)

@@ -16,8 +16,8 @@ from gpstudio import (
     load_model,
     save_model,
 )
-from gpstudio.estimators.classification import methods
 from gpstudio.kernels import RBF
+from gpstudio.selection import thresholds
 
 TEXTBOOK = {"kernel": "rbf", "priors": False, "inference": "laplace"}
 
@@ -188,8 +188,8 @@ def test_the_textbook_model_is_scikit_learns_on_standardised_inputs():
 
 
 def test_a_long_table_is_searched_on_a_sample_that_keeps_rare_classes(monkeypatch):
-    monkeypatch.setattr(methods, "_SEARCH_ROWS", 100)
-    monkeypatch.setattr(methods, "_REFIT_ROWS", 200)
+    monkeypatch.setattr(thresholds, "LABEL_SEARCH_ROWS", 100)
+    monkeypatch.setattr(thresholds, "LABEL_REFIT_ROWS", 200)
     X, y = blobs(300)
     X[:6, 1], y[:6] = X[:6, 1] + 9, 2
     model = GaussianProcessClassifier().fit(X, y)

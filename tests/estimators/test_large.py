@@ -10,10 +10,13 @@ from sklearn.metrics import log_loss
 from threadpoolctl import threadpool_limits
 
 from gpstudio import GaussianProcessClassifier, GaussianProcessRegressor, load_model, save_model
+from gpstudio.engine.arrays import sample_rows
+from gpstudio.engine.terms import Linear
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators import large
-from gpstudio.estimators.methods import choose_method
+from gpstudio.gp.inference import predictors
+from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.kernels import RBF, Matern, WhiteKernel
+from gpstudio.selection import thresholds
 
 rng = np.random.default_rng(0)
 X, NEW, NOISE = rng.random((2000, 3)), rng.random((1500, 3)), rng.normal(size=3500)
@@ -42,12 +45,12 @@ def notes(model):
 @pytest.fixture(scope="module", autouse=True)
 def short_tables_count_as_large():
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(large, "_ALWAYS_DENSE_ROWS", 500)
-        patch.setattr(large, "_MOST_DENSE_ROWS", 500)
-        patch.setattr(large, "_PREDICTING_NEIGHBOURS", (32, 64))
-        patch.setattr(large, "_INDUCING_ROWS", (60, 150))
-        patch.setattr(large, "_GAP_ROWS", 500)
-        patch.setattr(large.Vecchia, "search_rows", 1000)
+        patch.setattr(predictors, "_ALWAYS_DENSE_ROWS", 500)
+        patch.setattr(predictors, "_MOST_DENSE_ROWS", 500)
+        patch.setattr(predictors, "_PREDICTING_NEIGHBOURS", (32, 64))
+        patch.setattr(predictors, "_INDUCING_ROWS", (60, 150))
+        patch.setattr(predictors, "_GAP_ROWS", 500)
+        patch.setitem(thresholds.SEARCH_ROWS, "vecchia", 1000)
         yield
 
 
@@ -71,6 +74,7 @@ def test_it_is_accurate_calibrated_and_named(case):
     (lower, upper), y = model.predict_interval(NEW), function(NEW) + sd * NOISE[2000:]
     assert 0.93 < np.mean((lower < y) & (y < upper)) < 0.97
     assert model.method_ == model.summary_.method == "vecchia"
+    assert model.summary_.predictor == ("neighbours" if "local" in key else "inducing")
     assert {"large.learning", key} <= set(notes(model))
     (gap,) = (note.values["gap"] for note in model.summary_.notes if note.key == key)
     assert 0.95 < gap.values["ratio"] < 1.15
@@ -152,7 +156,7 @@ def test_the_search_finds_varying_noise_and_a_mistyped_cell_outside_its_sample()
     model = fitted(y, "auto")
     assert model.summary_.structure.noise == "varying"
     assert rmse(model.predict(NEW), smooth(NEW)) < 0.03
-    row = int(np.setdiff1d(np.arange(2000), large.sample_rows(2000, 1000))[0])
+    row = int(np.setdiff1d(np.arange(2000), sample_rows(2000, 1000))[0])
     y = smooth(X) + 0.05 * NOISE[:2000] + 50 * (np.arange(2000) == row)
     model = fitted(y, "auto")
     assert row in model.summary_.outliers
@@ -160,7 +164,7 @@ def test_the_search_finds_varying_noise_and_a_mistyped_cell_outside_its_sample()
 
 
 @pytest.mark.parametrize(
-    ("rows", "columns", "as_written", "name"),
+    ("rows", "columns", "kernel_object", "name"),
     [
         (3000, 8, False, "exact"),
         (3001, 8, False, "vecchia"),
@@ -170,15 +174,17 @@ def test_the_search_finds_varying_noise_and_a_mistyped_cell_outside_its_sample()
         (20_001, 8, True, "vecchia"),
     ],
 )
-def test_the_rule_for_auto(rows, columns, as_written, name, monkeypatch):
+def test_the_rule_for_auto(rows, columns, kernel_object, name, monkeypatch):
     monkeypatch.setattr("gpstudio.engine.linalg.square_buffer", lambda rows: None)
-    assert choose_method("auto", rows, columns, as_written=as_written).name == name
+    assert (
+        choose_inference("auto", rows, columns, Linear([0]) if kernel_object else None).name == name
+    )
 
 
 @pytest.mark.parametrize(("method", "key"), [("exact", "model.memory"), ("auto", "large.memory")])
 def test_too_little_memory_is_refused_at_once(method, key):
     with pytest.raises(GPStudioError) as refusal:
-        choose_method(method, psutil.virtual_memory().total, 8)
+        choose_inference(method, psutil.virtual_memory().total, 8)
     assert refusal.value.message.key == key
 
 
@@ -186,7 +192,7 @@ def test_a_custom_kernel_stays_exact(monkeypatch):
     class Mine(RBF):
         pass
 
-    monkeypatch.setattr("gpstudio.estimators.methods.EXACT_ROWS_AS_WRITTEN", 10)
+    monkeypatch.setattr("gpstudio.gp.inference.choice.EXACT_ROWS_FOR_OBJECTS", 10)
     model = GaussianProcessRegressor(Mine() + WhiteKernel(), optimizer=None)
     assert model.fit(X[:20], rough(X[:20])).method_ == "exact"
     with pytest.raises(GPStudioError, match="Mine"):

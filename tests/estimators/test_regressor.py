@@ -9,8 +9,9 @@ from sklearn.gaussian_process.kernels import RBF, WhiteKernel
 from sklearn.utils.estimator_checks import check_estimator
 
 from gpstudio import GaussianProcessRegressor, GPStudioError, Preprocessing
-from gpstudio.estimators.regression.calibration import calibrate
-from gpstudio.estimators.regression.predictive import Predictive, TargetScale
+from gpstudio.gp.calibration import calibrate
+from gpstudio.gp.predictive import Predictive
+from gpstudio.gp.target import TargetTransform
 
 rng = np.random.default_rng(0)
 X, NEW = rng.uniform(0, 1, (90, 3)), rng.uniform(0, 1, (400, 3))
@@ -136,9 +137,9 @@ def test_components_are_labelled_as_such():
 @pytest.mark.parametrize(
     "target",
     [
-        *(TargetScale(transform, 2.0, 0.5) for transform in ("identity", "sqrt", "log")),
-        TargetScale("sqrt", 2.0, 0.5, least_root=2.05),
-        TargetScale("log", 2.0, 0.5, knee=8.0),
+        *(TargetTransform(transform, 2.0, 0.5) for transform in ("identity", "sqrt", "log")),
+        TargetTransform("sqrt", 2.0, 0.5, least_root=2.05),
+        TargetTransform("log", 2.0, 0.5, knee=8.0),
     ],
 )
 def test_a_distributions_parts_agree_with_each_other(target):

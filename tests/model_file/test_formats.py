@@ -5,6 +5,7 @@ Beside each model, a JSON file holds some rows, and what the model said of them 
 
 import json
 import pickle
+import re
 from pathlib import Path
 
 import numpy as np
@@ -35,7 +36,10 @@ def test_a_saved_model_says_what_it_said(path):
             model.predict_interval(rows), said["bounds"], rtol=1e-7, atol=1e-10
         )
         summary = model.summary_
-        assert (summary.kernel, summary.method) == (said["kernel"], said["method"])
+        kernel = summary.kernel
+        if path.parent.name == "v1":  # its text left the warp out
+            kernel = re.sub(r"Warped\((.*?), powers=\[.*?\]\)", r"\1", kernel)
+        assert (kernel, summary.method) == (said["kernel"], said["method"])
         assert len(summary.candidates) == said["candidates"]
         for language in ("en", "zh"):
             assert all(note.render(language) for note in summary.notes)

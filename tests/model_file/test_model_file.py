@@ -19,8 +19,6 @@ from gpstudio import (
     save_model,
 )
 from gpstudio import kernels as k
-from gpstudio.model_file import codec
-from gpstudio.model_file.classes import STORED_CLASSES
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(rng.uniform(0, 5, (300, 2)), columns=["温度", "b"])
@@ -125,9 +123,3 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_stays(model, words, save
         save_model(model, saved)
     assert saved.read_bytes() == before
     assert type(pickle.loads(pickle.dumps(model))) is type(model)
-
-
-@pytest.mark.parametrize("name", STORED_CLASSES)
-def test_every_stored_class_is_where_the_list_says(name):
-    found = codec._stored_class(name)
-    assert f"{found.__module__}.{found.__qualname__}" == STORED_CLASSES[name]

@@ -11,7 +11,7 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from gpstudio.estimators.summary import Hyperparameter, Structure
+from gpstudio.gp.summary import Hyperparameter, Structure
 from gpstudio.locales import message
 from gpstudio.report.blocks import Citation, Equation, Paragraph, Pointer
 from gpstudio.report.contents import contents

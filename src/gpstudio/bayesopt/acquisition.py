@@ -16,7 +16,8 @@ from scipy.stats import qmc
 
 from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.engine.arrays import Array, Matrix, Vector
-from gpstudio.estimators.regression.predictive import Predictive
+from gpstudio.gp.predictive import Predictive
+from gpstudio.selection.regression import with_more_rows
 
 Score = Callable[[Matrix], Vector]  # points to the logarithm of their worth
 
@@ -168,7 +169,7 @@ def information(
     model = response.model
     if len(placed):  # what they will measure has no bearing on the variance
         X = placed[:, response.inputs]
-        model = model.updated(X, model.mean(X), np.ones(len(X)), None)
+        model = with_more_rows(model, X, model.mean(X), np.ones(len(X)))
     predict = Surrogate(response.name, model, response.inputs).posterior.against(
         response.place(reference)
     )
@@ -178,7 +179,7 @@ def information(
     def score(points: Matrix) -> Vector:
         Z = response.place(points)
         latent, covariance = predict(Z)
-        variance = latent.variance + model.noise.of_new_rows(Z, latent.mean)
+        variance = latent.variance + model.gp.noise(Z, latent.mean)
         cut = covariance**2 @ weights / variance
         return np.asarray(np.log(cut + 1e-300) + log_chance_of_limits(limits, points))
 

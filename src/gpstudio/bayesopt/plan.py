@@ -113,7 +113,7 @@ def _campaign(
     ]
     aim = None
     # With a constant target, all that can be done is to look for a change.
-    if goal != "explore" and target.model.target.spread:
+    if goal != "explore" and target.model.likelihood.target.spread:
         aim = Objective(target, sign) if isinstance(goal, str) else Objective(target, value=goal)
     measured = frame[problem.target].notna().to_numpy()
     pending = ~measured & np.isfinite(points[:, inputs]).all(axis=1)
@@ -180,7 +180,7 @@ def _about_model(response: Surrogate, table: Table) -> Iterator[Message]:
         key = "discounted" if len(model.outliers) else "wild"
         yield message(f"experiments.note.{key}", column=column, rows=rows)
     y = table.frame[column].dropna().to_numpy(float)
-    y, predicted = (np.delete(each, model.outliers) for each in (y, model.leave_one_out().mean))
+    y, predicted = (np.delete(each, model.outliers) for each in (y, model.leave_one_out()[0].mean))
     if not (span := np.ptp(y)):
         yield message("experiments.note.constant", column=column)
         return

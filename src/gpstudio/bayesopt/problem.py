@@ -14,8 +14,8 @@ from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.bayesopt.space import DesignSpace
 from gpstudio.engine.arrays import Vector
 from gpstudio.errors import GPStudioError
-from gpstudio.estimators.settings import FEWEST_ROWS
 from gpstudio.locales import Message, message
+from gpstudio.selection.thresholds import FEWEST_ROWS
 from gpstudio.tables import Inputs, Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
 

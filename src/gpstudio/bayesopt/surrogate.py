@@ -9,12 +9,11 @@ from scipy.special import ndtr, ndtri
 from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.posterior import DensePosterior
-from gpstudio.estimators.blueprint import kernel_inputs
-from gpstudio.estimators.regression.learning import learn_regression
-from gpstudio.estimators.regression.model import Regression
-from gpstudio.estimators.regression.predictive import Predictive
-from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.gp.model import Model
+from gpstudio.gp.predictive import Predictive
 from gpstudio.preprocessing import Preprocessing
+from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.regression import fit_regression
 
 _WILD_SDS = 4.0
 _OUT_OF_REACH = 10.0  # standard deviations of the target
@@ -27,25 +26,25 @@ class Surrogate:
     """A measured column's model, over the points of a design space."""
 
     name: str
-    model: Regression
+    model: Model
     inputs: Indices  # the variables that it depends on
     wild_rows: tuple[int, ...] = ()  # in the table; discounted only if the model has outliers
 
     @property
     def posterior(self) -> DensePosterior:
-        assert isinstance(self.model.posterior, DensePosterior)
-        return self.model.posterior
+        assert isinstance(self.model.gp.posterior, DensePosterior)
+        return self.model.gp.posterior
 
     def place(self, points: Matrix) -> Matrix:
-        return kernel_inputs(self.model.preprocessor, points[:, self.inputs])
+        return self.model.inputs(points[:, self.inputs])
 
     def scaled(self, value: float) -> float:
         """A value on the model's scale. One that a transform rules out lies far below the rest."""
         if not np.isfinite(value):
             return value
-        if not self.model.target.admits(np.array(value)):
+        if not self.model.likelihood.target.admits(np.array(value)):
             return float(self.posterior.data.y.min()) - _OUT_OF_REACH
-        return float(self.model.target.forward(np.array(value)))
+        return float(self.model.likelihood.target.forward(np.array(value)))
 
     @property
     def _widening(self) -> float:
@@ -56,7 +55,12 @@ class Surrogate:
     def at_suggestions(self, points: Matrix) -> Predictive:
         """A new measurement's distribution, with more doubt than the model has by itself."""
         X = points[:, self.inputs]
-        measurement, latent = self.model.distribution(X), self.model.distribution(X, noisy=False)
+        (measurement,), (latent,) = (
+            self.model.distributions(X),
+            self.model.distributions(X, "latent"),
+        )
+        assert isinstance(measurement, Predictive)
+        assert isinstance(latent, Predictive)
         scale = np.sqrt(measurement.scale**2 + (self._widening**2 - 1) * latent.scale**2)
         return replace(measurement, scale=scale)
 
@@ -74,11 +78,9 @@ def fit_surrogate(
     X, y = points[known][:, inputs], values[known].to_numpy(float)
     labels = Preprocessing(categorical=np.flatnonzero(np.isin(inputs, categories)).tolist())
 
-    def learn(kernel: str) -> Regression:
-        estimator = GaussianProcessRegressor(
-            kernel, ard=True, nu=2.5, method="exact", preprocessing=labels
-        )
-        return learn_regression(estimator, X, y, np.ones(len(y)), None)
+    def learn(kernel: str) -> Model:
+        options = ModelOptions(kernel, ard=True, nu=2.5, method="exact", preprocessing=labels)
+        return fit_regression(options, X, y, np.ones(len(y)))
 
     # The automatic choice finds optima no sooner than a plain Matérn, so it is kept for what it
     # alone does: transforming a skewed target, and discounting a failed or mistyped run.
@@ -92,12 +94,13 @@ def fit_surrogate(
     return _recentred(Surrogate(str(values.name), model, inputs, tuple(wild)), sign)
 
 
-def _is_strained(model: Regression, y: Vector) -> bool:
+def _is_strained(model: Model, y: Vector) -> bool:
     """Whether it allows a positive quantity to be negative, or misses a row by far."""
     if not np.ptp(y):
         return False
-    left_out = model.leave_one_out()
-    misses = np.abs(model.target.forward(y) - left_out.location) / left_out.scale
+    (left_out,) = model.leave_one_out()
+    assert isinstance(left_out, Predictive)
+    misses = np.abs(model.likelihood.target.forward(y) - left_out.location) / left_out.scale
     negative = y.min() >= 0 and left_out.interval()[0].min() < 0
     return bool(negative or misses.max() > _WILD_SDS * min(np.median(misses) / 0.674, 1.0))
 
@@ -115,9 +118,7 @@ def _recentred(response: Surrogate, sign: float) -> Surrogate:
     else:
         shares = linalg.solve(posterior.factor, np.ones(len(data)))
         level = float(shares @ data.y / shares.sum())
-    model = replace(
-        model,
-        posterior=posterior.given(replace(data, y=data.y - level)),
-        target=replace(model.target, centre=model.target.centre + level * model.target.spread),
-    )
-    return replace(response, model=model)
+    target = model.likelihood.target
+    moved = replace(target, centre=target.centre + level * target.spread)
+    gp = replace(model.gp, likelihood=replace(model.likelihood, target=moved))
+    return replace(response, model=replace(model, gp=gp.given(gp.data)))

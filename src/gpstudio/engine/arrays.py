@@ -1,10 +1,12 @@
 """The values that the engine's parts hand to each other.
 
 Symbols follow Rasmussen & Williams (2006): n rows, d columns, p hyperparameters in the vector
-theta, K the covariance of the observations (noise included) and weights = K⁻¹y.
+theta, K the covariance of the observations (noise included) and weights = K⁻¹y, which
+is their α. dK_alpha holds (∂K/∂theta) α, one column per hyperparameter.
 """
 
-from dataclasses import dataclass, fields
+from collections.abc import Sequence
+from dataclasses import dataclass, field, fields
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -17,6 +19,10 @@ Indices: TypeAlias = NDArray[Any]
 Values: TypeAlias = Array | float  # one number where every entry is the same
 
 
+def values_at(values: Values, rows: Indices) -> Values:
+    return values[rows] if isinstance(values, np.ndarray) else values
+
+
 def sample_rows(n: int, size: int) -> Indices:
     """At most `size` of n rows, in rising order, and the same on every call."""
     if n <= size:
@@ -26,10 +32,12 @@ def sample_rows(n: int, size: int) -> Indices:
 
 @dataclass(frozen=True)
 class DerivesLazily:
-    """Pickles its fields alone: what it has cached, such as a factor, is made again when needed."""
+    """Pickles no cache: what it derives, such as a factor, is made again when it is needed."""
+
+    cached: Any = field(default=None, kw_only=True, repr=False)  # that, if its maker had it at hand
 
     def __getstate__(self) -> dict[str, Any]:
-        return {field.name: getattr(self, field.name) for field in fields(self)}
+        return {each.name: getattr(self, each.name) for each in fields(self)} | {"cached": None}
 
 
 @dataclass(frozen=True)
@@ -43,6 +51,13 @@ class Gaussian:
         return Gaussian(self.mean[rows], self.variance[rows])
 
     @classmethod
+    def side_by_side(cls, parts: "Sequence[Gaussian]") -> "Gaussian":
+        """One column per latent function."""
+        means = np.column_stack([part.mean for part in parts])
+        variances = np.column_stack([part.variance for part in parts])
+        return cls(means, np.broadcast_to(variances, means.shape))  # several may share one
+
+    @classmethod
     def joined(cls, parts: "list[Gaussian]") -> "Gaussian":
         means, variances = [part.mean for part in parts], [part.variance for part in parts]
         return cls(np.concatenate(means), np.concatenate(variances))
@@ -50,7 +65,7 @@ class Gaussian:
 
 @dataclass(frozen=True)
 class Observations:
-    """Rows with Gaussian noise: data, or the sites that stand in for class labels."""
+    """Rows with Gaussian noise: data, or the sites that stand in for another likelihood."""
 
     X: Matrix  # (n, d)
     y: Array  # (n,), or (n, targets) where they share one covariance
@@ -61,8 +76,5 @@ class Observations:
         return len(self.y)
 
     def subset(self, rows: Indices) -> "Observations":
-        known, scale = (
-            values[rows] if isinstance(values, np.ndarray) else values
-            for values in (self.known_noise, self.noise_scale)
-        )
+        known, scale = values_at(self.known_noise, rows), values_at(self.noise_scale, rows)
         return Observations(self.X[rows], self.y[rows], known, scale)

@@ -59,15 +59,15 @@ class DenseCovariance:
         kernel: KernelMatrix | None = None,
     ) -> None:
         """Pass `kernel` if it is at hand."""
-        self.matrix = linalg.square_buffer(len(data)) if buffer is None else buffer
+        self.factor = linalg.square_buffer(len(data)) if buffer is None else buffer
         self._kernel = kernel or KernelMatrix(
             term, Rows(data.X, theta), data.noise_scale, for_gradient
         )
         self.jitter = self._factorize(self._kernel.diagonal.values, data.known_noise)
-        self.log_determinant = linalg.log_determinant(self.matrix)
+        self.log_determinant = linalg.log_determinant(self.factor)
 
     def _factorize(self, variances: Values, known_noise: Values) -> float:
-        K = self.matrix
+        K = self.factor
         for jitter in _jitters(variances):
             self._kernel.fill(K)
             K.flat[:: len(K) + 1] = variances + known_noise + jitter
@@ -76,23 +76,46 @@ class DenseCovariance:
         raise NotPositiveDefiniteError("The kernel does not give a positive definite matrix.")
 
     def solve(self, y: Array) -> Array:
-        return linalg.solve(self.matrix, y)
+        return linalg.solve(self.factor, y)
 
-    def invert(self) -> None:
-        """Turn the factor into K⁻¹, after which `solve` no longer applies."""
-        linalg.invert_factor(self.matrix)
-        linalg.complete_inverse(self.matrix)
+    def invert(self) -> "DenseInverse":
+        """The inverse takes over the buffer, so the factor is gone."""
+        inverse = DenseInverse(self._kernel, self.factor)
+        del self.factor
+        return inverse
+
+
+class DenseInverse:
+    """K⁻¹. The buffer holds L⁻¹ until more than the diagonal is needed."""
+
+    def __init__(self, kernel: KernelMatrix, factor: Matrix) -> None:
+        linalg.invert_factor(factor)
+        self._kernel, self._buffer, self._complete = kernel, factor, False
+
+    @property
+    def upper(self) -> Matrix:
+        """Only the upper triangle holds it."""
+        if not self._complete:
+            linalg.complete_inverse(self._buffer)
+            self._complete = True
+        return self._buffer
+
+    def diagonal(self) -> Vector:
+        buffer = self._buffer
+        return buffer.diagonal().copy() if self._complete else linalg.inverse_diagonal(buffer)
+
+    def times(self, B: Matrix) -> Matrix:
+        return linalg.symmetric_times(self.upper, B)
 
     def sensitivity(self, weights: Matrix, probe: Vector | None) -> Sensitivity:
-        """After `invert`."""
         kernel = self._kernel
         return sensitivity(
-            kernel.rows, kernel.upper_triangle(), kernel.diagonal, self.matrix, weights, probe
+            kernel.rows, kernel.upper_triangle(), kernel.diagonal, self.upper, weights, probe
         )
 
-    def average_information(self, pushes: Matrix) -> Matrix:
-        """½ (∂ⱼK α)ᵀ K⁻¹ (∂ₖK α), after `invert` (Gilmour, Thompson & Cullis 1995)."""
-        information: Matrix = 0.5 * pushes.T @ linalg.symmetric_times(self.matrix, pushes)
+    def average_information(self, dK_alpha: Matrix) -> Matrix:
+        """½ (∂ⱼK α)ᵀ K⁻¹ (∂ₖK α) (Gilmour, Thompson & Cullis 1995)."""
+        information: Matrix = 0.5 * dK_alpha.T @ self.times(dK_alpha)
         return information
 
 

@@ -1,7 +1,7 @@
-"""Expectation propagation with the probit link (Rasmussen & Williams, section 3.6).
+"""Expectation propagation (Rasmussen & Williams, section 3.6).
 
 All sites are updated at once, so a sweep costs one factorisation and one triangular inverse.
-A weight w of 1 or more is w tied copies of one site. A smaller one is a single site for Φ(f)ʷ.
+A weight w of 1 or more is w tied copies of one site. A smaller one is a single site for p(y|f)ʷ.
 """
 
 from collections import deque
@@ -10,10 +10,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudio.engine import linalg, links
-from gpstudio.engine.arrays import Gaussian, Matrix
+from gpstudio.engine import linalg
+from gpstudio.engine.arrays import Gaussian, Matrix, Values
 from gpstudio.engine.dense import KernelMatrix
-from gpstudio.engine.sites import Approximation, Conditioned, Labels, Sites, Sweep
+from gpstudio.engine.posterior import Sites
+from gpstudio.engine.sites import Approximation, Conditioned, Outcomes, Sweep
 
 _DAMPING = 0.8
 _MEMORY = 5  # sweeps that the acceleration draws on
@@ -25,44 +26,46 @@ class ExpectationPropagation:
     tolerance: float = 1e-6  # how far the sites would still move the marginals, in their sds
     max_steps: int = 100
 
-    def __call__(self, kernel: KernelMatrix, labels: Labels, start: Sites | None) -> Approximation:
+    def __call__(
+        self, kernel: KernelMatrix, outcomes: Outcomes, start: Sites | None
+    ) -> Approximation:
         buffer = linalg.square_buffer(len(kernel.rows))
-        sites = start or _first_sites(kernel, labels)
+        sites = start or first_sites(outcomes, kernel.diagonal.values)
         history: deque[tuple[Matrix, Matrix]] = deque(maxlen=_MEMORY + 1)
         for _ in range(self.max_steps):
-            conditioned = Conditioned(kernel, labels, sites, buffer)
-            match = _Match(labels, sites, conditioned.left_out)
+            conditioned = Conditioned(kernel, outcomes, sites, buffer)
+            match = _Match(outcomes, sites, conditioned.left_out)
             if converged := float(np.linalg.norm(match.moves(match.change))) < self.tolerance:
                 break
             history.append((match.sites, match.change_with_copies()))
             sites = _accelerated(history, match)
-        fit = float(conditioned.shift @ conditioned.mean) - conditioned.log_shrinkage
-        return Approximation(match.log_scale() + 0.5 * fit, sites, conditioned, converged)
+        value = match.log_scale() + conditioned.log_integral
+        return Approximation(value, sites, conditioned, converged)
 
 
-def sweep(labels: Labels, sites: Sites, left_out: Gaussian) -> Sweep:
-    match = _Match(labels, sites, left_out)
-    distance = float(np.sqrt(np.sum(match.moves(match.change) ** 2) / len(labels.at)))
+def sweep(outcomes: Outcomes, sites: Sites, left_out: Gaussian) -> Sweep:
+    match = _Match(outcomes, sites, left_out)
+    distance = float(np.sqrt(np.sum(match.moves(match.change) ** 2) / len(outcomes.at)))
     return Sweep(Sites(*match.sites + match.change_with_copies()), distance, match.log_scale())
 
 
-def _first_sites(kernel: KernelMatrix, labels: Labels) -> Sites:
-    """What each answer would say if it were alone."""
-    prior = np.broadcast_to(kernel.diagonal.values, len(kernel.rows))
-    nothing = Sites(*np.zeros((2, len(labels.at))))
-    return Sites(*_Match(labels, nothing, Gaussian(0 * prior, prior)).change_with_copies())
+def first_sites(outcomes: Outcomes, prior: Values) -> Sites:
+    """What each outcome would say if it were alone. `prior` is the kernel's variance."""
+    prior = np.full(len(outcomes.rows), prior + outcomes.rows.known_noise)
+    nothing = Sites(*np.zeros((2, len(outcomes.at))))
+    return Sites(*_Match(outcomes, nothing, Gaussian(0 * prior, prior)).change_with_copies())
 
 
 class _Match:
     """Each site's cavity, and the change that would match the moments there (eq. 3.59)."""
 
-    def __init__(self, labels: Labels, sites: Sites, left_out: Gaussian) -> None:
-        self._labels, self._left_out, self._copies = labels, left_out, labels.copies
+    def __init__(self, outcomes: Outcomes, sites: Sites, left_out: Gaussian) -> None:
+        self._outcomes, self._left_out, self._copies = outcomes, left_out, outcomes.copies
         self.sites = np.array(sites)  # (2, N)
         self._one = Sites(*self.sites / self._copies)
-        self._cavity = cavity = sites.cavities(labels, left_out)
-        self._tilted = _, slope, curvature = _tilted(cavity, labels)
-        matched = np.array([curvature, labels.sign * slope + cavity.mean * curvature])
+        self._cavity = cavity = outcomes.cavities(sites, left_out)
+        self._tilted = _, slope, curvature = outcomes.tilted(cavity)
+        matched = np.array([curvature, slope + cavity.mean * curvature])
         self.change: Matrix = matched * (self._copies / (1 - cavity.variance * curvature)) - sites
 
     def change_with_copies(self) -> Matrix:
@@ -73,7 +76,7 @@ class _Match:
         damping, match = 1 / (1 + np.log(self._copies)), self
         for _ in range(int(_LOCAL_REACH / damping.min())):
             sites = Sites(*match.sites + damping * match.change)
-            match = _Match(self._labels, sites, self._left_out)
+            match = _Match(self._outcomes, sites, self._left_out)
         change: Matrix = match.sites + damping * match.change - self.sites
         return change
 
@@ -102,15 +105,3 @@ def _accelerated(history: Iterable[tuple[Matrix, Matrix]], latest: _Match) -> Si
     shares = np.linalg.lstsq((moves[-1] - moves[:-1]).T, moves[-1], rcond=1e-6)[0]
     blend = damped[-1] + np.tensordot(shares, damped[:-1] - damped[-1], 1)
     return Sites(*np.where(blend[0] > 0, blend, damped[-1]))
-
-
-def _tilted(cavity: Gaussian, labels: Labels) -> links.Expansion:
-    """Along sign·f."""
-    mean, light = labels.sign * cavity.mean, labels.weight < 1
-    tilted = links.averaged_probit(Gaussian(mean, cavity.variance))
-    if light.any():
-        latent = Gaussian(mean[light], cavity.variance[light])
-        powered = links.averaged_probit_power(latent, labels.weight[light])
-        for values, replacement in zip(tilted, powered, strict=True):
-            values[light] = replacement
-    return tilted

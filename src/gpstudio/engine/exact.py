@@ -3,28 +3,28 @@
 import numpy as np
 
 from gpstudio.engine import linalg
-from gpstudio.engine.arrays import Gaussian, Observations, Vector
+from gpstudio.engine.arrays import Observations, Vector
 from gpstudio.engine.dense import DenseCovariance
-from gpstudio.engine.optimize import Slope
+from gpstudio.engine.optimize import GradientAndHessian
 from gpstudio.engine.pairs import Term
-from gpstudio.engine.posterior import DensePosterior
+from gpstudio.engine.posterior import DensePosterior, Latent
 
 
-class ExactEvidence:
-    """log p(y | theta). Trials share one buffer, so only the latest can give its slope."""
+class ExactMarginalLikelihood:
+    """log p(y | theta). Values share one buffer, so only the latest can give its derivatives."""
 
     def __init__(self, term: Term, data: Observations) -> None:
         self.term, self.data = term, data
         self.buffer = linalg.square_buffer(len(data))
 
-    def __call__(self, theta: Vector) -> "ExactTrial":
-        return ExactTrial(self, theta)
+    def __call__(self, theta: Vector) -> "ExactValue":
+        return ExactValue(self, theta)
 
 
-class ExactTrial:
-    def __init__(self, evidence: ExactEvidence, theta: Vector) -> None:
-        term, data = evidence.term, evidence.data
-        self._covariance = K = DenseCovariance(term, theta, data, evidence.buffer, True)
+class ExactValue:
+    def __init__(self, objective: ExactMarginalLikelihood, theta: Vector) -> None:
+        term, data = objective.term, objective.data
+        self._covariance = K = DenseCovariance(term, theta, data, objective.buffer, True)
         weights = K.solve(data.y)
         self.posterior = DensePosterior(term, theta, data, weights, K.jitter)
         self._precision_diagonal: Vector | None = None
@@ -34,20 +34,20 @@ class ExactTrial:
         self.value = -0.5 * float(np.sum(self._fits + complexity))
 
     def gradient(self) -> Vector:
-        """Instead of `slope`, for a caller with no use for the curvature."""
-        self._covariance.invert()
-        return len(self._fits) * self._covariance.sensitivity(self._weights, None).gradient
+        """Instead of `derivatives`, for a caller with no use for the curvature."""
+        return len(self._fits) * self._covariance.invert().sensitivity(self._weights, None).gradient
 
-    def slope(self) -> Slope:
-        K, fits = self._covariance, self._fits
-        K.invert()
-        self._precision_diagonal = K.matrix.diagonal().copy()
+    def derivatives(self) -> GradientAndHessian:
+        inverse, fits = self._covariance.invert(), self._fits
         # Curvature need not be exact, so one target stands in for them all.
         strongest = int(fits.argmax())
-        gradient, pushes = K.sensitivity(self._weights, self._weights[:, strongest].copy())
+        gradient, dK_alpha = inverse.sensitivity(self._weights, self._weights[:, strongest].copy())
+        self._precision_diagonal = inverse.diagonal()
         share = fits.sum() / fits[strongest] if fits[strongest] > 0 else 1.0
-        return Slope(len(fits) * gradient, share * K.average_information(pushes))
+        curvature = share * inverse.average_information(dK_alpha)
+        return GradientAndHessian(len(fits) * gradient, curvature)
 
-    def leave_one_out(self) -> Gaussian:
-        """Free once the slope has been taken."""
-        return self.posterior.leave_one_out(self._precision_diagonal)
+    def latents(self, left_out: bool) -> list[Latent]:
+        """Leave-one-out is free once the derivatives have been taken."""
+        each = self.posterior.leave_one_out(self._precision_diagonal) if left_out else None
+        return [Latent(self.posterior, self.value, each)]

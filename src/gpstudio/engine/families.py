@@ -1,46 +1,91 @@
 """Stationary correlation functions of the scaled squared distance r²."""
 
+from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple, Protocol
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from gpstudio.engine.arrays import Array, Matrix, Vector
+from gpstudio.engine.arrays import Array, Matrix
+from gpstudio.locales import Message, message
 
 _TINY = 1e-100  # keeps slopes finite at r = 0, where they are only ever multiplied by zero
+_HALVES = {0.5: "1/2", 1.5: "3/2", 2.5: "5/2"}
+_MATERN_FORMS = {
+    0.5: r"\exp(-r)",
+    1.5: r"(1 + \sqrt{3} r) \exp(-\sqrt{3} r)",
+    2.5: r"\left(1 + \sqrt{5} r + \frac{5 r^2}{3}\right) \exp(-\sqrt{5} r)",
+}
+_BESSEL_FORM = r"\frac{2^{1-\nu}}{\Gamma(\nu)} (\sqrt{2\nu} r)^{\nu} K_{\nu}(\sqrt{2\nu} r)"
 
 
 class Profile(NamedTuple):
     values: Array
     slope: Array  # d values / d r²
-    by_shape: tuple[tuple[int, Array], ...] = ()  # (i, d values / d theta[i])
-
-
-class Family(Protocol):
-    @property
-    def rough(self) -> bool:
-        """Whether rounding in r² is magnified as r approaches zero."""
-
-    def profile(self, r2: Array, theta: Vector) -> Profile: ...
+    by_shape: tuple[Array, ...] = ()  # d values / d log of each shape parameter
 
 
 @dataclass(frozen=True)
-class Matern:
-    """Rasmussen & Williams, eq. 4.14. An infinite ν is the squared exponential (RBF)."""
+class Family(ABC):
+    """A correlation as a function of r². `gpstudio.registry` gives each its name."""
 
-    nu: float
+    nu: float | None = None  # its smoothness, if it lets that be set
+    shape: ClassVar[tuple[str, ...]] = ()  # the names of its learned parameters
+
+    @property
+    def rough(self) -> bool:
+        """Whether rounding in r² is magnified as r approaches zero."""
+        return True
+
+    @property
+    def title(self) -> Message:
+        return message("model.family.named", name=type(self).__name__)
+
+    @property
+    @abstractmethod
+    def latex(self) -> str:
+        """Its formula in r."""
+
+    @abstractmethod
+    def profile(self, r2: Array, *shape: float) -> Profile: ...
+
+
+class RBF(Family):
+    """The squared exponential."""
+
+    rough = False
+    title = message("model.family.rbf")
+    latex = r"\exp\left(-\frac{r^2}{2}\right)"
+
+    def profile(self, r2: Array, *shape: float) -> Profile:
+        # These lines run for every pair of rows, hence the in-place arithmetic.
+        values = np.multiply(r2, -0.5)
+        np.exp(values, out=values)
+        return Profile(values, -0.5 * values)
+
+
+@dataclass(frozen=True)
+class Matern(Family):
+    """Rasmussen & Williams, eq. 4.14."""
+
+    nu: float = 2.5
+
+    @property
+    def title(self) -> Message:
+        return message("model.family.matern", nu=_HALVES.get(self.nu, f"(ν = {self.nu:g})"))
+
+    @property
+    def latex(self) -> str:
+        return _MATERN_FORMS.get(self.nu, _BESSEL_FORM)
 
     @property
     def rough(self) -> bool:
         return self.nu not in (1.5, 2.5, np.inf)
 
-    def profile(self, r2: Array, theta: Vector) -> Profile:
-        # These lines run for every pair of rows, hence the in-place arithmetic.
+    def profile(self, r2: Array, *shape: float) -> Profile:
         if self.nu == np.inf:
-            values = np.multiply(r2, -0.5)
-            np.exp(values, out=values)
-            return Profile(values, -0.5 * values)
+            return RBF().profile(r2)
         if self.nu not in (0.5, 1.5, 2.5):
             return _tabulated_matern(r2, self.nu)
         r = np.multiply(r2, 2 * self.nu)
@@ -63,35 +108,33 @@ class Matern:
         return Profile(decay, r)
 
 
-@dataclass(frozen=True)
-class RationalQuadratic:
-    """(1 + r² / 2α)^−α."""
-
-    alpha: int  # its place in theta
+class RationalQuadratic(Family):
+    shape = ("alpha",)
     rough = False
+    title = message("model.family.rq")
+    latex = r"\left(1 + \frac{r^2}{2\alpha}\right)^{-\alpha}"
 
-    def profile(self, r2: Array, theta: Vector) -> Profile:
-        alpha = np.exp(theta[self.alpha])
+    def profile(self, r2: Array, *shape: float) -> Profile:
+        (alpha,) = shape
         excess = r2 / (2 * alpha)
         log_values = -alpha * np.log1p(excess)
         values = np.exp(log_values)
         slope = values / (-2.0 - 2.0 * excess)
-        return Profile(values, slope, ((self.alpha, values * log_values - r2 * slope),))
+        return Profile(values, slope, (values * log_values - r2 * slope,))
 
 
-@dataclass(frozen=True)
-class SineSquared:
-    """exp(−2 sin²(π r) / ℓ²), with r in periods. It is a covariance on one column only."""
+class SineSquared(Family):
+    """With r in periods. It is a covariance on one column only."""
 
-    scale: int  # the place of ℓ in theta
-    rough = True
+    shape = ("length_scale",)
+    latex = r"\exp\left(-\frac{2 \sin^2(\pi r)}{\ell^2}\right)"
 
-    def profile(self, r2: Array, theta: Vector) -> Profile:
-        r, sharpness = np.sqrt(r2), 2 * np.exp(-2 * theta[self.scale])
+    def profile(self, r2: Array, *shape: float) -> Profile:
+        r, sharpness = np.sqrt(r2), 2 / np.square(shape[0])
         exponent = sharpness * np.sin(np.pi * r) ** 2
         values = np.exp(-exponent)
         slope = (-sharpness * np.pi**2) * np.sinc(2 * r) * values
-        return Profile(values, slope, ((self.scale, 2 * exponent * values),))
+        return Profile(values, slope, (2 * exponent * values,))
 
 
 _LOG_R2_MIN = -80.0

@@ -7,16 +7,16 @@ import numpy as np
 from scipy.sparse import csc_array
 
 from gpstudio.engine.arrays import Matrix, Vector
-from gpstudio.engine.coordinates import Coordinates
 from gpstudio.engine.pairs import Evaluation, Rows
 from gpstudio.engine.tiles import TILE_HEIGHT, Tile
+from gpstudio.engine.transforms import InputTransform
 
 _ABOVE_DIAGONAL = np.triu(np.ones((TILE_HEIGHT, TILE_HEIGHT)), 1)
 
 
 class Sensitivity(NamedTuple):
     gradient: Vector  # (p,) ½ ⟨W, ∂K⟩ (Rasmussen & Williams, eq. 5.9)
-    pushes: Matrix  # (n, p) ∂K @ probe
+    dK_alpha: Matrix  # (n, p) ∂K @ probe
 
 
 def sensitivity(
@@ -29,11 +29,11 @@ def sensitivity(
 ) -> Sensitivity:
     """With `weights` of shape (n, t), W is the mean over targets of ααᵀ − K⁻¹.
 
-    Without a probe the pushes are zero, and cost nothing.
+    Without a probe the dK_alpha are zero, and cost nothing.
     """
     n, targets = weights.shape
-    gradient, pushes = np.zeros(len(rows.theta)), np.zeros((len(rows.theta), n))
-    moving: dict[Coordinates, _MovingPoints] = {}
+    gradient, dK_alpha = np.zeros(len(rows.theta)), np.zeros((len(rows.theta), n))
+    moving: dict[InputTransform, _MovingPoints] = {}
     mean_weights = weights / targets
 
     for tile, evaluation in tiles:
@@ -48,14 +48,14 @@ def sensitivity(
             if isinstance(by, int):
                 gradient[by] += scale * np.vdot(W, M)
                 if probe is not None:
-                    pushes[by, i] += scale * (M @ probe[j])
-                    pushes[by, j] += scale * (probe[i] @ M)
+                    dK_alpha[by, i] += scale * (M @ probe[j])
+                    dK_alpha[by, j] += scale * (probe[i] @ M)
             else:
                 if by not in moving:
                     moving[by] = _MovingPoints(rows, by, probe)
                 moving[by].add(tile, M, scale, W)
     for points in moving.values():
-        points.finish(gradient, pushes)
+        points.finish(gradient, dK_alpha)
 
     W = np.vecdot(weights, mean_weights) - inverse.diagonal()
     for derivative in diagonal.derivatives():
@@ -63,44 +63,44 @@ def sensitivity(
         values = derivative.scale * derivative.product((n,))
         gradient[derivative.by] += 0.5 * W @ values
         if probe is not None:
-            pushes[derivative.by] += values * probe
-    return Sensitivity(gradient, pushes.T)
+            dK_alpha[derivative.by] += values * probe
+    return Sensitivity(gradient, dK_alpha.T)
 
 
 class _MovingPoints:
-    """Derivatives through r², of the form ∂Kᵢⱼ = 2 Mᵢⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for a velocity v.
+    """Derivatives through r², of the form ∂Kᵢⱼ = 2 Mᵢⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for v = ∂z/∂theta.
 
     Multiplied out, their sums need only M times a few columns, for all hyperparameters at once.
     """
 
-    def __init__(self, rows: Rows, coordinates: Coordinates, probe: Vector | None) -> None:
-        self.coordinates, self.probed = coordinates, probe is not None
+    def __init__(self, rows: Rows, transform: InputTransform, probe: Vector | None) -> None:
+        self.transform, self.probed = transform, probe is not None
         self.probe = np.zeros(len(rows)) if probe is None else probe
-        Z, self.motion = rows.placed(coordinates), rows.motion(coordinates)
-        self.z, self.v = Z[:, self.motion.coordinates], self.motion.velocity
+        Z, self.jacobian = rows.transformed(transform), rows.jacobian(transform)
+        self.z, self.v = Z[:, self.jacobian.coordinates], self.jacobian.dZ_dtheta
         self.trace_basis = np.hstack([np.ones((len(Z), 1)), Z])
         self.push_basis = np.hstack([self.trace_basis, self.v, self.z * self.v])
         self.push_basis *= self.probe[:, None]
         self.traces = np.zeros_like(self.trace_basis)
-        self.pushes = np.zeros_like(self.push_basis)
+        self.dK_alpha = np.zeros_like(self.push_basis)
         self.near_gradient = np.zeros(self.v.shape[1])
         self.near_pushes = np.zeros_like(self.v)
 
     def add(self, tile: Tile, M: Matrix, scale: float, W: Matrix) -> None:
         i, j = tile.rows, tile.columns
         M = scale * M
-        if self.coordinates in tile.near:
+        if self.transform in tile.near:
             self._take_near_pairs(tile, M, W)
         if self.probed:
-            self.pushes[i] += M @ self.push_basis[j]
-            self.pushes[j] += M.T @ self.push_basis[i]
+            self.dK_alpha[i] += M @ self.push_basis[j]
+            self.dK_alpha[j] += M.T @ self.push_basis[i]
         M *= W
         self.traces[i] += M @ self.trace_basis[j]
         self.traces[j] += M.T @ self.trace_basis[i]
 
     def _take_near_pairs(self, tile: Tile, M: Matrix, W: Matrix) -> None:
         """Multiplying out would cancel away their digits, so they are summed as they stand."""
-        near = tile.near[self.coordinates]
+        near = tile.near[self.transform]
         i, j = near[0] + tile.rows.start, near[1] + tile.columns.start
         gap, drift = (part.take(i, 0) - part.take(j, 0) for part in (self.z, self.v))
         change = gap * drift * (2 * M[near])[:, None]
@@ -111,13 +111,15 @@ class _MovingPoints:
         by_pair = csc_array((self.probe[others], ends, starts), (len(self.probe), len(i)))
         self.near_pushes += by_pair @ change  # many times quicker than np.add.at
 
-    def finish(self, gradient: Vector, pushes: Matrix) -> None:
-        z, v, of_z = self.z, self.v, 1 + self.motion.coordinates
+    def finish(self, gradient: Vector, dK_alpha: Matrix) -> None:
+        z, v, of_z = self.z, self.v, 1 + self.jacobian.coordinates
         pull = z * self.traces[:, :1] - self.traces[:, of_z]
-        np.add.at(gradient, self.motion.parameters, self.near_gradient + 2 * (v * pull).sum(axis=0))
+        np.add.at(
+            gradient, self.jacobian.parameters, self.near_gradient + 2 * (v * pull).sum(axis=0)
+        )
 
         m = v.shape[1]
-        by_v, by_zv = self.pushes[:, -2 * m : -m], self.pushes[:, -m:]
-        push = v * (z * self.pushes[:, :1] - self.pushes[:, of_z]) - z * by_v + by_zv
-        owner = self.motion.parameters == np.arange(len(gradient))[:, None]
-        pushes += owner @ (self.near_pushes + 2 * push).T
+        by_v, by_zv = self.dK_alpha[:, -2 * m : -m], self.dK_alpha[:, -m:]
+        push = v * (z * self.dK_alpha[:, :1] - self.dK_alpha[:, of_z]) - z * by_v + by_zv
+        owner = self.jacobian.parameters == np.arange(len(gradient))[:, None]
+        dK_alpha += owner @ (self.near_pushes + 2 * push).T

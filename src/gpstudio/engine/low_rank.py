@@ -7,7 +7,7 @@ which is where a few neighbours do worst.
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import ClassVar, TypeVar
 
 import numpy as np
 
@@ -23,13 +23,13 @@ from gpstudio.engine.arrays import (
 )
 from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Rows, Term
+from gpstudio.engine.posterior import Form
 from gpstudio.engine.threads import one_blas_thread, parallel_map
 
 Result = TypeVar("Result")
 
 _BLOCK_ROWS = 512
 _SHARES = 16  # partial sums, added in a fixed order whatever the number of threads
-_NUGGET = 1e-9  # of the variance: inducing rows of a smooth kernel all but repeat each other
 
 
 @dataclass(frozen=True)
@@ -39,15 +39,16 @@ class Features(DerivesLazily):
     term: Term
     theta: Vector
     inducing: Matrix  # (m, d)
+    nugget: float = 1e-9  # of the variance: a smooth kernel's inducing rows all but coincide
 
     @cached_property
     def factor(self) -> Matrix:
         """Of their covariance."""
         term, theta, inducing = self.term, self.theta, self.inducing
-        nugget = _NUGGET * tiles.diagonal(term, Rows(inducing, theta), 0.0)
+        nugget = self.nugget * tiles.diagonal(term, Rows(inducing, theta), 0.0)
         blank = Observations(inducing, nugget, nugget, noise_scale=0.0)
         with one_blas_thread():
-            return np.triu(DenseCovariance(term, theta, blank).matrix)
+            return np.triu(DenseCovariance(term, theta, blank).factor)
 
     def of(self, X: Matrix) -> tuple[Matrix, Vector]:
         """Also the latent variance that they leave unexplained."""
@@ -63,13 +64,12 @@ class Features(DerivesLazily):
         rows = Rows(data.X, self.theta)
         latent = tiles.diagonal(self.term, rows, 0.0)
         noise = tiles.diagonal(self.term, rows, data.noise_scale) - latent + data.known_noise
-        return features, np.maximum(rest + noise, _NUGGET * latent + 1e-300)
+        return features, np.maximum(rest + noise, self.nugget * latent + 1e-300)
 
     def given(self, data: Observations) -> "LowRankPosterior":
         mean, factor = self.regress(data)
-        posterior = LowRankPosterior(self, data, linalg.solve_transposed(self.factor, mean))
-        vars(posterior)["_regression"] = mean, factor  # it would be worked out again otherwise
-        return posterior
+        weights = linalg.solve_transposed(self.factor, mean)
+        return LowRankPosterior(self, data, weights, cached=(mean, factor))
 
     def regress(self, data: Observations) -> tuple[Array, Matrix]:
         """The mean of the features' coefficients, and the factor of their precision."""
@@ -100,6 +100,7 @@ class Features(DerivesLazily):
 class LowRankPosterior(DerivesLazily):
     """f(x) = φ(x)ᵀw plus an independent rest, where w is standard normal before the data."""
 
+    form: ClassVar[Form] = "inducing"
     features: Features
     data: Observations
     weights: Array  # the mean at new rows is covariance(new, inducing) @ weights
@@ -107,7 +108,7 @@ class LowRankPosterior(DerivesLazily):
 
     @cached_property
     def _regression(self) -> tuple[Array, Matrix]:
-        return self.features.regress(self.data)
+        return self.cached or self.features.regress(self.data)
 
     @property
     def term(self) -> Term:

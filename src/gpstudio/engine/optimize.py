@@ -1,7 +1,7 @@
 """Trust-region Newton ascent within bounds, for objectives that offer an approximate curvature."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Generic, NamedTuple, Protocol, TypeVar
 
@@ -15,59 +15,69 @@ _LARGEST_RADIUS = 8.0
 _SMALLEST_RADIUS = 1e-5
 
 
-class Slope(NamedTuple):
+class GradientAndHessian(NamedTuple):
     gradient: Vector
     curvature: Matrix  # stands in for minus the Hessian; positive semidefinite
 
+    @classmethod
+    def total(cls, parts: "Iterable[GradientAndHessian]") -> "GradientAndHessian":
+        return cls(*(np.sum(terms, axis=0) for terms in zip(*parts, strict=True)))
 
-class Trial(Protocol):
-    """The objective at one theta. The slope costs more, and a rejected step never asks for it."""
+
+class ObjectiveValue(Protocol):
+    """The objective at one theta. Derivatives cost more, and a rejected step needs none."""
 
     @property
     def value(self) -> float: ...
 
-    def slope(self) -> Slope: ...
+    def derivatives(self) -> GradientAndHessian: ...
 
 
-AnyTrial = TypeVar("AnyTrial", bound=Trial)
-Objective = Callable[[Vector], AnyTrial]
-Penalty = Callable[[Vector], tuple[float, Slope]]  # added to the objective, as a log prior is
+AnyValue = TypeVar("AnyValue", bound=ObjectiveValue)
+Objective = Callable[[Vector], AnyValue]
+Penalty = Callable[
+    [Vector], tuple[float, GradientAndHessian]
+]  # added to the objective, as a log prior is
 
 
 @dataclass(frozen=True)
-class Optimum(Generic[AnyTrial]):
+class Optimum(Generic[AnyValue]):
     theta: Vector
-    trial: AnyTrial
+    objective: AnyValue
     value: float  # with the penalty
     curvature: Matrix  # the last one seen, over the free parameters and with the penalty
     converged: bool = True
 
 
-def no_penalty(theta: Vector) -> tuple[float, Slope]:
-    return 0.0, Slope(np.zeros(len(theta)), np.zeros((len(theta), len(theta))))
+def no_penalty(theta: Vector) -> tuple[float, GradientAndHessian]:
+    return 0.0, GradientAndHessian(np.zeros(len(theta)), np.zeros((len(theta), len(theta))))
 
 
-def gradient_of(trial: Trial) -> Vector:
-    """A trial may offer `gradient()`, if that is cheaper than its whole slope."""
-    gradient: Vector = trial.gradient() if hasattr(trial, "gradient") else trial.slope().gradient
+def gradient_of(current: ObjectiveValue) -> Vector:
+    """A value may offer `gradient()`, if that is cheaper than its `derivatives()`."""
+    gradient: Vector = (
+        current.gradient() if hasattr(current, "gradient") else current.derivatives().gradient
+    )
     return gradient
 
 
-def normal_prior(centre: Vector, precision: Matrix, theta: Vector) -> tuple[float, Slope]:
+def normal_prior(
+    centre: Vector, precision: Matrix, theta: Vector
+) -> tuple[float, GradientAndHessian]:
     pull = precision @ (centre - theta)
-    return 0.5 * float(pull @ (theta - centre)), Slope(pull, precision)
+    return 0.5 * float(pull @ (theta - centre)), GradientAndHessian(pull, precision)
 
 
 def maximize(
-    objective: Objective[AnyTrial],
+    objective: Objective[AnyValue],
     start: Vector,
     bounds: Matrix,
     *,
     penalty: Penalty = no_penalty,
     tolerance: float,
     max_steps: int = 200,
-) -> Optimum[AnyTrial]:
-    """Climb until a step promises less than `tolerance`. Equal bounds hold a parameter fixed.
+) -> Optimum[AnyValue]:
+    """Ascend until a step promises less than `tolerance`. Equal bounds hold a parameter fixed.
 
     With no steps the start is taken as it is, even beyond the bounds.
     """
@@ -77,25 +87,25 @@ def maximize(
     if max_steps:
         theta[free] = theta[free].clip(lower, upper)
 
-    def slope_at(trial: Trial, extra: Slope) -> Slope:
-        gradient, curvature = trial.slope()
+    def derivatives_at(current: ObjectiveValue, extra: GradientAndHessian) -> GradientAndHessian:
+        gradient, curvature = current.derivatives()
         curvature = (curvature + extra.curvature)[free_pairs]
         # Without a little stiffness, a parameter that no longer matters would run to its bound.
         curvature = 0.5 * (curvature + curvature.T) + 0.02 * tolerance * np.eye(len(free))
-        return Slope((gradient + extra.gradient)[free], curvature)
+        return GradientAndHessian((gradient + extra.gradient)[free], curvature)
 
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):
-        trial = objective(theta)
+        current = objective(theta)
         offset, extra = penalty(theta)
-        value = trial.value + offset
+        value = current.value + offset
         if not len(free) or not max_steps:
-            return Optimum(theta, trial, value, extra.curvature[free_pairs])
-        model = _QuadraticModel(slope_at(trial, extra))
+            return Optimum(theta, current, value, extra.curvature[free_pairs])
+        model = _QuadraticModel(derivatives_at(current, extra))
         radius = _FIRST_RADIUS
         for steps in range(max_steps):
             step, promised = model.best_step(lower - theta[free], upper - theta[free], radius)
             if not promised > tolerance * min(1.0, radius) or radius < _SMALLEST_RADIUS:
-                return Optimum(theta, trial, value, model.curvature)
+                return Optimum(theta, current, value, model.curvature)
             proposal = theta.copy()
             proposal[free] = (theta[free] + step).clip(lower, upper)
             offset, extra = penalty(proposal)
@@ -111,12 +121,12 @@ def maximize(
             elif gain > 0.7 * promised and length > 0.9 * radius:
                 radius = min(2 * radius, _LARGEST_RADIUS)
             if gain > 0:
-                theta, trial, value = proposal, attempt, value + gain
+                theta, current, value = proposal, attempt, value + gain
                 if max(gain, promised) < 3 * tolerance and length < 0.9 * radius:
-                    return Optimum(theta, trial, value, model.curvature)
+                    return Optimum(theta, current, value, model.curvature)
                 if steps + 1 < max_steps:
-                    model.move(step, slope_at(trial, extra))
-    return Optimum(theta, trial, value, model.curvature, converged=False)
+                    model.move(step, derivatives_at(current, extra))
+    return Optimum(theta, current, value, model.curvature, converged=False)
 
 
 class _QuadraticModel:
@@ -125,8 +135,8 @@ class _QuadraticModel:
     As in NL2SOL (Dennis, Gay & Welsch 1981), the correction is used only while it predicts better.
     """
 
-    def __init__(self, slope: Slope) -> None:
-        self.gradient, self.curvature = slope
+    def __init__(self, derivatives: GradientAndHessian) -> None:
+        self.gradient, self.curvature = derivatives
         self.correction = np.zeros_like(self.curvature)
         self.corrected = False
 
@@ -135,19 +145,19 @@ class _QuadraticModel:
         corrected = plain - 0.5 * step @ self.correction @ step
         self.corrected = abs(corrected - gain) < abs(plain - gain)
 
-    def move(self, step: Vector, slope: Slope) -> None:
-        change = self.gradient - slope.gradient
-        missed = change - 0.5 * (self.curvature + slope.curvature) @ step
+    def move(self, step: Vector, derivatives: GradientAndHessian) -> None:
+        change = self.gradient - derivatives.gradient
+        missed = change - 0.5 * (self.curvature + derivatives.curvature) @ step
         S = self.correction
         if (size := abs(step @ S @ step)) > 0:
             S *= min(1.0, abs(step @ missed) / size)
         residual = missed - S @ step
         # The change alone may lie almost across the step, and would then blow the update up.
-        metric = slope.curvature @ step + (change if change @ step > 0 else 0.0)
+        metric = derivatives.curvature @ step + (change if change @ step > 0 else 0.0)
         if (bend := metric @ step) > 0:
             half = np.outer(residual - (residual @ step) / (2 * bend) * metric, metric / bend)
             S += half + half.T
-        self.gradient, self.curvature = slope
+        self.gradient, self.curvature = derivatives
 
     def best_step(self, lower: Vector, upper: Vector, radius: float) -> tuple[Vector, float]:
         """The step within the bounds and the radius, and the gain that it promises."""

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector
-from gpstudio.engine.coordinates import Coordinates, Motion
+from gpstudio.engine.transforms import InputTransform, Jacobian
 
 Kept = TypeVar("Kept")
 
@@ -43,13 +43,15 @@ class Rows:
     def origin(self) -> Vector:
         return self.X.sum(axis=0) / len(self.X) if self.training is None else self.training.origin
 
-    def placed(self, coordinates: Coordinates) -> Matrix:
-        return self.keep(coordinates, lambda: coordinates.of(self.X, self.origin, self.theta))
+    def transformed(self, transform: InputTransform) -> Matrix:
+        return self.keep(transform, lambda: transform.of(self.X, self.origin, self.theta))
 
-    def motion(self, coordinates: Coordinates) -> Motion:
+    def jacobian(self, transform: InputTransform) -> Jacobian:
         return self.keep(
-            (coordinates, "motion"),
-            lambda: coordinates.motion(self.X, self.origin, self.theta, self.placed(coordinates)),
+            (transform, "jacobian"),
+            lambda: transform.jacobian(
+                self.X, self.origin, self.theta, self.transformed(transform)
+            ),
         )
 
 
@@ -62,7 +64,7 @@ class Pairs(Protocol):
     @property
     def right(self) -> Rows: ...
 
-    def squared_distances(self, coordinates: Coordinates, rough: bool) -> Array: ...
+    def squared_distances(self, transform: InputTransform, rough: bool) -> Array: ...
 
     def inner_products(self, columns: Indices) -> Array: ...
 
@@ -87,12 +89,12 @@ class Diagonal:
 
 
 class Derivative(NamedTuple):
-    """`scale` times the product of `factors` is ∂K/∂theta[by], or ∂K/∂r² in the coordinates `by`.
+    """`scale` times the product of `factors` is ∂K/∂theta[by], or ∂K/∂r² under the transform `by`.
 
     The second form stands for all the length scales at once, so none needs a matrix of its own.
     """
 
-    by: int | Coordinates
+    by: int | InputTransform
     factors: tuple[Array, ...] = ()
     scale: float = 1.0
 
@@ -115,6 +117,6 @@ class Evaluation(NamedTuple):
 
 
 class Term(Protocol):
-    """A covariance function. It holds the places of its hyperparameters in theta, not values."""
+    """A covariance function. Its parameters hold places in theta, not values."""
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation: ...

@@ -1,10 +1,10 @@
-"""Predictions from Gaussian observations, real or standing in for class labels."""
+"""Predictions from Gaussian observations, real or standing in for another likelihood."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
@@ -23,6 +23,8 @@ from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.threads import one_blas_thread
 
+Form = Literal["exact", "neighbours", "inducing"]
+
 _INVERTED_ROWS = 1500
 _INVERTED_SPREAD = 300.0  # of the pivots: beyond it an inverse loses digits of a small variance
 _MEAN_BLOCK_ENTRIES = 2**18
@@ -31,6 +33,8 @@ _VARIANCE_BLOCK_ROWS = 512  # enough for the triangular solve to run at full spe
 
 class Posterior(Protocol):
     """The latent function given the data. Noise is left to the caller."""
+
+    form: ClassVar[Form]
 
     @property
     def term(self) -> Term: ...
@@ -64,10 +68,34 @@ class Posterior(Protocol):
         """The same model, conditioned on other observations instead."""
 
 
+class Sites(NamedTuple):
+    """exp(shift·f − ½ precision·f²) in place of each outcome's likelihood, its weight included."""
+
+    precision: Vector
+    shift: Vector
+
+    def times(self, latent: Gaussian) -> Gaussian:
+        shrink = 1 / (1 + latent.variance * self.precision)
+        mean = latent.mean + latent.variance * self.shift
+        return Gaussian(shrink * mean, shrink * latent.variance)
+
+
+@dataclass(frozen=True)
+class Latent:
+    """One fitted latent function, or several that share a covariance."""
+
+    posterior: Posterior
+    log_likelihood: float
+    left_out: Gaussian | None = None  # each row's value, noise included, from the other rows
+    sites: Sites | None = None  # a good start for a related model of the same outcomes
+    converged: bool = True
+
+
 @dataclass(frozen=True)
 class DensePosterior(DerivesLazily):
     """Stores O(n·d) numbers; the Cholesky factor is made when a variance is first needed."""
 
+    form: ClassVar[Form] = "exact"
     term: Term
     theta: Vector
     data: Observations
@@ -80,7 +108,7 @@ class DensePosterior(DerivesLazily):
 
     @cached_property
     def factor(self) -> Matrix:
-        return self._factorize()
+        return self._covariance().factor if self.cached is None else self.cached
 
     @cached_property
     def _whitener(self) -> tuple[Matrix, bool]:
@@ -92,10 +120,10 @@ class DensePosterior(DerivesLazily):
         linalg.invert_factor(inverse)
         return inverse, True
 
-    def _factorize(self) -> Matrix:
+    def _covariance(self) -> DenseCovariance:
         data = replace(self.data, known_noise=self.data.known_noise + self.jitter)
         with one_blas_thread():
-            return DenseCovariance(self.term, self.theta, data).matrix
+            return DenseCovariance(self.term, self.theta, data)
 
     def _blocks(self, X: Matrix, size: int) -> Iterator[tuple[slice, Rows, Matrix]]:
         for first in range(0, len(X), size):
@@ -161,9 +189,7 @@ class DensePosterior(DerivesLazily):
         """Rasmussen & Williams, eq. 5.12. Pass diag(K⁻¹) if it is at hand."""
         if precision_diagonal is None:
             with one_blas_thread():
-                inverse_factor = self._factorize()
-                linalg.invert_factor(inverse_factor)
-                precision_diagonal = linalg.inverse_diagonal(inverse_factor)
+                precision_diagonal = self._covariance().invert().diagonal()
         variance = 1 / precision_diagonal
         return Gaussian(self.data.y - (self.weights.T * variance).T, variance)
 
@@ -188,10 +214,8 @@ def condition(
 ) -> DensePosterior:
     with one_blas_thread():
         K = DenseCovariance(term, theta, data)
-        posterior = DensePosterior(term, theta, data, K.solve(data.y), K.jitter)
-    if keep_factor:
-        vars(posterior)["factor"] = K.matrix
-    return posterior
+        factor = K.factor if keep_factor else None
+        return DensePosterior(term, theta, data, K.solve(data.y), K.jitter, cached=factor)
 
 
 def noise_variance(term: Term, theta: Vector, X: Matrix) -> Values:

@@ -1,67 +1,97 @@
-"""Gaussian sites that stand in for class labels, and the marginal likelihood that they give.
+"""Gaussian sites that stand in for a likelihood, and the marginal likelihood that they give.
 
-Laplace's method and expectation propagation differ only in how they find the sites.
+Laplace's method and expectation propagation differ only in how they find the sites. Neither knows
+a likelihood by name. A row's latent value includes its White and known noise.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from gpstudio.engine import linalg
-from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Observations, Vector
-from gpstudio.engine.dense import DenseCovariance, KernelMatrix
-from gpstudio.engine.optimize import Slope
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Values, Vector
+from gpstudio.engine.dense import DenseCovariance, DenseInverse, KernelMatrix
+from gpstudio.engine.optimize import GradientAndHessian
 from gpstudio.engine.pairs import Rows, Term
-from gpstudio.engine.posterior import DensePosterior, Posterior
+from gpstudio.engine.posterior import DensePosterior, Latent, Sites
+from gpstudio.engine.quadrature import Expansion
 from gpstudio.engine.threads import one_blas_thread, parallel_map
 
 Result = TypeVar("Result")
+Starts = Sequence[Sites | None] | None  # one per latent function
 
 _LEAST_PRECISION = 1e-10  # relative to the prior's: a site must have a finite variance
 _THREADED_ROWS = 250  # below this a sweep is mostly Python, which threads cannot share
 
 
-@dataclass(frozen=True)
-class Labels:
-    """N yes-or-no answers at n inputs. An input may have both answers."""
+class SiteLikelihood(Protocol):
+    def tilted(self, y: Array, cavity: Gaussian, power: Vector) -> Expansion:
+        """log ∫ p(y | f)^power N(f) df, as a function of the cavity's mean. EP needs no more."""
 
-    at: Indices  # (N,) each answer's input; every input has one
-    sign: Vector  # (N,) +1 or −1
-    weight: Vector  # (N,) how many times it was given; above zero
+
+@dataclass(frozen=True)
+class Outcomes:
+    """N outcomes of one latent function at n rows. A row with none is observed exactly."""
+
+    likelihood: SiteLikelihood
+    rows: Observations  # their y counts only where there is no outcome
+    at: Indices  # (N,) each outcome's row
+    y: Array  # (N, ...) in the form that the likelihood takes
+    weight: Vector  # (N,) how many times it occurred; above zero
 
     @cached_property
     def copies(self) -> Vector:
-        """An answer of less than unit weight is still one answer."""
+        """An outcome of less than unit weight is still one outcome."""
         return np.maximum(self.weight, 1.0)
 
+    @cached_property
+    def exact(self) -> Indices:
+        return np.flatnonzero(self.total(self.weight) == 0)
+
     def total(self, values: Vector) -> Vector:
-        """Sums per input."""
-        return np.bincount(self.at, values)
+        """Sums per row."""
+        return np.bincount(self.at, values, len(self.rows))
+
+    def tilted(self, cavity: Gaussian) -> Expansion:
+        return self.likelihood.tilted(self.y, cavity, self.weight / self.copies)
+
+    def cavities(self, sites: Sites, left_out: Gaussian) -> Gaussian:
+        """The latent value behind each outcome, given everything but one copy of that outcome."""
+        others = Sites(*(self.total(part)[self.at] - part / self.copies for part in sites))
+        return others.times(left_out.at(self.at))
 
 
-class Sites(NamedTuple):
-    """exp(shift·f − ½ precision·f²) in place of each answer's likelihood, its weight included."""
+class PseudoObservations:
+    """The sites as Gaussian observations, beside the rows that were observed exactly."""
 
-    precision: Vector
-    shift: Vector
+    def __init__(self, outcomes: Outcomes, sites: Sites, prior: Values) -> None:
+        """`prior` is the kernel's variance at each row."""
+        rows, exact = outcomes.rows, outcomes.exact
+        self._exact, self._prior = exact, prior + rows.known_noise
+        floor = _LEAST_PRECISION / np.maximum(self._prior, 1.0)
+        self.precision = np.maximum(outcomes.total(sites.precision), floor)
+        self.shift, self.variance = outcomes.total(sites.shift), 1 / self.precision
+        y = self.shift * self.variance
+        y[exact], self.variance[exact], self.precision[exact] = rows.y[exact], 0.0, 1.0
+        self.data = replace(rows, y=y, known_noise=rows.known_noise + self.variance)
 
-    def times(self, latent: Gaussian) -> Gaussian:
-        shrink = 1 / (1 + latent.variance * self.precision)
-        mean = latent.mean + latent.variance * self.shift
-        return Gaussian(shrink * mean, shrink * latent.variance)
+    def latent(self, left_out: Gaussian) -> Gaussian:
+        """From their leave-one-out, the latent value at each row without that row's sites."""
+        variance = np.minimum(left_out.variance - self.variance, self._prior)
+        return Gaussian(left_out.mean, np.maximum(variance, 1e-12))
 
-    def cavities(self, labels: Labels, left_out: Gaussian) -> Gaussian:
-        """The latent value behind each answer, given everything but one copy of that answer."""
-        at, copies = labels.at, labels.copies
-        others = Sites(*(labels.total(part)[at] - part / copies for part in self))
-        return others.times(Gaussian(left_out.mean[at], left_out.variance[at]))
+    @property
+    def log_scale(self) -> float:
+        """What turns their likelihood as observations into that of the sites as they stand."""
+        logs = np.log(2 * np.pi / self.precision) + self.shift * self.data.y
+        return 0.5 * float(np.delete(logs, self._exact).sum())
 
 
 class Sweep(NamedTuple):
-    """One update of all the sites, from the latent value at each input without its own."""
+    """One update of all the sites, from the latent value at each row without its own."""
 
     sites: Sites  # where they would go
     distance: float  # how far that moves a typical marginal, in its standard deviations
@@ -71,42 +101,41 @@ class Sweep(NamedTuple):
 class Conditioned:
     """The prior times some sites. It owns `buffer` until the next one is made from that."""
 
-    def __init__(self, kernel: KernelMatrix, labels: Labels, sites: Sites, buffer: Matrix) -> None:
-        rows, self._prior = kernel.rows, kernel.diagonal.values
-        floor = _LEAST_PRECISION / np.maximum(self._prior, 1.0)
-        self.precision = np.maximum(labels.total(sites.precision), floor)
-        self.shift = labels.total(sites.shift)
-        variance = 1 / self.precision
-        data = Observations(rows.X, self.shift * variance, variance, kernel.noise_scale)
-        self._covariance = K = DenseCovariance(kernel.term, rows.theta, data, buffer, kernel=kernel)
+    def __init__(
+        self, kernel: KernelMatrix, outcomes: Outcomes, sites: Sites, buffer: Matrix
+    ) -> None:
+        self.pseudo = pseudo = PseudoObservations(outcomes, sites, kernel.diagonal.values)
+        term, theta, data, exact = kernel.term, kernel.rows.theta, pseudo.data, outcomes.exact
+        self._covariance = K = DenseCovariance(term, theta, data, buffer, kernel=kernel)
         self.weights = K.solve(data.y)
-        self.mean = data.y - self.weights / self.precision
-        self.posterior = DensePosterior(kernel.term, rows.theta, data, self.weights, K.jitter)
-        self.log_shrinkage = K.log_determinant + float(np.log(self.precision).sum())  # log|I + KW|
+        self.mean = data.y - self.weights * pseudo.variance
+        self.posterior = DensePosterior(term, theta, data, self.weights, K.jitter)
+        self.log_shrinkage = K.log_determinant + float(np.log(pseudo.precision).sum())  # |I + KW|
+        misfit = data.y[exact] @ self.weights[exact] + len(exact) * np.log(2 * np.pi)
+        # Arranged so that no site's precision, which may be next to nothing, is divided by.
+        self.log_integral = 0.5 * float(pseudo.shift @ self.mean - misfit - self.log_shrinkage)
+
+    @cached_property
+    def _inverse(self) -> DenseInverse:
+        return self._covariance.invert()
 
     @cached_property
     def left_out(self) -> Gaussian:
-        """The latent value at each input, without that input's sites."""
-        factor = self._covariance.matrix
-        linalg.invert_factor(factor)
-        noisy = self.posterior.leave_one_out(linalg.inverse_diagonal(factor))
-        variance = np.minimum(noisy.variance - 1 / self.precision, self._prior)
-        return Gaussian(noisy.mean, np.maximum(variance, 1e-12))
+        return self.pseudo.latent(self.posterior.leave_one_out(self._inverse.diagonal()))
 
-    def slope(self, pull: Callable[[Vector], Vector] | None) -> Slope:
+    def derivatives(self, third: Vector | None) -> GradientAndHessian:
         """With the sites held still (Rasmussen & Williams, eq. 5.27). Call it once.
 
-        Where they move with the mean, `pull` takes the latent variances and gives the marginal
-        likelihood's slope along that mean (eqs. 5.23 and 5.24).
+        Where they move with the mean, `third` is the log likelihood's third derivative at each row
+        (eqs. 5.23 and 5.24).
         """
-        K, apart = self._covariance, self.left_out.variance
-        del self._covariance  # the optimiser keeps this trial while it makes the next
-        linalg.complete_inverse(K.matrix)
-        gradient, pushes = K.sensitivity(self.weights[:, None], self.weights)
-        if pull is not None:
-            along = pull(apart / (1 + apart * self.precision)) / self.precision
-            gradient += linalg.symmetric_times(K.matrix, along[:, None])[:, 0] @ pushes
-        return Slope(gradient, K.average_information(pushes))
+        apart, inverse, precision = self.left_out.variance, self._inverse, self.pseudo.precision
+        del self._covariance, self._inverse  # the optimiser keeps this while it makes the next
+        gradient, dK_alpha = inverse.sensitivity(self.weights[:, None], self.weights)
+        if third is not None:
+            along = 0.5 * third * apart / (1 + apart * precision) / precision
+            gradient += inverse.times(along[:, None])[:, 0] @ dK_alpha
+        return GradientAndHessian(gradient, inverse.average_information(dK_alpha))
 
 
 @dataclass(frozen=True)
@@ -115,80 +144,69 @@ class Approximation:
     sites: Sites
     conditioned: Conditioned
     converged: bool
-    pull: Callable[[Vector], Vector] | None = None  # see `Conditioned.slope`
+    third_derivative: Vector | None = None  # see `Conditioned.derivatives`
 
-    def finished(self) -> "Latent":
+    def finished(self) -> Latent:
         last = self.conditioned
-        return Latent(last.posterior, last.left_out, self.value, self.sites, self.converged)
+        return Latent(last.posterior, self.value, last.left_out, self.sites, self.converged)
 
 
-@dataclass(frozen=True)
-class Latent:
-    """One fitted latent function. It holds no n×n matrix."""
-
-    posterior: Posterior
-    left_out: Gaussian  # (n,) at each input, without that input's labels
-    log_likelihood: float
-    sites: Sites | None = None  # a good start for a related model on the same labels
-    converged: bool = True
+Approximate = Callable[[KernelMatrix, Outcomes, Sites | None], Approximation]
 
 
-Inference = Callable[[KernelMatrix, Labels, Sites | None], Approximation]
+class SiteMarginalLikelihood:
+    """log p(outcomes | theta), summed over latent functions that share their rows and kernel.
 
-
-class LabelEvidence:
-    """log p(labels | theta), summed over latent functions that share one kernel.
-
-    Each trial starts from the sites of the one before, so an instance serves one search only.
+    Each call starts from the sites of the one before, so an instance serves one search only.
     """
 
     def __init__(
         self,
         term: Term,
-        X: Matrix,
-        labels: Sequence[Labels],
-        inference: Inference,
-        starts: Sequence[Sites | None] | None = None,
+        outcomes: Sequence[Outcomes],
+        approximate: Approximate,
+        starts: Starts = None,
     ) -> None:
-        self._term, self._X, self._labels, self._inference = term, X, labels, inference
-        self._starts = starts or [None] * len(labels)
+        self._term, self._outcomes, self._approximate = term, outcomes, approximate
+        self._starts = starts or [None] * len(outcomes)
 
-    def __call__(self, theta: Vector) -> "LabelTrial":
-        parts = self._approximate(theta, lambda part: part, for_gradient=True)
+    def __call__(self, theta: Vector) -> "SiteValue":
+        parts = self._solve(theta, lambda part: part, for_gradient=True)
         self._starts = [part.sites for part in parts]
-        return LabelTrial(parts)
+        return SiteValue(parts)
 
     def latents(self, theta: Vector) -> list[Latent]:
-        """Where no slope is wanted, each n×n matrix is freed as soon as it has served."""
+        """Where no gradient is wanted, each n×n matrix is freed as soon as it has served."""
         with one_blas_thread():
-            return self._approximate(theta, Approximation.finished, for_gradient=False)
+            return self._solve(theta, Approximation.finished, for_gradient=False)
 
-    def _approximate(
+    def _solve(
         self, theta: Vector, keep: Callable[[Approximation], Result], for_gradient: bool
     ) -> list[Result]:
-        linalg.square_buffer(len(self._X))  # refuse a table that is too long before any work
-        # Each copy of a row has its own White noise, and the latent value holds their mean.
-        scale = 1 / self._labels[0].total(self._labels[0].weight)
-        kernel = KernelMatrix(self._term, Rows(self._X, theta), scale, for_gradient, reused=True)
+        rows = self._outcomes[0].rows
+        linalg.square_buffer(len(rows))  # refuse a table that is too long before any work
+        inputs = Rows(rows.X, theta)
+        kernel = KernelMatrix(self._term, inputs, rows.noise_scale, for_gradient, reused=True)
         return _each(
-            lambda k: keep(self._inference(kernel, self._labels[k], self._starts[k])),
-            len(self._labels),
-            len(self._X),
+            lambda k: keep(self._approximate(kernel, self._outcomes[k], self._starts[k])),
+            len(self._outcomes),
+            len(rows),
         )
 
 
-class LabelTrial:
+class SiteValue:
     def __init__(self, parts: Sequence[Approximation]) -> None:
         self._parts = parts
         self.value = sum(part.value for part in parts)
 
-    def slope(self) -> Slope:
-        parts = self._parts
-        rows = len(parts[0].conditioned.mean)
-        slopes = _each(lambda k: parts[k].conditioned.slope(parts[k].pull), len(parts), rows)
-        return Slope(*(np.sum(terms, axis=0) for terms in zip(*slopes, strict=True)))
+    def derivatives(self) -> GradientAndHessian:
+        def one(k: int) -> GradientAndHessian:
+            return self._parts[k].conditioned.derivatives(self._parts[k].third_derivative)
 
-    def latents(self) -> list[Latent]:
+        rows = len(self._parts[0].conditioned.mean)
+        return GradientAndHessian.total(_each(one, len(self._parts), rows))
+
+    def latents(self, left_out: bool) -> list[Latent]:
         with one_blas_thread():
             return [part.finished() for part in self._parts]
 

@@ -1,4 +1,4 @@
-"""Covariance terms, and the chain rule that joins them. theta holds logarithms."""
+"""The nodes of a kernel tree, and the chain rule that joins them."""
 
 import math
 from collections.abc import Iterator
@@ -8,29 +8,30 @@ from typing import Any
 import numpy as np
 
 from gpstudio.engine.arrays import Indices
-from gpstudio.engine.coordinates import Coordinates
 from gpstudio.engine.families import Family
 from gpstudio.engine.pairs import Derivative, Diagonal, Evaluation, Pairs, Term
+from gpstudio.engine.parameters import Parameter
+from gpstudio.engine.transforms import InputTransform
 
 
 @dataclass(frozen=True)
 class Constant:
-    at: int  # its place in theta
+    variance: Parameter
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
-        value = math.exp(pairs.left.theta[self.at])
-        return Evaluation(value, lambda: [Derivative(self.at, scale=value)])
+        value = math.exp(pairs.left.theta[self.variance.at])
+        return Evaluation(value, lambda: [Derivative(self.variance.at, scale=value)])
 
 
 @dataclass(frozen=True)
 class White:
-    at: int
+    variance: Parameter
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
         if not isinstance(pairs, Diagonal):
             return Evaluation(0.0)
-        values = math.exp(pairs.left.theta[self.at]) * pairs.noise_scale
-        return Evaluation(values, lambda: [Derivative(self.at).times(values)])
+        values = math.exp(pairs.left.theta[self.variance.at]) * pairs.noise_scale
+        return Evaluation(values, lambda: [Derivative(self.variance.at).times(values)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,18 +45,20 @@ class Linear:
 @dataclass(frozen=True)
 class Stationary:
     family: Family
-    coordinates: Coordinates
+    transform: InputTransform
+    shape: tuple[Parameter, ...] = ()  # those that the family names
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
         if isinstance(pairs, Diagonal):
             return Evaluation(1.0)
-        r2 = pairs.squared_distances(self.coordinates, self.family.rough)
-        values, slope, by_shape = self.family.profile(r2, pairs.left.theta)
+        r2 = pairs.squared_distances(self.transform, self.family.rough)
+        shape = (np.exp(pairs.left.theta[each.at]) for each in self.shape)
+        values, slope, by_shape = self.family.profile(r2, *shape)
 
         def derivatives() -> Iterator[Derivative]:
-            yield Derivative(self.coordinates, (slope,))
-            for at, derivative in by_shape:
-                yield Derivative(at, (derivative,))
+            yield Derivative(self.transform, (slope,))
+            for parameter, derivative in zip(self.shape, by_shape, strict=True):
+                yield Derivative(parameter.at, (derivative,))
 
         return Evaluation(values, derivatives)
 
@@ -105,12 +108,12 @@ class Opaque:
     """A kernel with scikit-learn's interface that runs through its own code, on whole matrices."""
 
     kernel: Any
-    places: Indices  # of its free hyperparameters in theta
+    parameter: Parameter  # its free hyperparameters
     columns: Indices | None = None  # None for all, since its inputs need not be vectors
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
-        rows = pairs.left
-        kernel = rows.keep(self, lambda: self.kernel.clone_with_theta(rows.theta[self.places]))
+        rows, places = pairs.left, self.parameter.places
+        kernel = rows.keep(self, lambda: self.kernel.clone_with_theta(rows.theta[places]))
         X = self._select(rows.X)
         if isinstance(pairs, Diagonal):
             if rows.training is not None:
@@ -120,7 +123,7 @@ class Opaque:
             return Evaluation(pairs.pick(cross).astype(float))
 
         def derivatives() -> Iterator[Derivative]:
-            for k, at in enumerate(self.places):
+            for k, at in enumerate(places):
                 jacobian = rows.keep((self, "jacobian"), lambda: kernel(X, eval_gradient=True)[1])
                 yield Derivative(int(at), (pairs.pick(jacobian[..., k]).astype(float),))
 
@@ -129,3 +132,15 @@ class Opaque:
 
     def _select(self, X: Any) -> Any:
         return X if self.columns is None else X[:, self.columns]
+
+
+def leaves(term: Term) -> Iterator[Term]:
+    """From left to right."""
+    match term:
+        case Sum(first, second) | Product(first, second):
+            yield from leaves(first)
+            yield from leaves(second)
+        case Power(base, _):
+            yield from leaves(base)
+        case _:
+            yield term

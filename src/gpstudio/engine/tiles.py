@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector
-from gpstudio.engine.coordinates import Coordinates
 from gpstudio.engine.pairs import Diagonal, Evaluation, Rows, Term
+from gpstudio.engine.transforms import InputTransform
 
 TILE_HEIGHT = 96
 _TILE_ENTRIES = 2**15
@@ -23,23 +23,23 @@ class Tile:
     right: Rows
     rows: slice
     columns: slice
-    near: dict[Coordinates, tuple[Indices, ...]] = field(default_factory=dict, init=False)
+    near: dict[InputTransform, tuple[Indices, ...]] = field(default_factory=dict, init=False)
 
     @property
     def shape(self) -> tuple[int, int]:
         return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
 
-    def squared_distances(self, coordinates: Coordinates, rough: bool) -> Array:
-        left, _, left_norm = _expansion(self.left, coordinates)
-        _, right, right_norm = _expansion(self.right, coordinates)
+    def squared_distances(self, transform: InputTransform, rough: bool) -> Array:
+        left, _, left_norm = _expansion(self.left, transform)
+        _, right, right_norm = _expansion(self.right, transform)
         r2: Array = left[self.rows] @ right[:, self.columns]
         largest = max(left_norm, right_norm)
         if not rough and largest < _SAFE_NORM:
             return np.abs(r2, out=r2)
         limit = _NEAR_SHARE * (left[self.rows, -2:-1] + 1)
-        i, j = self.near[coordinates] = np.divmod(np.flatnonzero(r2 <= limit), r2.shape[1])
-        gaps = self.left.placed(coordinates)[self.rows][i]
-        gaps -= self.right.placed(coordinates)[self.columns][j]
+        i, j = self.near[transform] = np.divmod(np.flatnonzero(r2 <= limit), r2.shape[1])
+        gaps = self.left.transformed(transform)[self.rows][i]
+        gaps -= self.right.transformed(transform)[self.columns][j]
         r2[i, j] = np.einsum("ij,ij->i", gaps, gaps)
         return r2
 
@@ -52,11 +52,11 @@ class Tile:
         return matrix[self.rows, self.columns]
 
 
-def _expansion(rows: Rows, coordinates: Coordinates) -> tuple[Matrix, Matrix, float]:
+def _expansion(rows: Rows, transform: InputTransform) -> tuple[Matrix, Matrix, float]:
     """[z, ‖z‖², 1] and [−2z, 1, ‖z‖²]ᵀ, whose product is r²; and the largest ‖z‖²."""
 
     def expand() -> tuple[Matrix, Matrix, float]:
-        Z = rows.placed(coordinates)
+        Z = rows.transformed(transform)
         n, q = Z.shape
         left, right = np.ones((n, q + 2)), np.ones((q + 2, n))
         left[:, :q] = Z
@@ -64,7 +64,7 @@ def _expansion(rows: Rows, coordinates: Coordinates) -> tuple[Matrix, Matrix, fl
         left[:, q] = right[q + 1] = norms = np.einsum("ij,ij->i", Z, Z)
         return left, right, float(norms.max())
 
-    return rows.keep((coordinates, "expansion"), expand)
+    return rows.keep((transform, "expansion"), expand)
 
 
 def _tiles(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
@@ -114,8 +114,10 @@ def jacobian(term: Term, rows: Rows) -> Array:
         if isinstance(derivative.by, int):
             result[..., derivative.by] += values
             continue
-        Z, motion = rows.placed(derivative.by), rows.motion(derivative.by)
-        for c, at, v in zip(motion.coordinates, motion.parameters, motion.velocity.T, strict=True):
+        Z, jacobian = rows.transformed(derivative.by), rows.jacobian(derivative.by)
+        for c, at, v in zip(
+            jacobian.coordinates, jacobian.parameters, jacobian.dZ_dtheta.T, strict=True
+        ):
             result[..., at] += 2 * np.subtract.outer(Z[:, c], Z[:, c]) * (v[:, None] - v) * values
     each = np.arange(n)
     result[each, each] = 0.0

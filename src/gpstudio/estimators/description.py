@@ -1,22 +1,24 @@
-"""A blueprint's learned values, put in the user's terms."""
+"""A fitted model, described in the user's terms."""
 
-from collections.abc import Iterator
-from functools import reduce
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
-from gpstudio import kernels
-from gpstudio.engine.arrays import Matrix, Vector
-from gpstudio.engine.pairs import Rows
-from gpstudio.engine.terms import Sum
-from gpstudio.estimators.blueprint import DETAIL_NU, POLYNOMIAL_DEGREE, Inputs
-from gpstudio.estimators.summary import Hyperparameter, Relevance, Structure
+from gpstudio.engine import terms
+from gpstudio.engine.transforms import Warped
+from gpstudio.gp.formula import formula
+from gpstudio.gp.likelihoods.base import RegressionLikelihood
+from gpstudio.gp.likelihoods.labels import ClassCodes
+from gpstudio.gp.model import Model
+from gpstudio.gp.summary import Hyperparameter, InferenceName, ModelSummary, Relevance
+from gpstudio.kernels import export
 from gpstudio.locales import Message, message
 from gpstudio.preprocessing import Preprocessor
 
-Learned = dict[str, Vector]  # theta, by the blueprint's slot names
-
+_IDLE_ROWS = 48
+_IDLE_SHARE = 0.25  # of the noise: a column that moves predictions less than this is idle
 _VARIANCES = {
     "amplitude": "signal_sd",
     "detail_amplitude": "detail_sd",
@@ -27,30 +29,87 @@ _VARIANCES = {
 }
 
 
-def hyperparameters(
-    structure: Structure,
-    learned: Learned,
-    inputs: Inputs,
-    preprocessor: Preprocessor,
-    target_unit: float = np.nan,
-) -> Iterator[Hyperparameter]:
-    """`target_unit` is the user's units per unit of the model's target, where there are any."""
+def kernel_object(model: Model) -> Any:
+    return model.provenance.kernel_object or export.kernel_object(model.gp.kernel)
+
+
+def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -> ModelSummary:
+    """Of one model, or of a classifier's several, which `labels` then name."""
+    first = models[0]
+    gp, provenance, preprocessor = first.gp, first.provenance, first.preprocessor
+    regression = isinstance(gp.likelihood, RegressionLikelihood)
+    varies = not regression or bool(np.all(first.likelihood.target.spread))
+    notes = [*(preprocessor.notes if preprocessor else ()), *provenance.notes]
+    notes += [note for model in models[1:] for note in model.provenance.notes if note not in notes]
+    notes += gp.inference.notes(gp.posterior)
+    gaussian = regression and not gp.observed.outcomes
+    inference: InferenceName = "gaussian" if gaussian else gp.inference.approximation
+    if isinstance(gp.likelihood, ClassCodes):
+        inference = "label-regression"
+        notes.append(message("large.by-error"))
+    if regression and varies and preprocessor and (idle := _idle_columns(first, preprocessor)):
+        notes.append(message("model.idle-columns", columns=idle))
+    return ModelSummary(
+        first.structure,
+        "; ".join(str(kernel_object(model)) for model in models),
+        *formula(gp.kernel),
+        gp.likelihood.equations,
+        inference,
+        gp.inference.name,
+        gp.posterior.form,
+        provenance.priors,
+        calibrated=provenance.priors and varies,
+        rows=int(np.any([model.rows >= 0 for model in models], axis=0).sum()),
+        log_marginal_likelihood=float(np.mean([m.provenance.log_likelihood for m in models])),
+        jitter=max(model.gp.jitter for model in models),
+        hyperparameters=tuple(
+            replace(value, label=label)
+            for model, label in zip(models, labels, strict=True)
+            for value in _hyperparameters(model)
+        ),
+        relevance=_relevance(models),
+        candidates=provenance.candidates,
+        outliers=tuple(first.outliers.tolist() if regression else ()),
+        notes=tuple(notes),
+    )
+
+
+def _hyperparameters(model: Model) -> Iterator[Hyperparameter]:
+    if model.preprocessor is not None:
+        yield from _in_user_units(model, model.preprocessor)
+        return
+    kernel = model.provenance.kernel_object
+    for described in kernel.hyperparameters:
+        for value in np.ravel(kernel.get_params()[described.name]):
+            yield Hyperparameter("kernel_parameter", float(value), column=described.name)
+
+
+def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperparameter]:
+    kernel, likelihood, structure = model.gp.kernel, model.gp.likelihood, model.structure
     units = dict(zip(preprocessor.group_names, preprocessor.units, strict=True))
+    target_unit, noise_scale = np.nan, 1.0
+    if isinstance(likelihood, RegressionLikelihood):
+        target, noise_scale = likelihood.target, likelihood.noise.typical_scale
+        target_unit = target.spread if target.function == "identity" else np.nan
 
     def entry(name: str, value: float, unit: float, column: str | None = None) -> Hyperparameter:
         converted = float(value * unit) if np.isfinite(unit) else None
         return Hyperparameter(name, float(value), converted, column)
 
-    for name, logs in learned.items():
-        values = np.exp(logs)
-        if name in _VARIANCES:
-            unit = np.nan if name == "trend" or structure.family in ("dot", "poly") else target_unit
+    for name, parameter in kernel.parameters.items():
+        values = parameter.values(kernel.theta)
+        if name == "noise":
+            yield entry("noise_sd", (values[0] * noise_scale) ** 0.5, target_unit)
+        elif name in _VARIANCES:
+            in_target_units = name != "trend" and structure.correlation
             yield entry(
-                _VARIANCES[name], values[0] ** 0.5, target_unit if name == "noise" else unit
+                _VARIANCES[name], values[0] ** 0.5, target_unit if in_target_units else np.nan
             )
         elif name == "power":
-            for group, log in zip(inputs.warpable, logs, strict=True):
-                yield entry(name, 1 + log, np.nan, inputs.names[group])
+            transforms = (getattr(leaf, "transform", None) for leaf in terms.leaves(kernel.term))
+            warp = next(each.warp for each in transforms if isinstance(each, Warped))
+            for group, value in zip(preprocessor.groups[warp.columns], values, strict=True):
+                yield entry(name, value, np.nan, preprocessor.group_names[group])
         elif name == "period":
             yield entry(name, values[0], units[structure.periodic or ""], structure.periodic)
         elif name in ("length_scale", "detail_length_scale"):
@@ -61,59 +120,33 @@ def hyperparameters(
             yield entry(name, values[0], np.nan)
 
 
-def squared_stretch(term: Any, theta: Vector, Z: Matrix, inputs: Inputs) -> Vector:
-    """Each group's (standard deviation / length scale)², under a blueprint's main kernel."""
-    while isinstance(term, Sum):
-        term = term.first
-    placed = Rows(Z[:: 1 + len(Z) // 20_000], theta).placed(term.second.coordinates)
-    return np.bincount(inputs.groups, placed.var(axis=0))
-
-
-def relevance(
-    stretch: Vector | None, preprocessor: Preprocessor, borrowed: bool = False
-) -> Relevance | Message:
-    """`stretch` is None where no length scale was learned per column."""
-    names = preprocessor.group_names
-    if stretch is None or not names or not stretch.sum() > 0:
+def _relevance(models: Sequence[Model]) -> Relevance | Message:
+    """Where classes have their own length scales, each class has an equal say."""
+    preprocessor, structure = models[0].preprocessor, models[0].structure
+    if preprocessor is None:
+        return message("model.no-relevance-as-written")
+    stretches = [model.provenance.stretch for model in models]
+    each = [one / one.sum() for one in stretches if one is not None and one.sum() > 0]
+    if not each or not (names := preprocessor.group_names):
         return message("model.no-relevance")
-    order = np.argsort(-stretch, kind="stable")
-    shares = tuple(map(float, stretch[order] / stretch.sum()))
-    return Relevance(tuple(names[j] for j in order), shares, preprocessor.by_component, borrowed)
+    shares = np.mean(each, axis=0)
+    order = np.argsort(-shares, kind="stable")
+    borrowed = not structure.plain_ard and len(names) > 1
+    ranked = tuple(names[j] for j in order), tuple(shares[order].tolist())
+    return Relevance(*ranked, preprocessor.by_component, borrowed)
 
 
-def as_kernel(structure: Structure, learned: Learned, inputs: Inputs) -> kernels.Kernel:
-    """The same covariance as a kernel object, on the inputs after any warp."""
-    value = {name: np.exp(logs) for name, logs in learned.items()}
-
-    def one(name: str) -> float:
-        return float(value[name][0])
-
-    def scales(name: str) -> Any:
-        return value[name][inputs.groups] if len(value[name]) > 1 else one(name)
-
-    match structure.family:
-        case "dot":
-            main = kernels.DotProduct(one("offset") ** 0.5)
-        case "poly":
-            main = kernels.Polynomial(POLYNOMIAL_DEGREE, one("offset") ** 0.5)
-        case "rq":
-            main = kernels.RationalQuadratic(scales("length_scale"), one("alpha"))
-        case "rbf":
-            main = kernels.RBF(scales("length_scale"))
-        case _:
-            main = kernels.Matern(scales("length_scale"), nu=structure.nu)
-    parts = [one("amplitude") * main]
-    if structure.detail:
-        detail = kernels.Matern(scales("detail_length_scale"), nu=DETAIL_NU)
-        parts.append(one("detail_amplitude") * detail)
-    if structure.trend:
-        parts.append(one("trend") * kernels.DotProduct(0.0, "fixed"))
-    if structure.periodic is not None:
-        cycle = kernels.Periodic(one("periodic_length_scale"), one("period"))
-        column = int(inputs.column_of(inputs.names.index(structure.periodic)))
-        parts.append(one("periodic_amplitude") * kernels.OnColumns(cycle, [column]))
-    if "bias" in value:
-        parts.append(kernels.ConstantKernel(one("bias")))
-    if "noise" in value:
-        parts.append(kernels.WhiteKernel(one("noise")))
-    return reduce(kernels.Sum, parts)
+def _idle_columns(model: Model, preprocessor: Preprocessor) -> list[str]:
+    """Those that hardly move the predictions when shuffled."""
+    gp, rng = model.gp, np.random.default_rng(0)
+    Z, donors = gp.data.X[rng.integers(len(gp.data.X), size=(2, _IDLE_ROWS))]
+    mean = gp.mean(Z)
+    error = max(float(np.median(gp.noise(Z, mean))) ** 0.5, 0.004)
+    idle = []
+    for group, name in enumerate(preprocessor.group_names):
+        own = preprocessor.groups == group
+        moved = gp.mean(np.where(own, donors, Z)) - mean
+        shuffled = (donors != Z)[:, own].any(axis=1)
+        if shuffled.sum() > 4 and np.mean(moved[shuffled] ** 2) < 2 * (_IDLE_SHARE * error) ** 2:
+            idle.append(name)
+    return idle

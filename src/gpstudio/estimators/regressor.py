@@ -2,84 +2,91 @@
 
 from collections.abc import Callable
 from functools import cached_property
-from numbers import Integral
 from typing import Any, Literal, Self
 
+import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
-from sklearn.gaussian_process.kernels import Kernel
+from sklearn.gaussian_process.kernels import RBF, Kernel
 from sklearn.utils import check_random_state
 
 from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Array, Vector
 from gpstudio.engine.posterior import DensePosterior
-from gpstudio.errors import GPStudioError
-from gpstudio.estimators import settings
-from gpstudio.estimators.faces import TableEstimator, one_or_list
-from gpstudio.estimators.regression.predictive import Predictive
-from gpstudio.estimators.regression.separate import (
-    DEFAULT_ALPHA,
-    SeparateRegressions,
-    learn_separately,
-)
-from gpstudio.estimators.regression.targets import read_targets, require_count, stacked
-from gpstudio.estimators.regression.written import (
-    TrainingSet,
-    WrittenPrior,
-    WrittenRegression,
-    learn_as_written,
-)
+from gpstudio.estimators.base import BaseGaussianProcess, one_or_list
+from gpstudio.estimators.description import summarize
+from gpstudio.estimators.targets import by_target, read_targets, require_targets, stacked
+from gpstudio.gp.checks import per_row, require_count, require_one_of, weights_per_row
+from gpstudio.gp.model import Kind
+from gpstudio.gp.predictive import Distribution
 from gpstudio.preprocessing import Preprocessing
+from gpstudio.selection import fixed_kernel, regression
+
+DEFAULT_ALPHA = 1e-10
 
 
-class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator):
+class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianProcess):
     """Gaussian-process regression that is right by default, and replaces scikit-learn's.
 
     Parameters
     ----------
-    kernel
+    kernel : str, Kernel or None, default="auto"
         "auto" (or None) chooses the model. "rbf", "matern", "rq", "dot" or "poly" fits that
         family, with scaling, an amplitude, learned noise and weak priors. Both take DataFrames
         with text, dates and blanks, and predict a new observation in the target's units.
         A kernel object is fitted exactly as written, as scikit-learn would.
-    alpha
+    alpha : float or array-like of shape (rows,), default=1e-10
         With a kernel object, variance added to the diagonal. Otherwise any value but the
         default is the known noise variance, in the target's units.
-    optimizer
+    optimizer : "fmin_l_bfgs_b", callable or None
         "fmin_l_bfgs_b" means gpstudio's trust-region Newton method. A callable is used as in
         scikit-learn, and None keeps the starting values.
-    n_restarts_optimizer, random_state
-        Further starts, drawn within the bounds. Without a kernel object the seed defaults to 0.
-    normalize_y, copy_X_train, n_targets
-        As in scikit-learn. `normalize_y` matters only with a kernel object.
-    ard, nu
-        One length scale per column, and Matérn's smoothness. "auto" chooses them unless they
-        are given; a named family has ARD, and ν = 2.5.
-    priors
+    n_restarts_optimizer : int, default=0
+        Further starts, drawn within the bounds.
+    normalize_y : bool, default=False
+        Whether to standardise the target for a kernel object. Other models always do.
+    copy_X_train : bool, default=True
+        Whether a model with a kernel object copies X.
+    n_targets : int, optional
+        The number of targets, for predictions from the prior.
+    random_state : int or RandomState, optional
+        For the restarts. Without a kernel object it defaults to 0.
+    ard : bool, optional
+        One length scale per column. By default "auto" chooses, and a named family has them.
+    nu : float, optional
+        Matérn's smoothness. By default "auto" chooses, and "matern" has 2.5.
+    priors : bool, default=True
         False gives the textbook model of a named family: plain marginal likelihood, and
         Gaussian intervals without calibration.
-    noise_free
+    noise_free : bool, default=False
         For a deterministic simulator: the model passes through the training rows.
-    method
-        "exact", "vecchia", or "auto" to choose by the table's size.
-    preprocessing
-        A `Preprocessing`: imputation, scaling, selection and components.
+    likelihood : {"auto", "gaussian", "count"}, default="auto"
+        "count" is Poisson with a log link and extra scatter.
+    method : {"auto", "exact", "vecchia"}, default="auto"
+        "auto" chooses by the table's size.
+    preprocessing : Preprocessing, optional
+        Imputation, scaling, selection and components.
 
     Attributes
     ----------
-    summary_
+    summary_ : ModelSummary
         The model, its hyperparameters in the user's units, relevance, candidates and notes.
     kernel_, log_marginal_likelihood_value_, X_train_, y_train_, alpha_, L_
         As in scikit-learn. Without a kernel object they describe the preprocessed, scaled data.
-    noise_std_, jitter_, method_, preprocessor_
-        A typical new row's noise; what was added to the diagonal so that it could be factorised;
-        the method that ran; and the fitted preprocessing.
+    noise_std_ : float
+        A typical new row's noise, in the target's units.
+    jitter_ : float
+        What was added to the diagonal so that it could be factorised.
+    method_ : {"exact", "vecchia"}
+        The method that ran.
+    preprocessor_ : Preprocessor
+        The fitted preprocessing.
 
-    Without a kernel object each of several targets has its own model, and these attributes are
+    Notes
+    -----
+    Without a kernel object each of several targets has its own model, and the attributes are
     lists. With one, the targets share it.
     """
-
-    _models: SeparateRegressions | WrittenRegression
 
     def __init__(
         self,
@@ -96,6 +103,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator)
         nu: float | None = None,
         priors: bool = True,
         noise_free: bool = False,
+        likelihood: str = "auto",
         method: str = "auto",
         preprocessing: Preprocessing | None = None,
     ) -> None:
@@ -111,6 +119,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator)
         self.nu = nu
         self.priors = priors
         self.noise_free = noise_free
+        self.likelihood = likelihood
         self.method = method
         self.preprocessing = preprocessing
 
@@ -121,51 +130,138 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator)
         sample_weight: ArrayLike | None = None,
         noise_std: ArrayLike | None = None,
     ) -> Self:
-        """A weight of 2 counts a row twice. `noise_std` is known noise, in the target's units."""
-        self._check_arguments()
-        X, targets = self._training_inputs(X), read_targets(y)
+        """Learn the model.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+        y : array-like of shape (rows,) or (rows, targets)
+        sample_weight : array-like of shape (rows,), optional
+            A weight of 2 counts a row twice, and a weight of 0 drops it.
+        noise_std : float or array-like of shape (rows,), optional
+            Known noise, in the target's units.
+
+        Returns
+        -------
+        self
+        """
+        (options, X), targets = self._begin_fit(X), read_targets(y)
         if self.n_targets is not None:
-            require_count(targets, self.n_targets)
-        if isinstance(self.kernel, Kernel):
-            training = TrainingSet.of(X, targets, self.alpha, sample_weight, noise_std)
-            self._models = learn_as_written(self, training)
+            require_count("n_targets", self.n_targets, 1)
+            require_targets(targets, self.n_targets)
+        weights = weights_per_row(sample_weight, len(targets))
+        if options.has_kernel_object:
+            given = X, self._feature_names, targets, weights, self.alpha, noise_std
+            self._models = (fixed_kernel.fit_regression(options, *given),)
         else:
-            self._models = learn_separately(self, X, targets, sample_weight, noise_std)
+            known = _known_noise(self.alpha, noise_std, len(targets))
+            each = (
+                regression.fit_regression(options, X, y, weights, known) for y in by_target(targets)
+            )
+            self._models = tuple(each)
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
-        """The mean, with the standard deviation or the covariance if asked."""
+        """Predict new rows. Before a fit, a kernel object or the default predicts from its prior.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+        return_std, return_cov : bool, default=False
+            Whether to return the standard deviation, or else the covariance, too.
+
+        Returns
+        -------
+        mean : ndarray of shape (rows,) or (rows, targets)
+        std : ndarray shaped like the mean
+            Only with `return_std`.
+        covariance : ndarray of shape (rows, rows) or (rows, rows, targets)
+            Only with `return_cov`.
+        """
         if return_std and return_cov:
             raise RuntimeError("At most one of return_std or return_cov can be requested.")
-        X, model = self._inputs_and_predictor(X)
-        if return_cov:
-            return model.mean_and_covariance(X)
-        return model.mean_and_std(X) if return_std else model.mean(X)
+        if self._prior is not None:
+            return self._predict_from_prior(self._prior, X, return_std, return_cov)
+        if return_std:
+            parts = self._distributions(X, "kernel")
+            return stacked([part.mean for part in parts]), stacked([part.std for part in parts])
+        X = self._new_inputs(X)
+        if not return_cov:
+            return self._per_target([model.mean(X) for model in self._predictors])
+        means, covariances = [], []
+        for parts, correlation in (model.joint(X) for model in self._predictors):
+            for part in parts:
+                linked = part.std * part.correlation_share()
+                means.append(part.mean)
+                covariances.append(correlation * np.outer(linked, linked))
+                np.fill_diagonal(covariances[-1], part.std**2)
+        return stacked(means), stacked(covariances)
 
     def predict_interval(
         self, X: Any, level: float = 0.95, kind: Literal["observation", "latent"] = "observation"
     ) -> tuple[Array, Array]:
-        """Bounds on a new observation or, with `kind="latent"`, on the function without noise."""
+        """Bound new rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+        level : float, default=0.95
+        kind : {"observation", "latent"}
+            A new measurement, or the function without noise.
+
+        Returns
+        -------
+        lower, upper : ndarray of shape (rows,) or (rows, targets)
+        """
+        require_one_of("kind", kind, ("observation", "latent"))
         bounds = [part.interval(level) for part in self._distributions(X, kind)]
         return stacked([lower for lower, _ in bounds]), stacked([upper for _, upper in bounds])
 
     def predict_distribution(
         self, X: Any, kind: Literal["observation", "latent"] = "observation"
     ) -> Any:
-        """Each row's whole distribution: mean, std, quantile, interval, log_density and crps."""
+        """Give each new row's whole distribution.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+        kind : {"observation", "latent"}
+            A new measurement, or the function without noise.
+
+        Returns
+        -------
+        Distribution, or a list with one per target
+            It has `mean`, `std`, `quantile`, `interval`, `cdf`, `log_density` and `crps`.
+        """
+        require_one_of("kind", kind, ("observation", "latent"))
         return one_or_list(self._distributions(X, kind))
 
     def leave_one_out(self) -> Any:
-        """The distribution of each training row, given the others and the same hyperparameters.
+        """Predict each training row from the others, with the same hyperparameters.
 
-        Without a kernel object, rows with equal inputs are left out together.
+        Without a kernel object, rows that belong together, such as copies, are left out together.
+
+        Returns
+        -------
+        Distribution, or a list with one per target
+            A row of zero weight gets NaN.
         """
-        return one_or_list(self._fitted_models.leave_one_out())
+        return one_or_list([part for model in self._unedited for part in model.leave_one_out()])
 
     def predict_gradient(self, X: Any) -> Array:
-        """The slope of `predict` along each input column, in the user's units; NaN for text."""
+        """Give the slope of `predict` per unit of each input column.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+
+        Returns
+        -------
+        ndarray of shape (rows, columns) or (rows, columns, targets)
+            NaN for a text column.
+        """
         X = self._new_inputs(X)
-        return self._models.gradient(X)
+        return self._per_target([model.gradient(X) for model in self._predictors])
 
     def update(
         self,
@@ -174,28 +270,72 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator)
         sample_weight: ArrayLike | None = None,
         noise_std: ArrayLike | None = None,
     ) -> Self:
-        """Add rows, keeping the hyperparameters, the preprocessing and the calibration."""
-        X = self._new_inputs(X)
-        self._models = self._models.updated(X, read_targets(y), sample_weight, noise_std)
-        self._forget_derived()
+        """Add rows, keeping the hyperparameters, the preprocessing and the calibration.
+
+        Parameters
+        ----------
+        X, y, sample_weight, noise_std
+            As for `fit`.
+
+        Returns
+        -------
+        self
+        """
+        X, targets, models = self._new_inputs(X), read_targets(y), self._unedited
+        require_targets(targets, sum(model.gp.data.y[0].size for model in models))
+        weights = weights_per_row(sample_weight, len(targets))
+        if self._has_kernel_object:
+            given = X, targets, weights, noise_std, self.normalize_y
+            self._models = (fixed_kernel.with_more_rows(models[0], *given),)
+        else:
+            known = _known_noise(DEFAULT_ALPHA, noise_std, len(targets))
+            pairs = zip(models, by_target(targets), strict=True)
+            self._models = tuple(
+                regression.with_more_rows(m, X, y, weights, known) for m, y in pairs
+            )
+        self._forget()
         return self
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
-        """Joint draws: (rows, n_samples), or (rows, targets, n_samples)."""
-        X, model = self._inputs_and_predictor(X)
-        return model.sample(X, n_samples, check_random_state(random_state))
+        """Draw new observations jointly.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (rows, columns)
+        n_samples : int, default=1
+        random_state : int, RandomState or None, default=0
+
+        Returns
+        -------
+        ndarray of shape (rows, n_samples) or (rows, targets, n_samples)
+        """
+        rng, draws = check_random_state(random_state), []
+        if self._prior is not None or self._has_kernel_object:  # scikit-learn's draws for a seed
+            mean, covariance = self.predict(X, return_cov=True)
+            for each in zip(by_target(mean), np.atleast_3d(covariance).T, strict=True):
+                draws.append(rng.multivariate_normal(*each, n_samples, "ignore").T)
+            return stacked(draws, axis=1)
+        for (part,), correlation in (model.joint(X) for model in self._predictors):
+            normal = rng.multivariate_normal(np.zeros(len(part)), correlation, n_samples, "ignore")
+            draws.append(part.draws(normal.T, rng))
+        return stacked(draws, axis=1)
+
+    @cached_property
+    def summary_(self) -> Any:
+        return one_or_list([summarize([model]) for model in self._fitted])
+
+    @property
+    def log_marginal_likelihood_value_(self) -> np.float64:
+        return np.float64(sum(model.provenance.log_likelihood for model in self._fitted))
 
     @cached_property
     def noise_std_(self) -> Any:
-        return one_or_list([model.noise_std for model in self._each_model])
-
-    @property
-    def X_train_(self) -> Any:
-        return one_or_list([model.posterior.data.X for model in self._each_model])
+        each = one_or_list([std for model in self._fitted for std in model.noise_std()])
+        return np.array(each)[()] if self._has_kernel_object else each
 
     @property
     def y_train_(self) -> Any:
-        return one_or_list([model.posterior.data.y for model in self._each_model])
+        return one_or_list([model.gp.posterior.data.y for model in self._fitted])
 
     @property
     def alpha_(self) -> Any:
@@ -206,40 +346,54 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, TableEstimator)
         return one_or_list([linalg.lower_triangle(p.factor) for p in self._dense_posteriors()])
 
     def _dense_posteriors(self) -> list[DensePosterior]:
-        posteriors = [model.posterior for model in self._each_model]
-        if not all(isinstance(posterior, DensePosterior) for posterior in posteriors):
+        posteriors = [model.gp.posterior for model in self._fitted]
+        dense = [each for each in posteriors if isinstance(each, DensePosterior)]
+        if len(dense) < len(posteriors):
             raise AttributeError("Only the exact method has alpha_ and L_.")
-        return posteriors
+        return dense
 
-    def _check_arguments(self) -> None:
-        settings.check_shared_arguments(self)
-        for name in ("normalize_y", "copy_X_train", "noise_free"):
-            settings.require_one_of(name, getattr(self, name), (True, False))
-        count = self.n_targets
-        counted = count is None or (isinstance(count, Integral) and count > 0)
-        settings.require(counted, "n_targets", count, "None, 1, 2, ...")
-        if self.noise_free and isinstance(self.kernel, Kernel):
-            raise GPStudioError("model.not-with-kernel-object", name="noise_free")
+    def _join_kernels(self, kernels: list[Kernel]) -> Any:
+        return one_or_list(kernels)
 
-    def _inputs_and_predictor(
-        self, X: Any
-    ) -> tuple[Any, SeparateRegressions | WrittenRegression | WrittenPrior]:
-        """As in scikit-learn, a kernel object predicts from its prior until it is fitted."""
-        if not self.__sklearn_is_fitted__() and isinstance(self.kernel, Kernel):
-            X = self._kernel_object_inputs(X, self.kernel, reset=False)
-            return X, WrittenPrior(self.kernel, self.n_targets or 1)
-        return self._new_inputs(X), self._models
+    def _preprocessors(self) -> Any:
+        return one_or_list([model.preprocessor for model in self._models])
 
-    def _distributions(self, X: Any, kind: str) -> list[Predictive]:
-        settings.require_one_of("kind", kind, ("observation", "latent"))
+    def _distributions(self, X: Any, kind: Kind) -> list[Distribution]:
         X = self._new_inputs(X)
-        return self._models.distributions(X, noisy=kind == "observation")
+        return [part for model in self._predictors for part in model.distributions(X, kind)]
 
-    def _likelihood_at(self, theta: Vector, slope: bool, keep: bool) -> tuple[float, Vector]:
-        assert isinstance(self._models, WrittenRegression)
-        return self._models.likelihood_at(theta, self._feature_names, slope, keep)
+    def _per_target(self, values: list[Array]) -> Array:
+        """A lone target loses its axis, even if y came as a column."""
+        as_column = self._models[0].gp.data.y.shape[1:] == (1,)
+        return values[0][..., 0] if as_column else stacked(values)
+
+    @property
+    def _prior(self) -> Kernel | None:
+        """The kernel that predicts until there is a fit. The default is scikit-learn's."""
+        if self.__sklearn_is_fitted__():
+            return None
+        return self.kernel if isinstance(self.kernel, Kernel) else self._default_prior
+
+    @property
+    def _default_prior(self) -> Kernel | None:
+        return RBF(1.0, "fixed") if self.kernel is None or self.kernel == "auto" else None
+
+    def _predict_from_prior(self, kernel: Kernel, X: Any, std: bool, covariance: bool) -> Any:
+        X, targets = self._kernel_object_inputs(X, kernel, reset=False), self.n_targets or 1
+        mean = stacked([np.zeros(len(X))] * targets)
+        if not (std or covariance):
+            return mean
+        return mean, stacked([np.sqrt(kernel.diag(X)) if std else kernel(X)] * targets)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = not isinstance(self.kernel, Kernel)
+        tags.requires_fit = not isinstance(self.kernel, Kernel) and self._default_prior is None
         return tags
+
+
+def _known_noise(alpha: Any, noise_std: Any, rows: int) -> Vector | None:
+    """Each row's standard deviation, from either or both ways of giving it."""
+    known = None if noise_std is None else per_row("noise_std", noise_std, rows)
+    if np.ndim(alpha) or alpha != DEFAULT_ALPHA:
+        return np.hypot(np.sqrt(per_row("alpha", alpha, rows)), 0.0 if known is None else known)
+    return known

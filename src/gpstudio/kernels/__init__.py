@@ -20,7 +20,8 @@ from sklearn.gaussian_process.kernels import (
     WhiteKernel,
 )
 
-from gpstudio.kernels.added import OnColumns, Periodic, Polynomial, RationalQuadratic
+from gpstudio.kernels.added import Periodic, Polynomial, RationalQuadratic, Stationary
+from gpstudio.kernels.wrappers import OnColumns, Warped
 
 __all__ = [
     "RBF",
@@ -41,7 +42,9 @@ __all__ = [
     "Polynomial",
     "Product",
     "RationalQuadratic",
+    "Stationary",
     "StationaryKernelMixin",
     "Sum",
+    "Warped",
     "WhiteKernel",
 ]

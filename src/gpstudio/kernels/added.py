@@ -1,46 +1,30 @@
 """Kernels that scikit-learn lacks. They follow its interface, so they work in its classes too."""
 
 from collections.abc import Sequence
-from typing import Any, Literal
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.gaussian_process import kernels as sklearn_kernels
 from sklearn.gaussian_process.kernels import (
     Hyperparameter,
-    Kernel,
     NormalizedKernelMixin,
     StationaryKernelMixin,
 )
 
-from gpstudio.engine import tiles
-from gpstudio.engine.arrays import Matrix, Vector
-from gpstudio.engine.pairs import Rows
-from gpstudio.errors import GPStudioError
+from gpstudio import registry
+from gpstudio.engine import families, terms
+from gpstudio.engine.arrays import Indices, Matrix, Vector
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.transforms import Circular
+from gpstudio.gp.checks import require_one_of
+from gpstudio.kernels.translation import Translator, TreeKernel
 
 Bounds = tuple[float, float] | Literal["fixed"]
 _WIDE: Bounds = (1e-5, 1e5)
 
 
-class _EngineKernel(Kernel):
-    """Evaluates itself through the engine, so that each formula is written once."""
-
-    def __call__(
-        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: bool = False
-    ) -> Any:
-        from gpstudio.kernels.translation import translate
-
-        X = np.atleast_2d(np.asarray(X, dtype=float))
-        model = translate(self, X)
-        rows = Rows(X, model.theta)
-        if Y is not None:
-            if eval_gradient:
-                raise ValueError("Gradient can only be evaluated when Y is None.")
-            right = Rows(np.atleast_2d(np.asarray(Y, dtype=float)), model.theta)
-            return tiles.cross(model.term, right.beside(X), right)
-        K = tiles.symmetric(model.term, rows, noise_scale=1.0)
-        return (K, tiles.jacobian(model.term, rows)[..., model.free]) if eval_gradient else K
-
+class _Added(TreeKernel):
     def _numeric(self, name: str) -> Hyperparameter:
         size = np.size(getattr(self, name))
         return Hyperparameter(name, "numeric", getattr(self, f"{name}_bounds"), size)
@@ -55,30 +39,33 @@ def _short(values: ArrayLike) -> str:
     return text if np.size(values) == 1 else f"[{text}]"
 
 
-def _position(column: object, names: Sequence[str]) -> int:
-    if isinstance(column, str) and column and column in names:
-        return names.index(column)
-    # A mask of booleans would pass for the positions 0 and 1.
-    if isinstance(column, int | np.integer) and not isinstance(column, bool):
-        position = int(column)
-        if -len(names) <= position < len(names):
-            return position
-    raise GPStudioError("model.no-such-kernel-column", column=repr(column), count=len(names))
+class RationalQuadratic(_Added, sklearn_kernels.RationalQuadratic):
+    """(1 + r² / 2α)^−α. Unlike scikit-learn's, it takes one length scale per column too.
 
+    Parameters
+    ----------
+    length_scale : float or array-like of shape (columns,)
+    alpha : float
+    length_scale_bounds, alpha_bounds : pair of floats, or "fixed"
+    """
 
-class RationalQuadratic(_EngineKernel, sklearn_kernels.RationalQuadratic):
-    """(1 + r² / 2α)^−α. Unlike scikit-learn's, it takes one length scale per column too."""
+    def _term(self, translator: Translator, columns: Indices) -> Term:
+        return translator.stationary(self, families.RationalQuadratic(), columns)
 
     @property
     def hyperparameter_length_scale(self) -> Hyperparameter:
         return self._numeric("length_scale")
 
 
-class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _EngineKernel):
+class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _Added):
     """exp(−2 Σ sin²(π Δ / periodicity) / length_scale²), summed over columns.
 
     On one column it equals `ExpSineSquared`; on several it is still a valid covariance.
-    Both parameters take one value, or one per column.
+
+    Parameters
+    ----------
+    length_scale, periodicity : float or array-like of shape (columns,)
+    length_scale_bounds, periodicity_bounds : pair of floats, or "fixed"
     """
 
     def __init__(
@@ -101,9 +88,21 @@ class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _EngineKernel):
     def hyperparameter_periodicity(self) -> Hyperparameter:
         return self._numeric("periodicity")
 
+    def _term(self, translator: Translator, columns: Indices) -> Term:
+        scale = translator.parameter(self, "length_scale", len(columns))
+        period = translator.parameter(self, "periodicity", len(columns))
+        return terms.Stationary(families.RBF(), Circular(columns, scale, period))
 
-class Polynomial(_EngineKernel):
-    """(sigma_0² + x·x′)^degree."""
+
+class Polynomial(_Added):
+    """(sigma_0² + x·x′)^degree.
+
+    Parameters
+    ----------
+    degree : int
+    sigma_0 : float
+    sigma_0_bounds : pair of floats, or "fixed"
+    """
 
     def __init__(
         self, degree: int = 2, sigma_0: float = 1.0, sigma_0_bounds: Bounds = _WIDE
@@ -116,6 +115,9 @@ class Polynomial(_EngineKernel):
     def hyperparameter_sigma_0(self) -> Hyperparameter:
         return self._numeric("sigma_0")
 
+    def _term(self, translator: Translator, columns: Indices) -> Term:
+        return terms.Power(translator.dot_product(self, columns), self.degree)
+
     def diag(self, X: Matrix) -> Vector:
         variances: Vector = (sklearn_kernels.DotProduct(self.sigma_0) ** self.degree).diag(X)
         return variances
@@ -127,56 +129,39 @@ class Polynomial(_EngineKernel):
         return f"Polynomial(degree={self.degree}, sigma_0={self.sigma_0:.3g})"
 
 
-class OnColumns(Kernel):
-    """A kernel that sees only some columns, as in `OnColumns(Periodic(), [0]) * RBF()`.
+class Stationary(StationaryKernelMixin, NormalizedKernelMixin, _Added):
+    """Any family in `gpstudio.registry`, as a kernel object.
 
-    Columns are positions. gpstudio's estimators also take names, when fitted on a DataFrame.
+    Parameters
+    ----------
+    family : str
+    length_scale : float or array-like of shape (columns,)
+    shape : sequence of float
+        The family's own parameters, which are held fixed.
+    length_scale_bounds : pair of floats, or "fixed"
     """
 
-    def __init__(self, kernel: Kernel, columns: int | str | Sequence[int | str]) -> None:
-        self.kernel = kernel
-        self.columns = columns
-
-    def get_params(self, deep: bool = True) -> dict[str, Any]:
-        inner = self.kernel.get_params() if deep else {}
-        nested = {f"kernel__{name}": value for name, value in inner.items()}
-        return {"kernel": self.kernel, "columns": self.columns, **nested}
-
-    @property
-    def hyperparameters(self) -> list[Hyperparameter]:
-        return [h._replace(name=f"kernel__{h.name}") for h in self.kernel.hyperparameters]
-
-    @property
-    def theta(self) -> Any:
-        return self.kernel.theta
-
-    @theta.setter
-    def theta(self, theta: Vector) -> None:
-        self.kernel.theta = theta
+    def __init__(
+        self,
+        family: str,
+        length_scale: ArrayLike = 1.0,
+        shape: Sequence[float] = (),
+        length_scale_bounds: Bounds = _WIDE,
+    ) -> None:
+        self.family = family
+        self.length_scale = length_scale
+        self.shape = shape
+        self.length_scale_bounds = length_scale_bounds
 
     @property
-    def bounds(self) -> Any:
-        return self.kernel.bounds
+    def hyperparameter_length_scale(self) -> Hyperparameter:
+        return self._numeric("length_scale")
 
-    def __call__(
-        self, X: ArrayLike, Y: ArrayLike | None = None, eval_gradient: bool = False
-    ) -> Any:
-        return self.kernel(self._select(X), None if Y is None else self._select(Y), eval_gradient)
-
-    def diag(self, X: ArrayLike) -> Any:
-        return self.kernel.diag(self._select(X))
-
-    def is_stationary(self) -> bool:
-        return bool(self.kernel.is_stationary())
-
-    def positions(self, names: Sequence[str]) -> list[int]:
-        """Where its columns stand among those with these names."""
-        listed = np.ravel(np.array(self.columns, dtype=object))
-        return [_position(column, names) for column in (listed if len(listed) else [self.columns])]
-
-    def _select(self, X: Any) -> Matrix:
-        values = np.atleast_2d(X)
-        return values[:, self.positions(list(getattr(X, "columns", [""] * values.shape[1])))]
+    def _term(self, translator: Translator, columns: Indices) -> Term:
+        require_one_of("family", self.family, tuple(registry.FAMILIES))
+        shape = tuple(translator.add_next("shape", np.log([value]), None) for value in self.shape)
+        scaled = translator.scaled(self, columns)
+        return terms.Stationary(registry.lookup(self.family)(), scaled, shape)
 
     def __repr__(self) -> str:
-        return f"OnColumns({self.kernel!r}, {self.columns!r})"
+        return f"Stationary({self.family!r}, length_scale={_short(self.length_scale)})"

@@ -1,7 +1,7 @@
 """The options of `run`, `predict` and `inspect`."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -10,6 +10,7 @@ from pydantic import (
     model_validator,
 )
 
+from gpstudio import registry
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, message
 from gpstudio.options.base import Options
@@ -26,6 +27,12 @@ from gpstudio.options.fields import (
 
 TaskName = Literal["regression", "classification"]
 FigureFormat = Literal["png", "svg", "pdf"]
+if TYPE_CHECKING:
+    KernelName = str
+    LikelihoodName = str
+else:
+    KernelName = Literal[registry.kernel_names()]
+    LikelihoodName = Literal[registry.likelihood_names()]
 
 
 def _one_or_many(value: object) -> object:
@@ -117,7 +124,7 @@ class StudyOptions(ReadOptions):
     reduction: Annotated[Literal["pca", "kpca"] | None, PREPROCESSING] = None
     n_components: Annotated[Components | None, PREPROCESSING] = None
 
-    kernel: Annotated[Literal["auto", "rbf", "matern", "rq", "dot", "poly"], MODEL] = "auto"
+    kernel: Annotated[KernelName, MODEL] = "auto"
     ard: Annotated[bool | None, MODEL] = None
     nu: Annotated[float | None, MODEL, Field(gt=0)] = None
     priors: Annotated[bool, MODEL] = True
@@ -160,10 +167,9 @@ class StudyOptions(ReadOptions):
                 raise GPStudioError("options.exclusive", first=flag(first), second=flag(second))
         if self.n_components is not None and self.reduction is None:
             raise GPStudioError("options.needs", option="--n-components", other="--reduction")
-        if self.nu is not None and self.kernel not in ("auto", "matern"):
-            raise GPStudioError("options.needs", option="--nu", other="--kernel matern")
-        if not self.priors and self.kernel == "auto":
-            raise GPStudioError("options.needs", option="--no-priors", other="--kernel NAME")
+        if name := registry.conflicting_argument(self.kernel, self.ard, self.nu, self.priors):
+            option, other = _NEEDS_KERNEL[name]
+            raise GPStudioError("options.needs", option=option, other=other)
         return self
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -183,6 +189,11 @@ class StudyOptions(ReadOptions):
         return {name: value for name, value in values.items() if value not in (None, [])}
 
 
+_NEEDS_KERNEL = {
+    "nu": ("--nu", "--kernel matern"),
+    "ard": ("--ard", "--kernel matern"),
+    "priors": ("--no-priors", "--kernel NAME"),
+}
 _EXCLUSIVE = (
     ("split_column", "test_file"),
     ("split_column", "test_size"),

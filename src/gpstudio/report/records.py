@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from gpstudio import __version__
-from gpstudio.estimators.summary import ModelSummary, Relevance
+from gpstudio.gp.summary import ModelSummary, Relevance
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import Explanations, StudyResult

@@ -127,8 +127,8 @@ def solve_upper(L: Array, scales: Array, vectors: Array) -> None:
 
 
 @compiled
-def push(M: Array, scale: float, u: Array, at: int, pushes: Array) -> None:
-    """Add ∂K u to pushes[:, at], where ∂K is scale · M off the diagonal."""
+def add_derivative(M: Array, scale: float, u: Array, at: int, dK_alpha: Array) -> None:
+    """Add ∂K u to dK_alpha[:, at], where ∂K is scale · M off the diagonal."""
     groups, size, _ = u.shape
     for g in range(groups):
         for a in range(size):
@@ -136,36 +136,36 @@ def push(M: Array, scale: float, u: Array, at: int, pushes: Array) -> None:
             for b in range(a):
                 change = load(M, (g, row + b))
                 total = total + change * load(u, (g, b))
-                store(pushes, (g, at, b), load(pushes, (g, at, b)) + change * own)
-            store(pushes, (g, at, a), load(pushes, (g, at, a)) + total * spread(scale))
+                store(dK_alpha, (g, at, b), load(dK_alpha, (g, at, b)) + change * own)
+            store(dK_alpha, (g, at, a), load(dK_alpha, (g, at, a)) + total * spread(scale))
 
 
 @compiled
-def push_moving(
+def add_distance_derivatives(
     M: Array,
     scale: float,
     u: Array,
     points: Array,
-    velocities: Array,
+    dZ_dtheta: Array,
     coordinates: Indices,
     parameters: Indices,
-    pushes: Array,
+    dK_alpha: Array,
 ) -> None:
-    """The same for each motion of the points: ∂Kₐᵦ = 2 · scale · Mₐᵦ (zₐ − zᵦ)(vₐ − vᵦ)."""
+    """The same for each v = ∂z/∂theta: ∂Kₐᵦ = 2 · scale · Mₐᵦ (zₐ − zᵦ)(vₐ − vᵦ)."""
     groups, size, _ = u.shape
     twice = spread(2 * scale)
     for g in range(groups):
         for k in range(len(parameters)):
             column, at = coordinates[k], parameters[k]
             for a in range(size):
-                z, v = load(points, (g, column, a)), load(velocities, (g, k, a))
+                z, v = load(points, (g, column, a)), load(dZ_dtheta, (g, k, a))
                 row, own, total = a * (a - 1) // 2, twice * load(u, (g, a)), spread(0.0)
                 for b in range(a):
-                    gaps = (z - load(points, (g, column, b))) * (v - load(velocities, (g, k, b)))
+                    gaps = (z - load(points, (g, column, b))) * (v - load(dZ_dtheta, (g, k, b)))
                     change = gaps * load(M, (g, row + b))
                     total = total + change * load(u, (g, b))
-                    store(pushes, (g, at, b), load(pushes, (g, at, b)) + change * own)
-                store(pushes, (g, at, a), load(pushes, (g, at, a)) + total * twice)
+                    store(dK_alpha, (g, at, b), load(dK_alpha, (g, at, b)) + change * own)
+                store(dK_alpha, (g, at, a), load(dK_alpha, (g, at, a)) + total * twice)
 
 
 @compiled

@@ -6,10 +6,10 @@ from typing import TypeVar
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
-from gpstudio.engine.coordinates import Coordinates
 from gpstudio.engine.dense import NotPositiveDefiniteError
 from gpstudio.engine.pairs import Evaluation, Rows, Term
 from gpstudio.engine.threads import parallel_map
+from gpstudio.engine.transforms import InputTransform
 from gpstudio.engine.vecchia import algebra, simd
 from gpstudio.engine.vecchia.simd import LANES
 
@@ -40,7 +40,7 @@ class Blocks:
         members[self.count :] = members[0]
         self.members = members.reshape(-1, LANES, self.size).transpose(0, 2, 1).copy()
         self.shape = (self.groups, self.size * (self.size - 1) // 2, LANES)
-        self._points: dict[Coordinates, Array] = {}
+        self._points: dict[InputTransform, Array] = {}
 
     def gather(self, table: Matrix, own_table: Matrix | None = None) -> Array:
         """(groups, columns, size, LANES), from tables with a line per row."""
@@ -55,14 +55,14 @@ class Blocks:
         by_row = np.moveaxis(values, -1, 1)
         return by_row.reshape(self.groups * LANES, *by_row.shape[2:])[: self.count]
 
-    def points(self, coordinates: Coordinates) -> Array:
-        if coordinates not in self._points:
-            tables = self.left.placed(coordinates), self.right.placed(coordinates)
-            self._points[coordinates] = self.gather(*tables)
-        return self._points[coordinates]
+    def points(self, transform: InputTransform) -> Array:
+        if transform not in self._points:
+            tables = self.left.transformed(transform), self.right.transformed(transform)
+            self._points[transform] = self.gather(*tables)
+        return self._points[transform]
 
-    def squared_distances(self, coordinates: Coordinates, rough: bool) -> Array:
-        return self._pair_up(self.points(coordinates), distances=True)
+    def squared_distances(self, transform: InputTransform, rough: bool) -> Array:
+        return self._pair_up(self.points(transform), distances=True)
 
     def inner_products(self, columns: Indices) -> Array:
         points = self.gather(self.left.X, self.right.X).take(columns, axis=1)

@@ -4,6 +4,7 @@ from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import ClassVar
 
 import numpy as np
 
@@ -18,60 +19,57 @@ from gpstudio.engine.arrays import (
     Vector,
 )
 from gpstudio.engine.pairs import Rows, Term
-from gpstudio.engine.posterior import condition
+from gpstudio.engine.posterior import Form, condition
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
-from gpstudio.engine.vecchia.space import Space
+from gpstudio.engine.vecchia.space import TYPICAL_R2, Space
 from gpstudio.engine.vecchia.tree import Tree
 
 _BLOCK_ROWS = 2**15
-_JOINT_ROWS = 3000
 
 
 @dataclass(frozen=True)
 class VecchiaPosterior(DerivesLazily):
     """Stores the observations alone; the tree is built when it is first needed."""
 
+    form: ClassVar[Form] = "neighbours"
     term: Term
     theta: Vector
     data: Observations
     neighbours: int
     jitter: float  # the most that any block needed while learning
+    typical_r2: float = TYPICAL_R2
+    joint_rows: int = 3000  # the most neighbours that are pooled for a covariance
 
     @cached_property
-    def finder(self) -> "Finder":
-        return Finder(self.term, self.theta, self.data)
-
-    def using(self, finder: "Finder") -> "VecchiaPosterior":
-        """Take a finder that is at hand, for the same model and observations."""
-        vars(self)["finder"] = finder
-        return self
+    def predictor(self) -> "NeighbourPredictor":
+        return self.cached or NeighbourPredictor(self.term, self.theta, self.data, self.typical_r2)
 
     def with_neighbours(self, count: int) -> "VecchiaPosterior":
-        return replace(self, neighbours=count).using(self.finder)
+        return replace(self, neighbours=count, cached=self.predictor)
 
     def given(self, data: Observations) -> "VecchiaPosterior":
-        return replace(self, data=data)
+        return replace(self, data=data, cached=None)
 
     def mean(self, X: Matrix) -> Array:
         return self.latent(X).mean
 
     def latent(self, X: Matrix) -> Gaussian:
         def block(part: slice) -> Gaussian:
-            return self.finder.predict(X[part], self.finder.nearest(X[part], self.neighbours))
+            return self.predictor.predict(X[part], self.predictor.nearest(X[part], self.neighbours))
 
         return _in_blocks(block, len(X))
 
     def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
-        found = self.finder.nearest(X, self.neighbours)
-        return lambda moved: self.finder.predict(moved, found)
+        found = self.predictor.nearest(X, self.neighbours)
+        return lambda moved: self.predictor.predict(moved, found)
 
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
         """Each row's own variance, with the correlations given the rows' pooled neighbours."""
-        found = self.finder.nearest(X, self.neighbours)
-        each = self.finder.predict(X, found)
+        found = self.predictor.nearest(X, self.neighbours)
+        each = self.predictor.predict(X, found)
         rows, first_seen = np.unique(found.T, return_index=True)
-        pooled = np.sort(rows[first_seen.argsort()[: max(_JOINT_ROWS, len(X))]])
+        pooled = np.sort(rows[first_seen.argsort()[: max(self.joint_rows, len(X))]])
         _, covariance = condition(self.term, self.theta, self.data.subset(pooled)).joint(X)
         pooled_variance = covariance.diagonal()
         scale = np.sqrt(each.variance / np.where(pooled_variance > 0, pooled_variance, np.inf))
@@ -80,27 +78,33 @@ class VecchiaPosterior(DerivesLazily):
         return each.mean, covariance
 
     def leave_one_out(self) -> Gaussian:
-        order = self.finder.tree.order  # consecutive rows then share their neighbours in the cache
+        order = (
+            self.predictor.tree.order
+        )  # consecutive rows then share their neighbours in the cache
         return self.left_out(order).at(order.argsort())
 
     def left_out(self, rows: Indices) -> Gaussian:
         def block(part: slice) -> Gaussian:
-            return self.finder.left_out(rows[part], self.finder.others(rows[part], self.neighbours))
+            return self.predictor.left_out(
+                rows[part], self.predictor.others(rows[part], self.neighbours)
+            )
 
         return _in_blocks(block, len(rows))
 
 
-class Finder:
+class NeighbourPredictor:
     """Finds the observations that are nearest at one theta, and predicts from them."""
 
-    def __init__(self, term: Term, theta: Vector, data: Observations) -> None:
+    def __init__(
+        self, term: Term, theta: Vector, data: Observations, typical_r2: float = TYPICAL_R2
+    ) -> None:
         self.term, self.rows = term, Rows(data.X, theta)
         with one_blas_thread():
-            self.space = Space(term, self.rows)
+            self.space = Space(term, self.rows, typical_r2)
             self.tree = Tree(self.space.of(self.rows), np.zeros(len(data)))
         self._observe(data)
 
-    def given(self, data: Observations) -> "Finder":
+    def given(self, data: Observations) -> "NeighbourPredictor":
         """For other observations at the same inputs."""
         other = copy(self)
         other._observe(data)

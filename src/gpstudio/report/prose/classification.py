@@ -1,6 +1,6 @@
 """The methods and results that only a classification has."""
 
-from gpstudio.estimators.summary import ModelSummary
+from gpstudio.gp.summary import ModelSummary
 from gpstudio.report.prose import model, statements
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.prose.study_facts import has_replicates

@@ -1,6 +1,6 @@
 """How the hyperparameters were estimated and the model's form chosen, for the methods section."""
 
-from gpstudio.estimators.summary import ModelSummary
+from gpstudio.gp.summary import ModelSummary
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.prose.study_facts import classes_fitted_apart, distinct_rows
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from gpstudio import __version__
-from gpstudio.estimators.summary import Relevance
+from gpstudio.gp.summary import Relevance
 from gpstudio.locales import catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
 from gpstudio.report.prose import learning

@@ -1,6 +1,6 @@
 """The parts of the methods section that every model has: its prior, kernel and posterior."""
 
-from gpstudio.estimators.summary import Structure
+from gpstudio.gp.summary import Structure
 from gpstudio.report.assets import read_asset
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.prose.study_facts import input_kinds, noted

@@ -1,6 +1,6 @@
 """The methods and results that only a regression has."""
 
-from gpstudio.estimators.summary import Structure
+from gpstudio.gp.summary import Structure
 from gpstudio.report.formatting import number, percent
 from gpstudio.report.prose import model, statements
 from gpstudio.report.prose.draft import Draft, Sentence

@@ -1,6 +1,6 @@
 """The sections on results and explanations."""
 
-from gpstudio.estimators.summary import Relevance
+from gpstudio.gp.summary import Relevance
 from gpstudio.report.formatting import number, percent
 from gpstudio.report.prose import statements
 from gpstudio.report.prose.draft import Draft, Sentence

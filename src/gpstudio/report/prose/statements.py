@@ -1,6 +1,6 @@
 """The sentences that state a study's main results, in its summary and again in its text."""
 
-from gpstudio.estimators.summary import Relevance
+from gpstudio.gp.summary import Relevance
 from gpstudio.report.formatting import number, percent, typical_size
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import (

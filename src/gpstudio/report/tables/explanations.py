@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from gpstudio.estimators.summary import Relevance
+from gpstudio.gp.summary import Relevance
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import (

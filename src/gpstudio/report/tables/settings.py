@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpstudio import __version__
-from gpstudio.estimators.summary import Hyperparameter, ModelSummary, Structure
+from gpstudio.gp.summary import Hyperparameter, ModelSummary, Structure
 from gpstudio.locales import catalogue
 from gpstudio.options import StudyOptions, choices, flag
 from gpstudio.report.blocks import Table

@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
-from gpstudio.estimators.summary import ModelSummary
+from gpstudio.gp.summary import ModelSummary
 from gpstudio.locales import Message
 from gpstudio.options import StudyOptions
 from gpstudio.study.result.basics import Metrics, Model

@@ -1,1 +1,0 @@
-"""The parts of the classifier: labels, latent functions, their choice and their calibration."""

@@ -1,0 +1,1 @@
+"""The model: a kernel, a likelihood and a method of inference, which vary independently."""

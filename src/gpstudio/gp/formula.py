@@ -1,0 +1,78 @@
+"""A kernel tree as LaTeX."""
+
+from gpstudio.engine import terms
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.parameters import Parameter
+from gpstudio.engine.transforms import Circular, InputTransform, Scaled, Warped
+from gpstudio.gp.kernel import Kernel
+from gpstudio.gp.summary import Equation
+from gpstudio.locales import message
+
+_VARIANCES = {
+    "amplitude": r"\sigma_f^2",
+    "detail_amplitude": r"\sigma_d^2",
+    "periodic_amplitude": r"\sigma_p^2",
+    "trend": r"\sigma_t^2",
+    "bias": r"\sigma_b^2",
+    "offset": r"\sigma_0^2",
+    "noise": r"\sigma_n^2",
+}
+
+
+def formula(kernel: Kernel) -> tuple[str, tuple[Equation, ...]]:
+    """The covariance, and a definition of each correlation function and distance in it."""
+    writer = _Writer()
+    return rf"k(\mathbf{{x}}, \mathbf{{x}}') = {writer.term(kernel.term)}", (*writer.definitions,)
+
+
+class _Writer:
+    def __init__(self) -> None:
+        self.definitions: list[Equation] = []
+        self._parts = 0
+
+    def term(self, term: Term) -> str:
+        match term:
+            case terms.Sum(first, second):
+                return f"{self.term(first)} + {self.term(second)}"
+            case terms.Product(first, second):
+                return rf"{self._factor(first)} \, {self._factor(second)}"
+            case terms.Power(base, exponent):
+                return rf"\left({self.term(base)}\right)^{{{exponent:g}}}"
+            case terms.Constant(variance):
+                return _symbol(variance)
+            case terms.White(variance):
+                return rf"{_symbol(variance)} \delta(\mathbf{{x}}, \mathbf{{x}}')"
+            case terms.Linear():
+                return r"\mathbf{x}^{\mathsf{T}} \mathbf{x}'"
+            case terms.Stationary(family, transform):
+                self._parts = i = self._parts + 1
+                introduction = message("model.equation.family", family=family.title)
+                self.definitions += [
+                    Equation(introduction, f"k_{i}(r) = {family.latex}"),
+                    _distance(transform, i),
+                ]
+                return f"k_{i}(r_{i})"
+        return r"k_{\mathrm{custom}}(\mathbf{x}, \mathbf{x}')"
+
+    def _factor(self, term: Term) -> str:
+        text = self.term(term)
+        return rf"\left({text}\right)" if isinstance(term, terms.Sum) else text
+
+
+def _symbol(variance: Parameter) -> str:
+    return _VARIANCES.get(variance.name, f"c_{{{variance.at + 1}}}")
+
+
+def _distance(transform: InputTransform, i: int) -> Equation:
+    if isinstance(transform, Circular):
+        squares = rf"\frac{{4 \sin^2(\pi (x - x') / p)}}{{\ell_{i}^2}}"
+        return Equation(message("model.equation.periodic"), f"r_{i}^2 = {squares}")
+    scaled = transform.scaled if isinstance(transform, Warped) else transform
+    assert isinstance(scaled, Scaled)
+    ard, warped = len(scaled.length_scale.places) > 1, scaled is not transform
+    gap = "w_j(x_j) - w_j(x'_j)" if warped else "x_j - x'_j"
+    text = message("model.equation.ard" if ard else "model.equation.shared")
+    return Equation(
+        message("model.equation.warped", distance=text) if warped else text,
+        rf"r_{i}^2 = \sum_j \frac{{({gap})^2}}{{\ell_{{{i}{'j' * ard}}}^2}}",
+    )

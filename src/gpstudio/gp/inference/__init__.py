@@ -1,0 +1,1 @@
+"""How the latent functions are fitted: on whole matrices, or on each row's neighbours."""

@@ -1,0 +1,1 @@
+"""How a latent value becomes an observation."""

@@ -1,0 +1,106 @@
+"""What a fitted model is, as plain data that a report or a paper can state."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from gpstudio import registry
+from gpstudio.engine.families import Family
+from gpstudio.engine.posterior import Form
+from gpstudio.gp.target import TransformName
+from gpstudio.locales import Message, message
+
+MethodName = Literal["exact", "vecchia"]
+InferenceName = Literal["gaussian", "laplace", "ep", "label-regression"]
+Noise = Literal["constant", "varying", "known", "none"]
+
+
+@dataclass(frozen=True)
+class Structure:
+    """The form of a model, without its learned values."""
+
+    family: str  # a name in `gpstudio.registry`, or "custom" for the user's own kernel object
+    nu: float | None = None  # Matérn smoothness
+    ard: bool = False  # one length scale per column, or one for all
+    trend: bool = False  # plus a linear kernel
+    detail: bool = False  # plus a second, shorter-range Matérn 3/2 kernel with its own scales
+    periodic: str | None = None  # plus a periodic kernel on this column
+    warped: bool = False  # numeric inputs pass through learned Box-Cox powers
+    transform: TransformName = "identity"
+    noise: Noise = "constant"  # "none" for simulators and classifiers
+    robust: bool = False  # outlying rows are given more noise
+    likelihood: str = "gaussian"  # a name in `gpstudio.registry`
+
+    @property
+    def correlation(self) -> Family | None:
+        """The main kernel's, if that is stationary."""
+        if self.family not in registry.FAMILIES:
+            return None
+        family: Family = registry.lookup(self.family)(self.nu)
+        return family
+
+    @property
+    def title(self) -> Message:
+        family = self.correlation
+        return message(f"model.family.{self.family}") if family is None else family.title
+
+    @property
+    def plain_ard(self) -> bool:
+        """Whether one length scale per column tells the whole of each column's part."""
+        return self.ard and not (self.trend or self.detail or self.periodic is not None)
+
+
+@dataclass(frozen=True)
+class Equation:
+    text: Message  # the sentence that introduces it
+    latex: str
+
+
+@dataclass(frozen=True)
+class Hyperparameter:
+    name: str  # worded by the catalogue key "model.hyperparameter.<name>"
+    value: float  # on the scaled inputs and target that the kernel sees
+    in_user_units: float | None = None  # None where it has no unit, or none that is the user's
+    column: str | None = None
+    label: str | None = None  # the class, in a model with one latent function per class
+
+
+@dataclass(frozen=True)
+class Relevance:
+    """ℓ⁻² shares on inputs per training standard deviation, largest first."""
+
+    names: tuple[str, ...]
+    shares: tuple[float, ...]
+    by_component: bool = False  # the names are PCA or kernel-PCA components
+    borrowed: bool = False  # from the best ARD candidate, as the chosen model is not `plain_ard`
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """One model that the automatic choice tried. Scores are leave-one-out; lower is better."""
+
+    structure: Structure
+    rows: int  # how many training rows it was scored on
+    scores: dict[str, float]  # each key is worded by "model.score.<key>"
+    chosen: bool
+
+
+@dataclass(frozen=True)
+class ModelSummary:
+    structure: Structure
+    kernel: str  # the fitted kernel as a formula, in no language
+    formula: str  # its form, in LaTeX
+    kernel_equations: tuple[Equation, ...]  # they define the formula's parts
+    likelihood_equations: tuple[Equation, ...]
+    inference: InferenceName
+    method: MethodName  # how it was learned
+    predictor: Form  # how it predicts
+    priors: bool
+    calibrated: bool  # intervals or probabilities were calibrated by leave-one-out
+    rows: int
+    log_marginal_likelihood: float
+    jitter: float
+    hyperparameters: tuple[Hyperparameter, ...]
+    relevance: Relevance | Message  # or the reason why there is none
+    candidates: tuple[Candidate, ...] = ()
+    outliers: tuple[int, ...] = ()  # positions in the training rows
+    notes: tuple[Message, ...] = ()

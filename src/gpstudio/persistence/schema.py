@@ -1,0 +1,187 @@
+"""Format 2 of a saved estimator.
+
+task          "regression" or "classification"
+arguments     the estimator's public arguments
+columns       the `count` of input columns, and their `names` if they had any
+classes       a classifier's `labels`, which were `seen`, and whether models are `pairwise`
+annotations   whatever a study noted of its file
+models        one, or one per target or per class:
+    inputs        the preprocessing (see `preprocessing.schema`), or null with a kernel object
+    members       Gaussian processes (see `process`), each with a `weight` and a `structure`
+    calibration   null; a `residual` at each `normal` score; or a `sharpness` and `offsets`
+    rows          the measurement that stands for each training row, or -1
+    provenance    how it was chosen; no prediction needs this
+"""
+
+from typing import Any
+
+import numpy as np
+
+from gpstudio.errors import GPStudioError
+from gpstudio.estimators.classifier import GaussianProcessClassifier
+from gpstudio.estimators.labels import Classes
+from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.gp.model import Model, Provenance
+from gpstudio.gp.predictive import ResidualShape
+from gpstudio.gp.probabilities import Softmax
+from gpstudio.gp.summary import Candidate, Structure
+from gpstudio.persistence.envelope import Stored
+from gpstudio.persistence.kernels import read_object, write_object
+from gpstudio.persistence.process import read_process, write_process
+from gpstudio.preprocessing import schema as inputs
+
+_ESTIMATORS = {"regression": GaussianProcessRegressor, "classification": GaussianProcessClassifier}
+
+
+def write(estimator: Any) -> Stored:
+    task = next((name for name, kind in _ESTIMATORS.items() if type(estimator) is kind), None)
+    if task is None:
+        raise GPStudioError("model_file.not-ours", name=type(estimator).__name__)
+    if not estimator.__sklearn_is_fitted__():
+        raise GPStudioError("model_file.not-fitted")
+    arguments = estimator.get_params(deep=False)
+    arguments["kernel"] = write_object(arguments["kernel"])
+    arguments["preprocessing"] = estimator.preprocessing and inputs.write_settings(
+        estimator.preprocessing
+    )
+    # These steer only a later `fit`, and are code or a generator's state rather than data.
+    if callable(arguments["optimizer"]):
+        del arguments["optimizer"]
+    if isinstance(arguments["random_state"], np.random.RandomState):
+        del arguments["random_state"]
+    classes = None
+    if task == "classification":
+        labels, seen = estimator._classes.labels, estimator._classes.seen
+        classes = {"labels": labels, "seen": seen, "pairwise": estimator._pairwise}
+    return {
+        "task": task,
+        "arguments": arguments,
+        "columns": {
+            "count": getattr(estimator, "n_features_in_", None),
+            "names": getattr(estimator, "feature_names_in_", None),
+        },
+        "classes": classes,
+        "annotations": getattr(estimator, "annotations_", None),
+        "models": [_write_model(model) for model in estimator._unedited],
+    }
+
+
+def read(stored: Stored) -> Any:
+    arguments = stored["arguments"] | {"kernel": read_object(stored["arguments"]["kernel"])}
+    if arguments["preprocessing"] is not None:
+        arguments["preprocessing"] = inputs.read_settings(arguments["preprocessing"])
+    estimator: Any = _ESTIMATORS[stored["task"]](**arguments)
+    estimator._models = tuple(map(_read_model, stored["models"]))
+    if classes := stored["classes"]:
+        estimator._classes = Classes(classes["labels"], classes["seen"])
+        estimator._pairwise = classes["pairwise"]
+    public = {
+        "n_features_in_": stored["columns"]["count"],
+        "feature_names_in_": stored["columns"]["names"],
+        "annotations_": stored["annotations"],
+    }
+    vars(estimator).update({name: value for name, value in public.items() if value is not None})
+    return estimator
+
+
+def _write_model(model: Model) -> Stored:
+    member = {"weight": 1.0, "structure": _write_structure(model.structure)}
+    return {
+        "inputs": model.preprocessor and inputs.write(model.preprocessor),
+        "members": [member | write_process(model.gp)],
+        "calibration": model.calibration and _write_calibration(model.calibration),
+        "rows": model.rows,
+        "provenance": _write_provenance(model.provenance),
+    }
+
+
+def _read_model(stored: Stored) -> Model:
+    (member,) = stored["members"]
+    return Model(
+        read_process(member),
+        _read_structure(member["structure"]),
+        stored["inputs"] and inputs.read(stored["inputs"]),
+        stored["calibration"] and _read_calibration(stored["calibration"]),
+        stored["rows"],
+        _read_provenance(stored["provenance"]),
+    )
+
+
+def _write_calibration(calibration: ResidualShape | Softmax) -> Stored:
+    if isinstance(calibration, Softmax):
+        return {"sharpness": calibration.sharpness, "offsets": calibration.offsets}
+    normal, residual = calibration.normal, calibration.residual
+    return {"normal": normal, "residual": residual, "nodes": calibration.node_count}
+
+
+def _read_calibration(stored: Stored) -> ResidualShape | Softmax:
+    if "sharpness" in stored:
+        return Softmax(stored["sharpness"], stored["offsets"])
+    return ResidualShape(stored["normal"], stored["residual"], stored["nodes"])
+
+
+def _write_provenance(provenance: Provenance) -> Stored:
+    return {
+        "priors": provenance.priors,
+        "log_likelihood": provenance.log_likelihood,
+        "stretch": provenance.stretch,
+        "candidates": [
+            {
+                "structure": _write_structure(each.structure),
+                "rows": each.rows,
+                "scores": each.scores,
+                "chosen": each.chosen,
+            }
+            for each in provenance.candidates
+        ],
+        "notes": list(provenance.notes),
+        "kernel_object": write_object(provenance.kernel_object),
+    }
+
+
+def _read_provenance(stored: Stored) -> Provenance:
+    return Provenance(
+        priors=stored["priors"],
+        log_likelihood=stored["log_likelihood"],
+        stretch=stored["stretch"],
+        candidates=tuple(
+            Candidate(
+                _read_structure(each["structure"]), each["rows"], each["scores"], each["chosen"]
+            )
+            for each in stored["candidates"]
+        ),
+        notes=tuple(stored["notes"]),
+        kernel_object=read_object(stored["kernel_object"]),
+    )
+
+
+def _write_structure(structure: Structure) -> Stored:
+    return {
+        "family": structure.family,
+        "nu": structure.nu,
+        "ard": structure.ard,
+        "trend": structure.trend,
+        "detail": structure.detail,
+        "periodic": structure.periodic,
+        "warped": structure.warped,
+        "transform": structure.transform,
+        "noise": structure.noise,
+        "robust": structure.robust,
+        "likelihood": structure.likelihood,
+    }
+
+
+def _read_structure(stored: Stored) -> Structure:
+    return Structure(
+        family=stored["family"],
+        nu=stored["nu"],
+        ard=stored["ard"],
+        trend=stored["trend"],
+        detail=stored["detail"],
+        periodic=stored["periodic"],
+        warped=stored["warped"],
+        transform=stored["transform"],
+        noise=stored["noise"],
+        robust=stored["robust"],
+        likelihood=stored["likelihood"],
+    )

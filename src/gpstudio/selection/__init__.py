@@ -1,0 +1,1 @@
+"""From a table and a caller's options to a fitted model."""

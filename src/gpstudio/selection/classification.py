@@ -1,0 +1,158 @@
+"""Fit a classifier without a kernel object."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Vector
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.threads import one_blas_thread
+from gpstudio.gp.data import Data
+from gpstudio.gp.inference.base import Approximation, Inference
+from gpstudio.gp.inference.choice import choose_inference
+from gpstudio.gp.likelihoods.labels import ClassCodes, LabelLikelihood, Logistic, Probit, favoured
+from gpstudio.gp.model import Model, Provenance, row_map
+from gpstudio.gp.noise import NoiseModel
+from gpstudio.gp.probabilities import Softmax, fit_softmax
+from gpstudio.gp.process import FittedGP
+from gpstudio.locales import Message, message
+from gpstudio.preprocessing import Preprocessor
+from gpstudio.selection import thresholds
+from gpstudio.selection.classification_fit import ClassificationFit, ClassificationTask
+from gpstudio.selection.classification_moves import MOVES
+from gpstudio.selection.inputs import Inputs
+from gpstudio.selection.kernels import Priors
+from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.preparation import prepare
+from gpstudio.selection.repeated_labels import are_trials, as_evidence, sample_classes
+from gpstudio.selection.search import Search, Spec
+
+# A latent value of ±3 is a sure answer, and sharp boundaries need several times that.
+_PRIORS = Priors(amplitude=10.0, bias=4.0, noise=0.0, scale_sd=thresholds.NAMED_SCALES)
+# Codes agree exactly wherever classes do, which would pass for proof that they hold no noise.
+_CODE_PRIORS = Priors(least_noise=0.02, scale_sd=thresholds.NAMED_SCALES)
+
+
+def label_model(
+    options: ModelOptions, rows: int, columns: int, classes: int, term: Term | None = None
+) -> tuple[LabelLikelihood, Inference]:
+    """`term` is a kernel object's."""
+    laplace = options.inference == "laplace" or (options.inference == "auto" and term is not None)
+    approximation: Approximation = "laplace" if laplace else "ep"
+    work = 1.0 if term else max(1.0, classes / thresholds.FEW_CLASSES)
+    kind = choose_inference(options.method, rows, columns, term, work)
+    ours = options.priors and term is None
+    if kind.name != "exact" and ours and options.inference == "auto" and work > 1:
+        from gpstudio.gp.inference.sparse import SparseByError  # it loads Numba
+
+        return ClassCodes(NoiseModel(typical_scale=0.0)), SparseByError()
+    inference = kind(
+        approximation, options.max_iter_predict, ours * thresholds.FINAL_SITE_TOLERANCE
+    )
+    return Logistic() if laplace else Probit(), inference
+
+
+def fit_classification(options: ModelOptions, X: Any, y: Indices, weights: Vector) -> list[Model]:
+    """One model for all the classes or, without priors, one for each against the rest."""
+    preprocessor, inputs, Z = prepare(X, y, weights, options.preprocessing, classification=True)
+    y = y[weights > 0]
+    classes = int(y.max()) + 1
+    labels = [y] if options.priors else [(y == k).astype(int) for k in favoured(classes)]
+    with one_blas_thread():
+        return [_fit(options, preprocessor, inputs, Z, each, weights, classes) for each in labels]
+
+
+def _fit(
+    options: ModelOptions,
+    preprocessor: Preprocessor,
+    inputs: Inputs,
+    Z: Matrix,
+    y: Indices,
+    weights: Vector,
+    classes: int,
+) -> Model:
+    data, of_row = Data.of_labels(Z, y, weights[weights > 0])
+    likelihood, inference = label_model(options, len(data.X), Z.shape[1], classes)
+    learnt_from, counted = as_evidence(data) if options.priors else (data, data)
+    task = ClassificationTask(options, inputs, inference, learnt_from, likelihood)
+    search, best = _search(task)
+    gp, calibration = best.gp.finalized(counted), None
+    if options.priors:
+        calibration = _calibrate(gp, learnt_from.weight.sum(), are_trials(data))
+    provenance = Provenance(
+        options.priors,
+        gp.log_likelihood / len(favoured(int(y.max()) + 1)),
+        None if options.optimizer is None else search.stretch(),
+        search.candidates() if len(search.tried) > 1 else (),
+        tuple(_notes(best.gp, gp)),
+    )
+    rows = row_map(weights > 0, of_row)
+    return Model(gp, best.structure, preprocessor, calibration, rows, provenance)
+
+
+def _search(task: ClassificationTask) -> tuple[Search[ClassificationFit], ClassificationFit]:
+    """Also the best candidate, refitted on more rows if it was chosen on a sample."""
+    options, data = task.options, task.data
+    priors = _CODE_PRIORS if isinstance(task.likelihood, ClassCodes) else _PRIORS
+    first = Spec(replace(options.first_structure, noise="none"), data, priors)
+    if not options.priors:
+        textbook = first.with_priors(bias=0.0, enabled=False)
+        search = Search(task, textbook, thresholds.TEXTBOOK_LABEL_TOLERANCE, restarts=True)
+        return search, search.best
+    search_rows, refit_rows = _learning_rows(task)
+    first = first.on(sample_classes(data, search_rows))
+    if options.optimizer is None or not options.automatic:
+        search = Search(task, first, thresholds.NAMED_LABEL_TOLERANCE, restarts=True)
+    else:
+        first = first.with_priors(scale_sd=thresholds.TIGHT_SCALES)
+        search = Search(task, first, thresholds.LABEL_CANDIDATE_TOLERANCE, restarts=False)
+        search.run(MOVES)
+    if options.optimizer is None or min(refit_rows, len(data.X)) <= len(first.data.X):
+        return search, search.best
+    larger = search.best.spec.on(sample_classes(data, refit_rows))
+    return search, task.fit(larger, thresholds.LABEL_REFIT_TOLERANCE)
+
+
+def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
+    """The most rows to choose the model on, and to refit its hyperparameters on."""
+    shared = isinstance(task.likelihood, ClassCodes)
+    latents = 1 if shared else len(favoured(task.data.counts.shape[1]))
+    if task.inference.name != "exact":
+        return round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), len(task.data.X)
+    limits = thresholds.LABEL_SEARCH_ROWS, thresholds.LABEL_REFIT_ROWS
+    search, refit = (round(rows / latents ** (1 / 3)) for rows in limits)
+    return max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2)), refit
+
+
+def _calibrate(gp: FittedGP, rows: float, trials: bool) -> Softmax:
+    """Weights say which rows matter most, but in all they tell only as much as so many `rows`."""
+    assert isinstance(gp.likelihood, LabelLikelihood)
+    data = gp.data
+    latent = _each_trial_left_out(gp) if trials and gp.observed.outcomes else gp.left_out()
+    scores = gp.likelihood.scores(Gaussian.side_by_side([latent]))
+    softmax = fit_softmax(scores, data.y, data.weight * (rows / data.weight.sum()))
+    return softmax.tempered(gp.fitted_parameters / rows)
+
+
+def _each_trial_left_out(gp: FittedGP) -> Gaussian:
+    """The next trial is likely to repeat an input, and a few inputs left out whole would calibrate
+    for guesses that the model never has to make."""
+    data, cavities = gp.data, []
+    classes = favoured(data.counts.shape[1])
+    for k, latent, own in zip(classes, gp.latents, gp.observed.outcomes, strict=True):
+        assert latent.sites is not None
+        assert latent.left_out is not None
+        outcome = np.searchsorted(2 * own.at + (own.y > 0), 2 * data.at + (data.y == k))
+        cavities.append(own.cavities(latent.sites, latent.left_out).at(outcome))
+    return Gaussian.side_by_side(cavities)
+
+
+def _notes(learned: FittedGP, final: FittedGP) -> Iterator[Message]:
+    if (sampled := len(learned.data.X)) < (rows := len(final.data.X)):
+        yield message("classification.sampled", sampled=sampled, rows=rows)
+    if not learned.converged:
+        yield message("model.not-converged")
+    if not all(latent.converged for latent in final.latents):
+        yield message("classification.unsettled")

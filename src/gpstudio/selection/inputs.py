@@ -1,0 +1,42 @@
+"""What the automatic choice knows of the kernel's input columns."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from gpstudio.engine.arrays import Indices, Matrix, Vector
+from gpstudio.preprocessing import Preprocessor
+from gpstudio.selection.thresholds import WARP_LEVELS
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """The kernel's q input columns, in g groups that each share a length scale."""
+
+    names: tuple[str, ...]  # (g,)
+    groups: Indices  # (q,)
+    numeric: Vector  # (g,) whether the group is one numeric column
+    spread: Vector  # (g,) its standard deviation; 1 for a text column
+    levels: Indices  # (g,) how many distinct values a numeric column takes
+    low: Vector  # (q,)
+    high: Vector  # (q,)
+
+    @classmethod
+    def of(cls, preprocessor: Preprocessor, Z: Matrix) -> "Inputs":
+        if not preprocessor.group_names:
+            zero = np.zeros(1, dtype=int)
+            return cls(("",), zero, zero > 0, zero + 1.0, zero, zero * 1.0, zero * 1.0)
+        groups, numeric = preprocessor.groups, preprocessor.numeric
+        first = np.searchsorted(groups, np.arange(len(numeric)))
+        spread = Z.std(axis=0)[first]
+        spread[~numeric | (spread == 0)] = 1.0
+        sample = np.sort(Z[:: 1 + len(Z) // 5000, first], axis=0)
+        levels = numeric * (1 + np.count_nonzero(np.diff(sample, axis=0), axis=0))
+        return cls(preprocessor.group_names, groups, numeric, spread, levels, Z.min(0), Z.max(0))
+
+    def column_of(self, group: int | Indices) -> Indices:
+        return np.searchsorted(self.groups, group)
+
+    @property
+    def warpable(self) -> Indices:
+        return np.flatnonzero(self.levels >= WARP_LEVELS)

@@ -1,0 +1,119 @@
+"""From a model's structure to its kernel tree, with priors and bounds.
+
+Priors are normal in the logarithms, and assume a target of unit variance. They are centred by
+each input's spread, so no unit matters.
+"""
+
+from dataclasses import dataclass
+from functools import reduce
+
+import numpy as np
+
+from gpstudio import registry
+from gpstudio.engine import families, terms
+from gpstudio.engine.arrays import Values
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.parameters import Parameter, Prior
+from gpstudio.engine.transforms import BoxCox, Circular, Scaled, Warped
+from gpstudio.gp.kernel import Kernel, KernelBuilder
+from gpstudio.gp.summary import Structure
+from gpstudio.selection.inputs import Inputs
+
+DETAIL_NU = 1.5
+NO_NOISE = 1e-10  # of the target's variance: a simulator's, which keeps K factorisable
+WARP_OFFSET = 0.02
+_POWER_BOUNDS = (-1.5, 4.0)
+
+
+@dataclass(frozen=True)
+class Priors:
+    """Standard deviations are of logarithms."""
+
+    amplitude: float = 1.0  # a variance
+    amplitude_sd: float = 2.5
+    common_scale_sd: float = 1.5  # of the mean of the log length scales
+    scale_sd: float = 1.5  # of each about that mean: it keeps ARD from overfitting
+    noise: float = 0.05  # 0 for no White term
+    noise_sd: float = 3.5  # 0 to hold it fixed
+    least_noise: float = NO_NOISE
+    bias: float = 0.0  # the variance of a constant term, for a target that cannot be centred
+    period: float = 1.0
+    enabled: bool = True  # otherwise they give only the start and the bounds
+
+
+def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel:
+    build = _Builder(structure, inputs, priors)
+    parts = [build.main()]
+    if structure.detail:
+        parts.append(build.stationary("detail_", families.Matern(DETAIL_NU), 0.02, 0.3))
+    if structure.trend:
+        slopes = build.variance("trend", 1 / build.total_variance)
+        parts.append(terms.Product(slopes, terms.Linear(build.columns)))
+    if structure.periodic is not None:
+        parts.append(build.periodic(inputs.names.index(structure.periodic)))
+    if priors.bias and structure.correlation:  # a polynomial has its own offset
+        parts.append(terms.Constant(build.positive("bias", priors.bias, 2.0, 1e-6, 1e6)))
+    if noise := priors.noise:
+        limits = (priors.least_noise, 1e3) if priors.noise_sd else (noise, noise)
+        parts.append(terms.White(build.positive("noise", noise, priors.noise_sd or 1.0, *limits)))
+    return build.finish(reduce(terms.Sum, parts))
+
+
+class _Builder(KernelBuilder):
+    def __init__(self, structure: Structure, inputs: Inputs, priors: Priors) -> None:
+        super().__init__()
+        self.structure, self.inputs, self.priors = structure, inputs, priors
+        self.columns = np.arange(len(inputs.groups))
+        self.total_variance = float(inputs.spread @ inputs.spread)
+
+    def prior(self, sd: float, common_sd: float = 0.0) -> Prior | None:
+        return Prior(sd, common_sd) if self.priors.enabled else None
+
+    def positive(
+        self, name: str, centre: Values, sd: float, low: Values, high: Values, common_sd: float = 0
+    ) -> Parameter:
+        logs = np.log(np.broadcast_arrays(np.atleast_1d(centre), low, high))
+        return self.add(name, logs[0], logs[1:].T, self.prior(sd, common_sd))
+
+    def variance(self, name: str, share: float) -> Term:
+        centre, sd = share * self.priors.amplitude, self.priors.amplitude_sd
+        return terms.Constant(self.positive(name, centre, sd, 1e-8 * centre, 1e6 * centre))
+
+    def main(self) -> Term:
+        if family := self.structure.correlation:
+            return self.stationary("", family, 1.0, 1.0)
+        degree, total = registry.POLYNOMIALS[self.structure.family], self.total_variance
+        amplitude = self.variance("amplitude", (2 * total) ** -degree)
+        offset = terms.Constant(self.positive("offset", total, 2.5, 1e-8, 1e8 * total))
+        dot = terms.Sum(terms.Linear(self.columns), offset)
+        return terms.Product(amplitude, dot if degree == 1 else terms.Power(dot, degree))
+
+    def stationary(self, prefix: str, family: families.Family, share: float, reach: float) -> Term:
+        """`share` of the variance is expected, over `reach` times the usual length scales."""
+        amplitude = self.variance(f"{prefix}amplitude", share)
+        shape = tuple(self.positive(prefix + name, 1.0, 2.0, 1e-5, 1e5) for name in family.shape)
+        transform = self.transform(f"{prefix}length_scale", reach)
+        return terms.Product(amplitude, terms.Stationary(family, transform, shape))
+
+    def transform(self, name: str, reach: float) -> Scaled | Warped:
+        inputs, priors, ard = self.inputs, self.priors, self.structure.ard
+        usual = np.sqrt(len(inputs.spread)) * inputs.spread if ard else np.sqrt(self.total_variance)
+        centre, sds = reach * usual, (priors.scale_sd, priors.common_scale_sd)
+        scale = self.positive(name, centre, sds[0], 1e-5 * centre, 1e5 * centre, sds[1])
+        scaled = Scaled(self.columns, scale, inputs.groups if ard else 0 * self.columns)
+        if not self.structure.warped:
+            return scaled
+        bent = inputs.column_of(inputs.warpable)
+        bounds = np.tile(_POWER_BOUNDS, (len(bent), 1))
+        power = self.add("power", np.ones(len(bent)), bounds, self.prior(0.5), signed=True)
+        low, high = inputs.low[bent], inputs.high[bent]
+        return Warped(scaled, BoxCox(bent, low, high - low, WARP_OFFSET), power)
+
+    def periodic(self, group: int) -> Term:
+        amplitude, period = self.variance("periodic_amplitude", 0.3), self.priors.period
+        circle = Circular(
+            self.inputs.column_of(np.array([group])),
+            self.positive("periodic_length_scale", 1.5, 1.0, 0.05, 100.0),
+            self.positive("period", period, 1.0, period / 1.3, period * 1.3),
+        )
+        return terms.Product(amplitude, terms.Stationary(families.RBF(), circle))

@@ -1,0 +1,169 @@
+"""Candidate regressions: how they are fitted, and how they are compared."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from gpstudio import registry
+from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Vector, sample_rows
+from gpstudio.gp.calibration import calibrate
+from gpstudio.gp.data import Data
+from gpstudio.gp.kernel import Named
+from gpstudio.gp.likelihoods.base import RegressionLikelihood
+from gpstudio.gp.predictive import GAUSSIAN, ResidualShape
+from gpstudio.gp.process import GP, FittedGP
+from gpstudio.gp.summary import Structure
+from gpstudio.selection import thresholds
+from gpstudio.selection.kernels import NO_NOISE, build_kernel
+from gpstudio.selection.search import Fit, Spec, Task
+
+_LEVEL = 0.95
+
+
+@dataclass(frozen=True)
+class RegressionFit(Fit):
+    """Its arrays have one entry per measurement."""
+
+    sample: Indices | None = None  # the inputs to judge it by, if not all
+
+    @property
+    def likelihood(self) -> RegressionLikelihood:
+        assert isinstance(self.gp.likelihood, RegressionLikelihood)
+        return self.gp.likelihood
+
+    @cached_property
+    def data(self) -> Data:
+        return self.gp.data if self.sample is None else self.gp.data.subset(self.sample)
+
+    @cached_property
+    def latent(self) -> Gaussian:
+        """Left out, and without noise."""
+        return self.gp.left_out(
+            None if self.sample is None else self.gp.data.measured_at(self.sample)
+        )
+
+    @property
+    def noise_level(self) -> float:
+        return float(np.exp(self.spec.start["noise"][0]))
+
+    @property
+    def noise(self) -> Vector:
+        """As if no row were an outlier."""
+        return self.noise_level * self.data.noise_scale
+
+    @cached_property
+    def left_out(self) -> Gaussian:
+        return Gaussian(self.latent.mean, self.latent.variance + self.noise)
+
+    @cached_property
+    def residuals(self) -> Vector:
+        return self.likelihood.residuals(self.data, self.left_out)
+
+    @cached_property
+    def z_scores(self) -> Vector:
+        z: Vector = self.residuals / np.sqrt(self.left_out.variance)
+        return z
+
+    @property
+    def standard_residuals(self) -> Matrix:
+        return np.clip(self.z_scores, -3, 3)[:, None]
+
+    @cached_property
+    def shape(self) -> ResidualShape:
+        if not self.spec.priors.enabled or self.likelihood.target.spread == 0:
+            return GAUSSIAN
+        z, outliers, curve = self.z_scores, self.data.outliers, self.spec.noise.curve
+        # A few outliers count towards the tails without stretching them. More than a few will
+        # come again, so the bounds must reach them.
+        if outliers.sum() <= max(4, 0.025 * len(z)):
+            z = np.clip(z, *np.abs(z[~outliers]).max() * np.array([-1, 1]))
+        fitted = self.gp.fitted_parameters * len(z) / len(self.gp.data)
+        return calibrate(z, fitted + (curve.freedom if curve else 0))
+
+    @cached_property
+    def evidence(self) -> float:
+        """Of the target in the user's units."""
+        return self.gp.log_evidence + self.likelihood.log_jacobian(self.gp.data)
+
+    @cached_property
+    def _unit(self) -> float:
+        return float(np.ptp(self.data.y)) or 1.0
+
+    @cached_property
+    def losses(self) -> Matrix:
+        """Squared errors and interval scores (Gneiting & Raftery 2007), in the target's range."""
+        y, predictive = self.data.y, self.likelihood.predictive(self.left_out, self.shape, True)
+        lower, upper = predictive.interval(_LEVEL)
+        miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
+        interval_scores = (upper - lower + 2 / (1 - _LEVEL) * miss) / self._unit
+        losses: Matrix = np.array([((predictive.mean - y) / self._unit) ** 2, interval_scores])
+        return losses + 1e-300
+
+    @property
+    def scores(self) -> dict[str, float]:
+        squared_error, interval_score = self.losses.mean(axis=1).tolist()
+        return {
+            "rmse": self._unit * squared_error**0.5,
+            "interval_score": self._unit * interval_score,
+            "negative_log_evidence": -self.evidence,
+        }
+
+    def advantage(self, holder: Self) -> float:
+        """The evidence must favour it, and leave-one-out not object beyond its own error.
+
+        Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters
+        beyond the data. The evidence is the reverse. A trend acts mostly beyond the data, so the
+        evidence for one counts in full.
+        """
+        richer = np.sign(_richness(self.structure) - _richness(holder.structure))
+        support = self.evidence - holder.evidence - richer * thresholds.EVIDENCE_MARGIN
+        if support < 0 and len(self.data) <= thresholds.MANY_ROWS:
+            return float(support)
+        gain, doubt = self.gain(holder, ~holder.data.outliers)
+        # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
+        gain -= self.gp.fitted_parameters - holder.gp.fitted_parameters
+        adds_trend = self.structure.trend and not holder.structure.trend
+        return float(gain + np.clip(support, -2 * doubt, np.inf if adds_trend else doubt))
+
+    def gain(self, holder: Self, counted: Vector) -> tuple[float, float]:
+        """In leave-one-out over some rows, as a log likelihood; and how far chance moves that."""
+        new, old = self.losses[:, counted], holder.losses[:, counted]
+        now, was = new.mean(axis=1, keepdims=True), old.mean(axis=1, keepdims=True)
+        weights = np.array([0.5, thresholds.INTERVAL_WEIGHT]) / (1 + thresholds.INTERVAL_WEIGHT)
+        gain = counted.sum() * weights @ np.log(was / now)[:, 0]
+        return float(gain), 2 + float(np.linalg.norm(weights @ (old / was - new / now)))
+
+
+def _richness(structure: Structure) -> float:
+    """A count of its parts. A rougher kernel can fit more, and so is richer."""
+    parts = (structure.ard, structure.trend, structure.detail, structure.periodic, structure.warped)
+    others = (structure.transform != "identity", structure.noise == "varying")
+    return sum(map(bool, parts + others)) + (1 / structure.nu if structure.nu else 0)
+
+
+@dataclass(frozen=True)
+class RegressionTask(Task[RegressionFit]):
+    known_std: float = 0.0  # at unit weight and in the user's units, if the noise is known
+
+    def gp(self, spec: Spec) -> GP:
+        structure, priors = spec.structure, spec.priors
+        kind: type[RegressionLikelihood] = registry.lookup(structure.likelihood)
+        likelihood = kind.of(spec.data, structure.transform, spec.noise)
+        if structure.noise in ("known", "none"):
+            level = (self.known_std / likelihood.target.unit) ** 2 or NO_NOISE
+            priors = replace(priors, noise=level, noise_sd=0.0)
+        return GP(build_kernel(structure, self.inputs, priors), likelihood, self.inference)
+
+    def fresh_starts(self, spec: Spec, gp: GP) -> tuple[list[Named], Data]:
+        lengths = gp.kernel.named["length_scale"]
+        starts: list[Named] = [
+            {"length_scale": lengths - shrink, "noise": np.log([noise])}
+            for shrink in thresholds.SCAN_SHRINKS
+            for noise in thresholds.SCAN_NOISES
+        ]
+        return starts, spec.data.subset(sample_rows(len(spec.data.X), thresholds.SCAN_ROWS))
+
+    def assess(self, spec: Spec, gp: FittedGP) -> RegressionFit:
+        return RegressionFit(spec, gp)

@@ -1,0 +1,192 @@
+"""The changes that the automatic choice tries on a regression, each from the best so far."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from gpstudio.selection import thresholds
+from gpstudio.selection.ard_restart import restart_on_overlooked_columns
+from gpstudio.selection.noise_curve import fit_noise_curve
+from gpstudio.selection.outliers import discount_outliers, discounting_helps
+from gpstudio.selection.periods import find_period
+from gpstudio.selection.regression_fit import RegressionFit
+from gpstudio.selection.search import Search, Spec
+
+RegressionSearch = Search[RegressionFit]
+
+
+def ard(search: RegressionSearch) -> None:
+    if search.task.options.ard is None and len(search.task.inputs.names) > 1:
+        search.change(ard=not search.best.structure.ard)
+
+
+def outliers_then_ard(search: RegressionSearch) -> None:
+    """Outliers may have decided the question of ARD."""
+    if _outliers(search):
+        ard(search)
+
+
+def overlooked_columns(search: RegressionSearch) -> None:
+    best = search.best
+    with_ard = [each for each in (*search.tried, best) if each.structure.ard]
+    if with_ard and np.mean(best.residuals**2) >= thresholds.UNEXPLAINED_SHARE:
+        restart_on_overlooked_columns(search, with_ard[-1], best.spec)
+
+
+def target_transforms(search: RegressionSearch) -> None:
+    plain, y = search.best, search.best.data.y
+    narrow = y.min() < 0 or y.max() < thresholds.TRANSFORM_SPAN * y.min()
+    in_user_units = plain.structure.noise == "known" or plain.structure.likelihood != "gaussian"
+    if narrow or in_user_units or len(y) < thresholds.ROWS_FOR_TRANSFORMS:
+        return
+    search.change(transform="sqrt")
+    rooted = search.tried[-1]
+    if y.min() > 0 and rooted.evidence > plain.evidence:
+        search.attempt(rooted.spec.changed(transform="log"))
+
+
+def clearly_varying_noise(search: RegressionSearch) -> None:
+    """Given many rows, a warp and a short-range part would mimic it, so it goes before them."""
+    if _is_large(search) and (candidate := _with_varying_noise(search, rounds=1)):
+        share = candidate.losses[1].sum() / search.best.losses[1].sum()
+        margin = (thresholds.CLEAR_INTERVAL_SHARE - share) * len(candidate.data)
+        search.challenge(candidate, min(candidate.advantage(search.best), margin))
+
+
+def warp(search: RegressionSearch) -> None:
+    if len(search.task.inputs.warpable) and len(search.best.data.X) >= thresholds.ROWS_FOR_EXTRAS:
+        search.change(warped=True)
+
+
+def period(search: RegressionSearch) -> None:
+    best, inputs = search.best, search.task.inputs
+    if len(best.data.X) < thresholds.ROWS_FOR_EXTRAS:
+        return
+    kept = ~best.data.outliers
+    signals = (best.residuals + best.latent.mean)[kept], best.residuals[kept]
+    if found := find_period(inputs, best.data.X[best.data.at[kept]], *signals):
+        spec = best.spec.changed(periodic=inputs.names[found[0]]).with_priors(period=found[1])
+        # The main kernel may have been tracing the cycles itself, so it starts afresh.
+        search.attempt(replace(spec, start={"noise": spec.start["noise"]}))
+
+
+def smoothness(search: RegressionSearch) -> None:
+    if search.task.options.nu is not None:
+        return
+    middle = search.best
+    search.change(nu=1.5)
+    rougher = search.tried[-1]
+    if rougher.evidence > middle.evidence:
+        search.attempt(rougher.spec.changed(nu=0.5))
+    else:
+        search.attempt(middle.spec.changed(family="rbf", nu=None))
+
+
+def trend(search: RegressionSearch) -> None:
+    spec = search.best.spec.changed(trend=True)
+    straight = spec.changed(transform="identity", warped=False)
+    won = search.attempt(spec)
+    # A transform may have bent a true line, and a kernel that was carrying the trend itself is a
+    # poor start for what remains.
+    few = len(search.task.inputs.names) <= thresholds.COLUMNS_FOR_FRESH_TREND
+    if few and not (won and straight.structure == spec.structure):
+        search.attempt(replace(straight, start={}))
+
+
+def detail(search: RegressionSearch) -> None:
+    if len(search.best.data.X) >= thresholds.ROWS_FOR_DETAIL:
+        spec = search.best.spec.changed(detail=True)
+        shorter = {"detail_length_scale": spec.start["length_scale"] - 1.5}
+        search.attempt(replace(spec, start={**spec.start, **shorter}))
+
+
+def all_rows(search: RegressionSearch) -> None:
+    """From a sample to the table, where outliers and a noise curve must earn their place again."""
+    spec, data = search.best.spec.changed(robust=False), search.task.data
+    if len(spec.data) < len(data):
+        if spec.noise.curve is not None:
+            spec = replace(spec.changed(noise="constant"), noise=replace(spec.noise, curve=None))
+        search.refit(spec.on(data), search.tolerance)
+
+
+def varying_noise(search: RegressionSearch) -> None:
+    best, large = search.best, _is_large(search)
+    varied = any(each.structure.noise == "varying" for each in search.winners)
+    matters = best.noise.sum() > thresholds.NOISE_SHARE * np.sum(best.residuals**2)
+    if (not large or varied or matters) and (fit := _with_varying_noise(search, 1 if large else 2)):
+        search.challenge(fit)
+
+
+def outliers_again(search: RegressionSearch) -> None:
+    """On a large table, many would have shown in the sample, and a few matter only if gross."""
+    squares = search.best.residuals**2
+    gross = squares.max() > thresholds.GROSS_SHARE * squares.sum()
+    if not _is_large(search) or gross or any(each.structure.robust for each in search.winners):
+        _outliers(search)
+
+
+def restarts(search: RegressionSearch) -> None:
+    if search.task.options.n_restarts_optimizer:
+        search.refit(search.best.spec, thresholds.NAMED_TOLERANCE, restarts=True)
+
+
+MOVES = (
+    ard,
+    outliers_then_ard,
+    overlooked_columns,
+    target_transforms,
+    clearly_varying_noise,
+    warp,
+    period,
+    smoothness,
+    trend,
+    detail,
+    all_rows,
+    varying_noise,
+    outliers_again,
+    restarts,
+)
+
+
+def _is_large(search: RegressionSearch) -> bool:
+    """Each fit to all of such a table is costly."""
+    return search.task.inference.name != "exact"
+
+
+def _outliers(search: RegressionSearch) -> bool:
+    best, candidate = search.best, discount_outliers(search.best, search.fit)
+    if candidate is best:
+        return False
+    added = (candidate.data.outliers & ~best.data.outliers).any()
+    size = abs(candidate.gain(best, ~candidate.data.outliers)[0]) + 1e-9
+    helps = not added or discounting_helps(candidate, best)
+    return search.challenge(candidate, size if helps else -size)
+
+
+def _with_varying_noise(search: RegressionSearch, rounds: int) -> RegressionFit | None:
+    """A second round sees residuals that the first round's weights have sharpened."""
+    steady, candidate = search.best, None
+    if steady.structure.noise != "constant" or len(steady.data) < thresholds.ROWS_FOR_VARYING_NOISE:
+        return None
+    for _ in range(rounds):
+        spec = _with_noise_curve(candidate or steady)
+        if np.std(np.log(spec.data.noise_factor)) < thresholds.LEAST_NOISE_SPREAD:
+            break
+        candidate = search.fit(spec)
+        if candidate.evidence < steady.evidence:
+            break
+    return candidate
+
+
+def _with_noise_curve(fit: RegressionFit) -> Spec:
+    spec, data = fit.spec.changed(noise="varying"), fit.data
+    curve, factor = fit_noise_curve(
+        data.X[data.at],
+        fit.latent.mean,
+        np.where(data.outliers, np.sqrt(fit.left_out.variance), fit.residuals),
+        fit.latent.variance,
+        fit.noise_level / data.weight,
+    )
+    return replace(
+        spec, data=replace(data, noise_factor=factor), noise=replace(spec.noise, curve=curve)
+    )

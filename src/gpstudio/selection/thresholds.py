@@ -1,0 +1,76 @@
+"""Every threshold of the automatic choice, with its reason. Gains are in log likelihood."""
+
+FEWEST_ROWS = 3  # two rows cannot tell signal from noise
+
+# How closely hyperparameters are fitted
+NAMED_TOLERANCE = 1e-3  # a regression that was asked for by name, and is compared with nothing
+NAMED_LABEL_TOLERANCE = 0.01  # labels say less, so their optimum is flatter
+TEXTBOOK_LABEL_TOLERANCE = 1e-4  # without priors the likelihood has long, nearly level ridges
+CANDIDATE_TOLERANCE = 0.15  # candidates need only be close enough to compare
+LABEL_CANDIDATE_TOLERANCE = 0.2
+LABEL_REFIT_TOLERANCE = 1.0  # on more rows, from the optimum on a sample
+FINAL_SITE_TOLERANCE = 0.004  # moves a probability by less than its calibration can resolve
+
+# How many rows a step may use, since an exact fit costs their cube
+SEARCH_ROWS = {"exact": 1200, "vecchia": 4000}
+LABEL_SEARCH_ROWS, LABEL_REFIT_ROWS = 900, 1800  # sites take several factorisations a step
+ROWS_PER_CLASS = 12  # but a sample must still show every class
+FEW_CLASSES = 4  # beyond them, a latent function for each costs more than it gains on a large table
+
+# The first start: the best of a few, lest the optimiser settle for calling the signal noise
+SCAN_ROWS = 400  # enough to show a quick wave, and cheap beside one fit
+SCAN_SHRINKS = (0.0, 1.2, 2.4, 3.6)  # how far below the prior's centre log length scales start
+SCAN_NOISES = (0.02, 0.4)  # a precise and a noisy measurement
+LABEL_SCAN_SHRINKS = (0.0, 1.3, 2.6)
+LABEL_SCAN_COLUMNS = 6  # among more, no table is dense enough to show fine detail
+
+# The fewest rows on which a move can be told from chance
+ROWS_FOR_TRANSFORMS = 8
+ROWS_FOR_OUTLIERS = 10
+ROWS_FOR_EXTRAS = 20  # a warp or a period
+ROWS_FOR_VARYING_NOISE = 40  # a variance needs more rows than a mean
+ROWS_FOR_LABEL_WARP = 40
+ROWS_FOR_DETAIL = 60  # a second set of length scales
+
+# When a move is worth trying
+WARP_LEVELS = 4  # fewer distinct values leave a warp little to do
+TRANSFORM_SPAN = 2.0  # over a narrower ratio of targets a transform is nearly linear
+COLUMNS_FOR_FRESH_TREND = 3  # among more, a second start rarely ends elsewhere
+UNEXPLAINED_SHARE = 0.1  # of the variance; with less left, no column has been overlooked
+LEAST_NOISE_SPREAD = 0.2  # a noise curve whose log varies less changes no interval
+NOISE_SHARE = 0.1  # of the squared error; below it, varying noise does not pay for a large refit
+GROSS_SHARE = 0.02  # of the squared error in one row, which pays for a large refit
+
+# Columns that a fit has overlooked
+COLUMNS_FOR_RESTART = 6  # among fewer, the optimiser finds them itself
+RESTART_FALSE_ALARM = 0.3  # it costs one more candidate, which must still earn its place
+SHORT_SCALE = 1.0  # in the column's standard deviations: it resolves a bend or two
+
+# Periods
+PERIOD_LEVELS = 16  # distinct values, for a few in each cycle
+FEWEST_CYCLES = 2.5  # fewer are only a bend
+PERIOD_FALSE_ALARM = 0.01  # a false period misleads a reader, so it must be rare
+PERIOD_ROWS = 1200  # on more, any faint ripple of a smooth function would be significant
+
+# Outliers
+OUTLIER_SDS = 4.5  # a normal residual goes so far once in 150,000 rows
+OUTLIER_SHARE = 0.08  # more than these are a part of the distribution
+OUTLIER_ROUNDS = 4  # one outlier can hide another, or make its neighbours look like outliers
+OUTLIER_ROUNDS_ROWS = 50_000  # on more, one round is all that a refit is worth
+DECISIVE_CUT = 0.1  # discounting that leaves this share of the other rows' error needs no more
+LARGE_CUT = 0.25  # this share needs intervals that are at most a tenth worse
+CLEAR_CUT, CLEAR_CUT_IF_MANY = 0.93, 0.99  # and this one, no harm over all the rows
+
+# Comparing regressions
+EVIDENCE_MARGIN = 1.0  # the richer model must lead by it, as chance alone often gives less
+INTERVAL_WEIGHT = 0.5  # beside 1 for the RMSE: tail scores are the noisier
+MANY_ROWS = 3000  # beyond this, a clear lead in leave-one-out overrules the evidence
+CLEAR_INTERVAL_SHARE = 0.95  # varying noise that gains this much is kept before a warp can mimic it
+
+# Comparing classifiers
+CROWDING = 8.0  # as in the corrected Akaike criterion, the charge grows where rows are few
+ROUGH_NU = 0.5  # for sharp boundaries and stray labels
+TIGHT_SCALES, LOOSE_SCALES = 0.5, 1.2  # prior sds of log length scales: all columns matter, or few
+NAMED_SCALES = 0.8  # between the two, where there is no search
+TRIAL_SHARE = 0.1  # of repeated inputs with mixed labels, above which repeats are real trials
+RARE_CLASS_ROWS = 5  # fewer give a rough probability
