@@ -72,3 +72,11 @@ def test_the_model_learns_from_a_telling_blank():
         return X, X["age"] + X["test"].fillna(0) + 3 * skipped + noise
 
     assert GaussianProcessRegressor().fit(*measured(3)).score(*measured(4)) > 0.95
+
+
+@pytest.mark.parametrize("unit", [1e-200, 1e80])
+def test_a_telling_blank_is_found_in_any_units(unit):
+    X, skipped, noise = patients(5)
+    X["age"] *= unit
+    y, settings = (skipped + noise) * unit, Preprocessing(scaling="none")
+    assert fit_preprocessor(X, y, settings, classification=False).group_names[-1] == "ISBLANK(test)"

@@ -36,4 +36,5 @@ def informative_blanks(blank: NDArray[np.bool_], Z: Floats, targets: Floats) -> 
 def _standardised(columns: NDArray[np.generic]) -> Floats:
     """With zeros for blanks and for constant columns."""
     frame = pd.DataFrame(columns, dtype=np.float64)
+    frame = (frame - frame.min()) / (frame.max() - frame.min())  # so that no square underflows
     return np.asarray(((frame - frame.mean()) / frame.std(ddof=0)).fillna(0.0))
