@@ -15,20 +15,31 @@ from common import timed
 
 from gpstudio.tables import read_table
 
-# File name: rows, and whether it has labels, dates and blanks as well as numbers.
+# One column of mostly distinct text, beside three of numbers.
+TEXTS = {
+    "ids": lambda draws: [f"S{int(draw * 1e9):09d}" for draw in draws],
+    "remarks": lambda draws: [f"第{draw * 1e7:.0f}次试验，正常" for draw in draws],
+    "percents": lambda draws: [f"{100 * draw:.4f}%" for draw in draws],
+    "limits": lambda draws: ["<1" if draw < 0.01 else f"{100 * draw:.4f}" for draw in draws],
+    "stamps": lambda draws: pd.to_datetime(draws * 1e9, unit="s").strftime("%d/%m/%Y %H:%M"),
+}
+# File name: rows, and what the table holds.
 CASES = {
-    "numbers-100k.csv": (100_000, False),
-    "numbers-1m.csv": (1_000_000, False),
-    "mixed-1m.csv": (1_000_000, True),
-    "numbers-100k.xlsx": (100_000, False),
-    "mixed-100k.xlsx": (100_000, True),
+    "numbers-100k.csv": (100_000, "numbers"),
+    "numbers-1m.csv": (1_000_000, "numbers"),
+    "mixed-1m.csv": (1_000_000, "mixed"),
+    "numbers-100k.xlsx": (100_000, "numbers"),
+    "mixed-100k.xlsx": (100_000, "mixed"),
+    **{f"{text}-1m.csv": (1_000_000, text) for text in TEXTS},
 }
 
 
-def simulate(rows: int, mixed: bool) -> pd.DataFrame:
+def simulate(rows: int, content: str) -> pd.DataFrame:
     random = np.random.default_rng(0)
     frame = pd.DataFrame(random.normal(50, 10, (rows, 20)).round(4)).add_prefix("x")
-    if mixed:
+    if content in TEXTS:
+        return frame.iloc[:, :3].assign(text=TEXTS[content](random.random(rows)))
+    if content == "mixed":
         frame["x0"] = random.choice(["north", "south", "east", "west"], rows)
         frame["x1"] = random.choice(["yes", "no"], rows)
         frame["x2"] = pd.Timestamp("2020-01-01") + pd.to_timedelta(np.arange(rows) // 500, "D")

@@ -9,7 +9,15 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from gpstudio.tables import read_table, sheet_names, size_limits, text_file, write_csv
+from gpstudio.tables import (
+    read_table,
+    sheet_names,
+    size_limits,
+    table_from_frame,
+    text_file,
+    write_csv,
+)
+from gpstudio.tables.numbers import parse_number
 
 LONG = 1_000  # more rows than the reader looks at to find the layout
 
@@ -115,6 +123,29 @@ def test_the_shortcuts_for_long_files_change_nothing(read_text, monkeypatch):
     pd.testing.assert_frame_equal(quick.frame, careful.frame)
     assert quick.notes == careful.notes
     assert [column.blanks for column in quick.columns] == [0, 2, 2]
+
+
+@pytest.mark.parametrize(
+    "pattern", ["{:.1f}", "{:.3%}", "{:,.2f} mg", "({:,.3f})", "<{:.2f}", "{:.2e} g", "１{:.0f}"]
+)
+def test_numbers_parsed_in_bulk_are_those_parsed_singly(pattern):
+    numbers = np.random.default_rng(0).lognormal(0, 3, 1_500)
+    cells = [*map(pattern.format, numbers), "NA"]
+    table = table_from_frame(pd.DataFrame({"v": cells}), decimal=".", missing=["none", cells[0]])
+    expected = [np.nan if c in ("NA", cells[0]) else parse_number(c).value(".") for c in cells]
+    np.testing.assert_array_equal(table.frame["v"], expected)
+
+
+@pytest.mark.parametrize(
+    "pattern", ["%d/%m/%Y %H:%M:%S.%f", "%b %d, %Y %I:%M:%S.%f %p", "%Y年%m月%d日 %H:%M:%S.%f"]
+)
+def test_long_columns_of_distinct_text(pattern):
+    moments = pd.to_datetime(np.random.default_rng(0).integers(0, 2e15, 12_000), unit="us")
+    names = [f"样品 {n}" for n in range(len(moments) - 1)]
+    frame = pd.DataFrame({"t": moments.strftime(pattern), "id": ["NA", *map(" {}".format, names)]})
+    read = table_from_frame(frame).frame
+    assert (read["t"] == moments).all()
+    assert (read["id"].isna()[0], read["id"][1:].tolist()) == (True, names)
 
 
 def test_uneven_rows(read_text, stop):

@@ -25,12 +25,21 @@ _HALFWIDTH = {code: code - 0xFEE0 for code in range(0xFF01, 0xFF5F)} | str.maket
 )
 _MARK = re.compile(
     r"NA|N\.A\.|n\.a\.|[Nn]/[Aa]|NaN|nan|NAN|NaT|<NA>|NULL|null|\\N|[-—―]+|/|\\|\?|\.|…|\.\.\.?"
-    r"|无数据|缺失|缺测|#(N/[AD]|NV|DIV/0!|¡?[A-Z]{3,6}[!?])"
+    r"|无数据|缺失|缺测|#(?:N/[AD]|NV|DIV/0!|¡?[A-Z]{3,6}[!?])"
 )
 # Among labels these are labels: no additive, sodium.
 _MARK_AMONG_VALUES = re.compile(
     r"none|na|nan|null|nil|missing|no data|n\.a|k\. ?a\.|无|空|暂无|未测|缺", re.I
 )
+
+# Among texts joined by NULs: the marks, and short texts that start with a full-width character.
+# The first character is checked ahead, which rules out most texts at once.
+_POSSIBLE_MARK = re.compile(
+    r"\0(?=[^\w\0]|[NnMmKk无缺空暂未！-～])"
+    rf"({_MARK.pattern}|(?i:{_MARK_AMONG_VALUES.pattern})"
+    r"|[−–‐‑！-～][^\0]{0,8})(?=\0)"
+)
+_LONG = 10_000  # rows
 
 
 class CellType(Enum):
@@ -67,8 +76,8 @@ def is_missing_mark(text: str, *, among_values: bool) -> bool:
 
 def missing_marks(texts: list[str]) -> list[str]:
     """Those of the texts that may stand for a blank among numbers."""
-    short = [text for text in texts if len(text) <= 9 and not text[-1].isdigit()]
-    return [text for text in short if is_missing_mark(text, among_values=True)]
+    found = dict.fromkeys(_POSSIBLE_MARK.findall("\0".join(["", *texts, ""])))
+    return [text for text in found if is_missing_mark(text, among_values=True)]
 
 
 def halfwidth(text: str) -> str:
@@ -80,6 +89,23 @@ def unpadded(text: str) -> str:
     if text.isascii():
         return text.strip()
     return unicodedata.normalize("NFC", text.strip().strip(_PADDING).strip().replace("\u00a0", " "))
+
+
+def all_unpadded(texts: list[str]) -> list[str]:
+    together = "".join(texts)
+    plain = together.isascii() or (
+        unicodedata.is_normalized("NFC", together)
+        and not any(character in together for character in f"{_PADDING}\u00a0")
+    )
+    return list(map(str.strip if plain else unpadded, texts))
+
+
+def rarely_repeat(cells: Cells) -> bool:
+    """Whether this is a long column of mostly distinct cells, such as IDs or time stamps."""
+    if len(cells) < _LONG or isinstance(cells, pd.Categorical):
+        return False
+    sample = cells[:: len(cells) // (_LONG // 2)]
+    return bool(len(set(sample)) > 0.9 * len(sample))
 
 
 def as_text(cell: object) -> str:
@@ -107,7 +133,10 @@ def as_floats(cells: Cells) -> NDArray[np.float64] | None:
 def texts_in(cells: Cells) -> list[str]:
     """Every text in the column, once or more."""
     held = cells.categories if isinstance(cells, pd.Categorical) else cells
-    return [cell for cell in held.tolist() if isinstance(cell, str)]
+    every: list[Any] = held.tolist()
+    if pd.api.types.infer_dtype(held, skipna=False) == "string":
+        return every
+    return [cell for cell in every if isinstance(cell, str)]
 
 
 def among(cells: Cells, texts: list[str]) -> Mask:

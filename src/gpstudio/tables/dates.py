@@ -1,6 +1,5 @@
 """Dates and times of day in their usual spellings."""
 
-import datetime as dt
 import re
 from collections.abc import Sequence
 
@@ -9,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.tables.cells import halfwidth
+from gpstudio.tables.shapes import Shape, shapes
 from gpstudio.tables.table import DateOrder
 
 Dates = NDArray[np.datetime64]
@@ -46,7 +46,6 @@ _SPELLINGS = tuple(
     )
 )
 _CLOCK_ALONE = re.compile(_CLOCK, re.ASCII)
-_ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d(:\d\d(\.\d{1,6})?)?)?", re.ASCII)
 _TIME_NAME = re.compile(r"time|hour|clock|duration|时间|时刻|时长", re.I)
 _DATE_NAME = re.compile(r"(?<![a-z])(date|datum|fecha)(?![a-z])|日期|年月日", re.I)
 _MONTH_NAME = re.compile(r"month|monat|period|time|月|时间", re.I)
@@ -63,17 +62,14 @@ def date_readings(texts: Sequence[str], name: str) -> dict[DateOrder, Dates]:
 
     One entry means that the column leaves no doubt.
     """
-    if all(map(_ISO.fullmatch, texts)):
-        dates = pd.to_datetime(texts, format="ISO8601", errors="coerce")
-        return {"ymd": dates.to_numpy("datetime64[us]")}
-    parts = [date_parts(text) for text in texts]
-    open_order = [match for match in parts if match and "a" in match.re.groupindex]
+    matched = _matched_shapes(texts)
+    open_order = [match for _, match in matched if "a" in match.re.groupindex]
     if not open_order:
-        return {"ymd": read_in_order(texts, "ymd")}
+        return {"ymd": _assemble(matched, len(texts), "ymd")}
     orders: list[DateOrder] = ["dmy", "mdy"]
     if any("c" in match.re.groupindex for match in open_order):
         orders.append("ymd")
-    options = {order: _assemble(parts, order) for order in orders}
+    options = {order: _assemble(matched, len(texts), order) for order in orders}
     fewest = min(np.isnat(dates).sum() for dates in options.values())
     options = {order: dates for order, dates in options.items() if np.isnat(dates).sum() == fewest}
     if len(options) > 1 and not re.search(r"[\u4e00-\u9fff]", name):
@@ -101,34 +97,66 @@ def half_converted(texts: Sequence[str], read: Dates) -> int | None:
 
 
 def read_in_order(texts: Sequence[str], order: DateOrder) -> Dates:
-    return _assemble([date_parts(text) for text in texts], order)
+    return _assemble(_matched_shapes(texts), len(texts), order)
 
 
-def _assemble(parts: Sequence[re.Match[str] | None], order: DateOrder) -> Dates:
-    moments = [_moment(match.groupdict(), order) if match else None for match in parts]
-    return np.asarray(pd.DatetimeIndex(moments).to_numpy("datetime64[us]"))
+def _matched_shapes(texts: Sequence[str]) -> list[tuple[Shape, re.Match[str]]]:
+    """The shapes that are dates, each with the parts of one of its texts."""
+    if not "".join(texts).isascii():
+        texts = [*map(halfwidth, texts)]
+    matches = (
+        (shape, next(filter(None, (date_parts(texts[row]) for row in shape.rows[:20])), None))
+        for shape in shapes(texts)
+    )
+    return [(shape, match) for shape, match in matches if match]
 
 
-def _moment(parts: dict[str, str], order: DateOrder) -> dt.datetime | None:
+def _assemble(matched: list[tuple[Shape, re.Match[str]]], count: int, order: DateOrder) -> Dates:
+    dates = np.full(count, np.datetime64("NaT", "us"))
+    for shape, match in matched:
+        dates[shape.rows] = _moments(shape, match, order)
+    return dates
+
+
+def _moments(shape: Shape, match: re.Match[str], order: DateOrder) -> Dates:
+    parts = {name: name for name, text in match.groupdict().items() if text}
     if "c" in parts:
         names = {"d": "day", "m": "month", "y": "year"}
-        parts |= {names[letter]: parts[slot] for letter, slot in zip(order, "abc", strict=True)}
+        parts |= {names[letter]: slot for letter, slot in zip(order, "abc", strict=True)}
     elif "a" in parts:
-        parts["month"], parts["day"] = (parts[slot] for slot in ("ab" if order == "mdy" else "ba"))
-    elif "quarter" in parts:
-        parts["month"] = str(3 * int(parts["quarter"]) - 2)
-    year = int(parts["year"])
-    if len(parts["year"]) <= 2:
-        year += 1900 if year >= 69 else 2000  # as POSIX has it
-    month = int(parts["month"]) if parts["month"].isdigit() else _MONTHS[parts["month"]]
-    hours = _hours(parts) if parts["hour"] else 0.0
-    zone = (parts["zone"] or "").replace(":", "")
-    if zone[1:].isdigit():
-        hours -= int(f"{zone[0]}1") * (int(zone[1:3]) + int(zone[3:]) / 60)
-    try:
-        return dt.datetime(year, month, int(parts.get("day", 1))) + dt.timedelta(hours=hours)
-    except (ValueError, OverflowError):
-        return None
+        parts["month"], parts["day"] = "ab" if order == "mdy" else "ba"
+
+    def number(name: str, absent: int = 0) -> NDArray[np.int64]:
+        if name not in parts:
+            return np.full(1, absent)
+        places = range(*match.span(parts[name]))
+        return shape.integers([place for place in places if match.string[place].isdigit()][:8])
+
+    year, day = number("year"), number("day", 1)
+    if len(match[parts["year"]]) <= 2:
+        year += np.where(year >= 69, 1900, 2000)  # as POSIX has it
+    if "quarter" in parts:
+        month = 3 * number("quarter") - 2
+    elif match[parts["month"]] in _MONTHS:
+        month = np.full(1, _MONTHS[match["month"]])
+    else:
+        month = number("month")
+    hour, minute = number("hour"), number("minute")
+    if half := match["half"] or match["noon"]:
+        hour = hour % 12 + (12 if half in ("pm", "下午") else 0)
+    micro = number("second") * 10 ** (6 - len((match["second"] or "").partition(".")[2][:6]))
+    zone = number("zone")  # as hhmm
+    ahead = (zone // 100 * 60 + zone % 100) * (-1 if "-" in (match["zone"] or "") else 1)
+    # A table of each month's first day is far quicker than NumPy's calendar for every row.
+    months = (year - 1970) * 12 + month - 1
+    firsts = (
+        np.arange(months.min(), months.max() + 2).astype("datetime64[M]").astype("datetime64[D]")
+    )
+    first, following = firsts[months - months.min()], firsts[months - months.min() + 1]
+    valid = (year > 0) & (month >= 1) & (month <= 12) & (day >= 1) & (first + day <= following)
+    valid &= (minute < 60) & (micro < 60e6) & (("day" in parts) | (year >= 1900) & (year < 2100))
+    time = (((day - 1) * 24 + hour) * 60 + minute - ahead) * 60_000_000 + micro
+    return np.where(valid, first + time.astype("timedelta64[us]"), np.datetime64("NaT", "us"))
 
 
 def _hours(parts: dict[str, str]) -> float:

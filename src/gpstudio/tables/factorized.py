@@ -1,6 +1,6 @@
 """A column as the numbers that the file stores and its distinct texts, each parsed only once."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import filterfalse
@@ -12,15 +12,17 @@ from numpy.typing import NDArray
 from gpstudio.locales import Message, message
 from gpstudio.tables.cells import (
     Cells,
+    all_unpadded,
+    among,
     as_floats,
     as_text,
     column_letters,
     is_missing_mark,
     missing_marks,
-    unpadded,
+    rarely_repeat,
 )
 from gpstudio.tables.grid import RawColumn
-from gpstudio.tables.numbers import ParsedNumber, parse_number
+from gpstudio.tables.numbers import ParsedTexts, parse_texts
 
 
 @dataclass(frozen=True)
@@ -47,7 +49,7 @@ class UnreadableError(Exception):
 
 
 class FactorizedColumn:
-    """One column, split into the numbers that the file stores and its distinct texts."""
+    """The texts are distinct, except in a long column where they rarely repeat anyway."""
 
     def __init__(
         self, column: RawColumn, source_rows: NDArray[np.int64], blanks: Sequence[str]
@@ -62,10 +64,12 @@ class FactorizedColumn:
         self.declared = tuple(blanks)
         self.blanks = {*blanks, *missing_marks(self.texts)}
 
-    @property
+    @cached_property
     def marks(self) -> tuple[str, ...]:
         """The texts that stand for a blank among numbers or dates."""
-        return tuple(filter(self.blanks.__contains__, self.texts))
+        return tuple(
+            dict.fromkeys(filter(self.blanks.__contains__, self.texts) if self.blanks else ())
+        )
 
     @property
     def first_text(self) -> str:
@@ -93,13 +97,25 @@ class FactorizedColumn:
         return np.bincount(self.codes + 1, minlength=len(self.texts) + 1)[1:]
 
     @cached_property
-    def filled(self) -> list[int]:
+    def filled(self) -> NDArray[np.intp]:
         """The texts, by index, that are not marks for missing."""
-        return [index for index, text in enumerate(self.texts) if text not in self.blanks]
+        if not self.marks:
+            return np.arange(len(self.texts))
+        return np.flatnonzero(~np.array([*map(self.blanks.__contains__, self.texts)]))
 
     @cached_property
-    def parsed(self) -> dict[int, ParsedNumber | None]:
-        return {index: parse_number(self.texts[index]) for index in self.filled}
+    def filled_texts(self) -> list[str]:
+        return [*filterfalse(self.blanks.__contains__, self.texts)] if self.marks else self.texts
+
+    @cached_property
+    def parsed(self) -> ParsedTexts:
+        return parse_texts(self.texts, self.blanks)
+
+    def spread_examples(self, by_example: Mapping[int, int]) -> NDArray[np.int8]:
+        """A small number for some of the parsed examples -> one for each row, or 0."""
+        by_text = np.zeros(len(self.texts), np.int8)
+        by_text[list(by_example)] = list(by_example.values())
+        return np.asarray(self.spread(by_text[self.parsed.example_of], 0))
 
     def spread(self, by_text: Cells, otherwise: object) -> Cells:
         """One value for each distinct text -> one for each row."""
@@ -112,7 +128,7 @@ class FactorizedColumn:
         """The rows that hold this text, unless it stands for a blank."""
         if text in self.blanks or text not in self.texts:
             return []
-        return [*np.flatnonzero(self.codes == self.texts.index(text)).tolist()]
+        return [*np.flatnonzero(among(self.raw.cells, [text])).tolist()]
 
     def text_at(self, row: int) -> str:
         return as_text(self.raw.cells[row])[:60]
@@ -144,9 +160,13 @@ def _split(cells: Cells) -> tuple[NDArray[np.float64], NDArray[np.intp], list[st
         stored = np.array([type(cell) in _NUMBER_TYPES for cell in cells.tolist()], dtype=bool)
         numbers = np.where(stored, cells, np.nan).astype(float)
         cells = np.where(stored, np.nan, cells)
-    codes, distinct = pd.factorize(cells)
-    found = distinct.tolist()
-    texts = list(map(unpadded if only_text else as_text, found))
+    if only_text and rarely_repeat(cells):
+        filled = ~pd.isna(cells)
+        codes, found = np.where(filled, np.cumsum(filled) - 1, -1), cells[filled].tolist()
+    else:
+        codes, distinct = pd.factorize(cells)
+        found = distinct.tolist()
+    texts = all_unpadded(found) if only_text else list(map(as_text, found))
     if only_text and texts == found and all(texts):
         return numbers, codes, texts
     merged, distinct = pd.factorize(np.array([text or None for text in (*texts, "")], dtype=object))

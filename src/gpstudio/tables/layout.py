@@ -90,7 +90,8 @@ def extract_table(body: Body, header: Header, options: ParseOptions) -> Region:
 def _filled(cells: Cells) -> Mask:
     filled = ~pd.isna(cells)
     if cells.dtype.kind == "O":
-        spaces = [cell for cell in texts_in(cells) if not cell.strip()]
+        texts = texts_in(cells)
+        spaces = [*filter(str.isspace, texts), *([] if all(texts) else [""])]
         filled &= ~among(cells, spaces)
     return np.asarray(filled)
 

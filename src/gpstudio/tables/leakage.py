@@ -45,7 +45,10 @@ def shares_of_a_whole(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -
         return None
     for mixture in find_mixtures(rows):
         *parts, last = mixture.columns
-        if last == len(names) and len(parts) >= 2 and mixture.total in (1, 100):
+        # Shares that are measured apart add up only roughly, and do not give each other away.
+        misses = np.abs(rows[:, mixture.columns].sum(axis=1) - mixture.total)
+        is_whole = mixture.total in (1, 100) and np.median(misses) < 1e-4 * mixture.total
+        if last == len(names) and len(parts) >= 2 and is_whole:
             columns, total = some(names[index] for index in parts), int(mixture.total)
             return message("tables.inputs.shares", target=target, columns=columns, total=total)
     return None

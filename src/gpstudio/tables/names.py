@@ -20,7 +20,8 @@ _BRACKETS = str.maketrans("[]【】〔〕", "()()()")
 def name_key(name: object) -> str:
     """What is left of a name without letter case, character width, bracket shape and spaces."""
     folded = unicodedata.normalize("NFKC", str(name)).casefold().translate(_BRACKETS)
-    return "".join(char for char in folded if char.isprintable() and not char.isspace())
+    joined = "".join(folded.split())
+    return joined if joined.isprintable() else "".join(filter(str.isprintable, joined))
 
 
 def tidy_name(cell: object) -> str:

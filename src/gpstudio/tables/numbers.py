@@ -2,13 +2,15 @@
 
 import math
 import re
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gpstudio.tables.cells import halfwidth
+from gpstudio.tables.cells import Vector, halfwidth
+from gpstudio.tables.shapes import shapes
 from gpstudio.tables.table import DecimalMark
 from gpstudio.tables.units import is_unit
 
@@ -16,6 +18,8 @@ PLAIN_NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,2})
 _LIMIT = re.compile(
     r"(?:(?P<below><=?|=<|[≤≦⩽﹤]|[小低]于(?:等于)?)|>=?|[≥≧⩾﹥]|[大高]于(?:等于)?) *"
 )
+_ONE_RUN = re.compile(r"[^\d]*?([0-9][0-9.,' ]*)[^\d⁰¹²³⁴-⁹]*")
+_MANY_ALIKE = 50
 _BARE_POWER = re.compile(r"10(\^[-+]?[0-9]+|⁻?[⁰¹²³⁴-⁹]+)")
 # A whole number of one unit and a rest in a smaller one, with how many of those make the larger.
 _COMPOUNDS = [
@@ -133,6 +137,47 @@ def _spelt_number(text: str) -> ParsedNumber | None:
     if not any(value is not None and math.isfinite(value) for value in values):
         return None
     return ParsedNumber(values[0], values[1], unit, accounting)
+
+
+@dataclass(frozen=True)
+class ParsedTexts:
+    """Many texts as numbers. One example is parsed for all that share its shape."""
+
+    examples: Mapping[int, ParsedNumber | None]  # by index into the texts, in their order
+    example_of: NDArray[np.intp]  # (n,)
+    digits: Vector  # (n,) each text's digits as a whole number; NaN if it is its own example
+
+    def values(self, decimal: DecimalMark) -> Vector:
+        values, scales = np.full((2, len(self.digits)), np.nan)
+        for index, number in self.examples.items():
+            values[index] = value = number.value(decimal) if number else np.nan
+            if value and abs(ratio := self.digits[index] / value) > 0:
+                scales[index] = math.copysign(10.0 ** round(math.log10(abs(ratio))), value)
+        # Both are whole numbers that a float holds exactly, so the quotient is the nearest float.
+        quotients = self.digits / scales[self.example_of]
+        return np.asarray(np.where(np.isnan(self.digits), values, quotients))
+
+
+def parse_texts(texts: Sequence[str], skipped: Collection[str]) -> ParsedTexts:
+    """The `skipped` texts have no example, and the value NaN."""
+    if codes := {text for text in skipped if _ONE_RUN.fullmatch(text)}:
+        texts, skipped = ["-" if text in codes else text for text in texts], {*skipped, "-"}
+    example_of, digits = np.arange(len(texts)), np.full(len(texts), np.nan)
+    for shape in shapes(texts) if len(texts) > _MANY_ALIKE else ():
+        run = _ONE_RUN.fullmatch(texts[shape.rows[0]]) if len(shape.rows) > _MANY_ALIKE else None
+        places = [p for p in range(*run.span(1)) if run.string[p].isdigit()] if run else []
+        if not 0 < len(places) <= 15:
+            continue
+        whole = shape.integers(places)
+        # 0,125 shows its decimal mark and 1,125 does not. Zeros have no scale to go by.
+        leads = shape.integers(places[:1]) > 0
+        for alike in (leads, ~leads & (whole > 0)):
+            rows = shape.rows[alike]
+            if len(rows):
+                example_of[rows], digits[rows] = rows[0], whole[alike]
+    own = np.flatnonzero(example_of == np.arange(len(texts))).tolist()
+    examples = {index: parse_number(texts[index]) for index in own if texts[index] not in skipped}
+    return ParsedTexts(examples, example_of, digits)
 
 
 def mark_shown(text: str) -> DecimalMark | None:

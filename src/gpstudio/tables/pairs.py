@@ -12,7 +12,7 @@ from gpstudio.tables.inputs import is_id_name
 _AMOUNT = r"((?:0|[1-9][0-9]{0,5})(?:[.,][0-9]+)?)"
 _PAIR = re.compile(rf"{_AMOUNT} ?/ ?{_AMOUNT}(?: ?[A-Za-z]{{1,5}})?")
 _FEW_LEVELS = 8  # so few, such as the ratios 70/30 and 50/50, serve as categories
-_SAMPLE = 2_000
+_SAMPLE = 300
 
 
 def part_names(name: str) -> tuple[str, str]:
@@ -24,7 +24,7 @@ def holds_pairs(column: FactorizedColumn) -> bool:
     if not any("/" in halfwidth(text) for text in texts[:5]) or is_id_name(column.name):
         return False
     pairs = sum(bool(_PAIR.fullmatch(halfwidth(t))) for t in texts)
-    never_repeat = len(texts) > 3 and column.counts[column.filled].max() == 1
+    never_repeat = 3 < len(texts) <= _FEW_LEVELS and column.counts[column.filled].max() == 1
     is_month = any(map(date_parts, texts))
     return pairs >= 0.9 * len(texts) and (len(texts) > _FEW_LEVELS or never_repeat) and not is_month
 

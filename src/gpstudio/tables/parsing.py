@@ -131,7 +131,7 @@ def _decimals(
 ) -> Decimals:
     marks = {shown} if shown else set()
     for column in columns:
-        marks |= {number.mark for number in column.parsed.values() if number and number.mark}
+        marks |= {n.mark for n in column.parsed.examples.values() if n and n.mark}
     # Semicolons are what Excel writes where the decimal mark is a comma.
     usual: DecimalMark = "," if sep == ";" else "."
     mark = options.decimal or shown or (usual if usual in marks else next(iter(marks), None))
@@ -139,7 +139,7 @@ def _decimals(
 
 
 def _date_readings(column: FactorizedColumn, options: ParseOptions) -> dict[DateOrder, Dates]:
-    texts = [column.texts[index] for index in column.filled]
+    texts = column.filled_texts
     if options.date_order:
         return {options.date_order: read_in_order(texts, options.date_order)}
     return date_readings(texts, column.name)

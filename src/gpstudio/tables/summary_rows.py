@@ -50,6 +50,7 @@ _LEVEL_SUMS = re.compile(r"(k\W?|均值)1\n(k\W?|均值)2\n(.*\n)*(r|极差.*)$"
 _LONGEST_WORD = 24
 _DIGIT = re.compile(r"\d")
 _LEADING = 3  # columns that may hold such a word
+_ENDS = 500  # rows
 _KEPT_BY_HAND = 5_000  # rows; longer tables are searched for the known words only
 
 
@@ -97,7 +98,9 @@ def _summary_words(columns: Sequence[Cells], rows: Rows) -> dict[int, str]:
     for position, cells in enumerate(columns):
         if cells.dtype.kind != "O":
             continue
-        texts = set(filterfalse(_DIGIT.search, texts_in(cells)))
+        # Subtotals, if there are any, also show near the ends of a long table.
+        ends = cells[np.r_[rows[:_ENDS], rows[-_ENDS:]]] if len(rows) > _KEPT_BY_HAND else cells
+        texts = set(filterfalse(_DIGIT.search, texts_in(ends)))
         words = {text: word for text in texts if (word := _summary_word(text))}
         for index in np.flatnonzero(among(cells, list(words))[rows]).tolist():
             row = rows[index]

@@ -45,11 +45,11 @@ def _full_dates(
         raise column.error("date-order", column.row_of(index), orders=list(readings))
     if len(readings) == 1 or order is None:
         order = next(iter(readings))
-    texts = [column.texts[index] for index in column.filled]
+    texts = column.filled_texts
     if not given and (swapped := half_converted(texts, readings[order])) is not None:
         raise column.error("swapped-dates", column.row_of(column.filled[swapped]), orders=[order])
     by_text = np.full(len(column.texts), np.datetime64("NaT", "us"))
-    filled = np.array(column.filled, dtype=int)
+    filled = column.filled
     by_text[filled] = readings[order]
     undated = filled[np.isnat(readings[order])]
     numbers = pd.to_numeric([column.texts[index] for index in undated], errors="coerce")
@@ -57,7 +57,7 @@ def _full_dates(
     values: Dates = column.spread(by_text, "NaT")
     stored = ~np.isnan(column.stored)
     values[stored] = numbers_as_dates(column.stored[stored])
-    has_value = stored | column.spread(np.isin(np.arange(len(by_text)), filled), False)
+    has_value = stored | column.spread(np.bincount(filled, minlength=len(by_text)) > 0, False)
     if (strays := has_value & np.isnat(values)).any():
         raise column.error("not-date", int(strays.argmax()))
     return values

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import Cells
+from gpstudio.tables.cells import Cells, among, rarely_repeat
 from gpstudio.tables.factorized import Converted, FactorizedColumn
 from gpstudio.tables.labels import BOOLEANS, case_variants, match_known, one_spelling, uses_signs
 from gpstudio.tables.names import some
@@ -20,6 +20,11 @@ def to_labels(
     column: FactorizedColumn, known: Sequence[object] | None, *, keep_marks: bool
 ) -> Converted:
     texts, codes = column.all_as_text
+    if known is None and not keep_marks and rarely_repeat(column.raw.cells):
+        # No model could use so many labels, so their spellings need not be compared.
+        marks = [text for text in column.marks if not column.is_label(text)]
+        codes = np.where(among(column.raw.cells, marks), -1, codes)
+        return Converted(_take(_unguarded(texts), codes), marks=tuple(marks))
     literal = {str(label) for label in known or ()}
     if uses_signs([*texts, *literal]):
         literal |= {"-", "−", "–", "－", "--"}
@@ -31,7 +36,7 @@ def to_labels(
     blank = set(marks)
     spelt = one_spelling(texts, np.bincount(codes + 1, minlength=len(texts) + 1)[1:])
     notes = _label_notes(column.name, texts, spelt)
-    spelt = list(map(unguard, spelt))
+    spelt = _unguarded(spelt)
     final: Sequence[object] = spelt
     if known is not None:
         final = match_known(spelt, known)
@@ -62,7 +67,11 @@ def uninterpreted(column: FactorizedColumn) -> Cells:
     if pd.api.types.infer_dtype(cells) in ("date", "datetime"):
         return np.asarray(pd.to_datetime(cells, errors="coerce").to_numpy("datetime64[us]"))
     texts, codes = column.all_as_text
-    return _take([*map(unguard, texts)], codes)
+    return _take(_unguarded(texts), codes)
+
+
+def _unguarded(texts: list[str]) -> list[str]:
+    return [*map(unguard, texts)] if "'" in "".join(texts) else texts
 
 
 def _take(labels: Sequence[object], codes: NDArray[np.intp]) -> Cells:

@@ -1,5 +1,7 @@
 """A column as numbers in one unit, with its limits."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from gpstudio.locales import Message, message
@@ -14,7 +16,7 @@ from gpstudio.tables.units import conversion_factor, unit_in_name
 _FRACTIONS = ("%", "‰")  # the units whose numbers are read as fractions of 1
 _CURRENCIES = tuple("$€£¥元")
 
-Numbers = dict[int, ParsedNumber]  # by index into a column's texts
+Numbers = dict[int, ParsedNumber]  # the parsed examples, by index into a column's texts
 
 
 def to_numbers(column: FactorizedColumn, decimals: Decimals, like: ColumnType | None) -> Converted:
@@ -24,15 +26,12 @@ def to_numbers(column: FactorizedColumn, decimals: Decimals, like: ColumnType | 
     values, notes, censored = column.stored, [], None
     if numbers:
         mark = _decimal_mark(column, numbers, decimals)
-        by_text = np.full(len(column.texts), np.nan)
-        by_text[list(numbers)] = [number.value(mark) for number in numbers.values()]
+        by_text = replace(column.parsed, examples=numbers).values(mark)
         values = np.where(column.codes >= 0, column.spread(by_text, np.nan), values)
         notes = _spelling_notes(column, numbers, mark)
-    if limits := [index for index, number in numbers.items() if number.censored]:
-        sides = np.zeros(len(column.texts), np.int8)
-        sides[limits] = [numbers[index].censored for index in limits]
-        censored = column.spread(sides, 0)
-        example = {"text": column.texts[limits[0]], "count": np.count_nonzero(censored)}
+    if sides := {index: number.censored for index, number in numbers.items() if number.censored}:
+        censored = column.spread_examples(sides)
+        example = {"text": column.texts[min(sides)], "count": np.count_nonzero(censored)}
         notes.append(message("tables.note.limits", column=column.name, **example))
     marks = list(column.marks)
     for text in column.declared:
@@ -50,14 +49,14 @@ def to_numbers(column: FactorizedColumn, decimals: Decimals, like: ColumnType | 
 
 
 def _to_hours(column: FactorizedColumn) -> Converted | None:
-    if not column.filled or not np.isnan(column.stored).all():
+    if not column.filled_texts or not np.isnan(column.stored).all():
         return None
-    hours = clock_hours([column.texts[i] for i in column.filled], column.name, certain=True)
+    hours = clock_hours(column.filled_texts, column.name, certain=True)
     if hours is None:
         return None
     values = np.full(len(column.texts), np.nan)
     values[column.filled] = hours
-    text = column.texts[column.filled[0]]
+    text = column.filled_texts[0]
     note = message("tables.note.hours", column=column.name, text=text, value=hours[0])
     return Converted(column.spread(values, np.nan), (note,), column.marks)
 
@@ -66,10 +65,11 @@ def _parsed(column: FactorizedColumn) -> Numbers:
     """Every text that is no blank, or the error that names the first which is no number."""
     if (infinite := np.isinf(column.stored)).any():
         raise column.error("stray", int(infinite.argmax()), count=infinite.sum())
-    parsed = {i: number or _truth(column.texts[i]) for i, number in column.parsed.items()}
+    parsed = {i: number or _truth(column.texts[i]) for i, number in column.parsed.examples.items()}
     if strays := [index for index, number in parsed.items() if number is None]:
         key = "limit" if starts_like_limit(column.texts[strays[0]]) else "stray"
-        raise column.error(key, column.row_of(strays[0]), count=column.counts[strays].sum())
+        rows = column.spread_examples(dict.fromkeys(strays, 1))
+        raise column.error(key, column.row_of(strays[0]), count=np.count_nonzero(rows))
     return {index: number for index, number in parsed.items() if number}
 
 
@@ -120,11 +120,10 @@ def _rows_by_unit(column: FactorizedColumn, numbers: Numbers, values: Vector) ->
             return {outer: ~np.isnan(values)}
     rows: dict[str, Mask] = {}
     for unit in (*units, ""):
-        has_unit = np.zeros(len(column.texts), dtype=bool)
-        has_unit[[index for index, number in numbers.items() if number.unit == unit]] = True
+        has_unit = {index: 1 for index, number in numbers.items() if number.unit == unit}
         # 13W beside 13W+2 is in weeks, and a bare number is in the unit of the units row.
         meant = "w" if unit == "W" and "w" in units else unit or outer.strip("%")
-        rows[meant] = rows.get(meant, False) | column.spread(has_unit, False)
+        rows[meant] = rows.get(meant, False) | (column.spread_examples(has_unit) == 1)
     rows[outer] = rows.get(outer, False) | ~np.isnan(column.stored)
     rows[""] = rows.get("", False) & (values != 0)
     return {unit: found for unit, each in rows.items() if (found := each & ~np.isnan(values)).any()}

@@ -20,7 +20,7 @@ from gpstudio.tables.numbers import ParsedNumber, is_qualified, parse_number
 from gpstudio.tables.table import Kind
 from gpstudio.tables.to_dates import are_year_dot_months
 
-_SAMPLE = 2_000
+_SAMPLE = 500
 _FEW_LEVELS = 8
 
 
