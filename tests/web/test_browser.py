@@ -4,7 +4,6 @@ import json
 import re
 import zipfile
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import docx
@@ -14,62 +13,20 @@ from playwright.sync_api import expect
 
 from gpstudio import load_model
 from gpstudio.report.workbook import write_frames
-from gpstudio.web.guard import UPLOAD_BYTES
 from gpstudio.web.processes import is_alive
 
-read_sheet = partial(pd.read_excel, engine="openpyxl")
-
-MARKUP = "<img src=x onerror=alert(1)> {{7*7}} `${a}`"
-SMALL = {"cv_folds": 2, "curve_points": 2, "dpi": 50, "jobs": 1}
-FOLDED = {*SMALL, "cv_repeats", "quick", "kernel", "n_restarts_optimizer", "bounds", "weight"}
-
-
-def drop(page, path):
-    page.wait_for_function("window.did_handshake")
-    with page.expect_file_chooser() as chooser:
-        page.locator(".drop:visible .chooser").click()
-    chooser.value.set_files(path)
-
-
-def field(page, name):
-    control = page.locator(f"[data-field={name}]")
-    if name in FOLDED:
-        fold = page.locator(".fold", has=control).get_by_role("button").first
-        if fold.get_attribute("aria-expanded") == "false":
-            fold.click()
-    return control
-
-
-def pick(page, select, option):
-    select.locator(".q-select").click()
-    page.get_by_role("option", name=option, exact=True).click()
-    expect(page.get_by_role("listbox")).to_have_count(0)
-
-
-def fill(page, **values):
-    for name, value in values.items():
-        field(page, name).locator("input, textarea").fill(str(value))
-
-
-def from_menu(page, column, action):
-    page.locator("th", has=page.get_by_text(column, exact=True)).click()
-    page.get_by_text(action, exact=True).click()
-    expect(page.locator(".q-menu")).to_have_count(0)
-
-
-def press(page, name):
-    page.get_by_role("button", name=name, exact=True).click()
-
-
-def download(page, name, folder):
-    with page.expect_download() as started:
-        page.get_by_role("link", name=name, exact=True).click()
-    started.value.save_as(folder / started.value.suggested_filename)
-    return folder / started.value.suggested_filename
-
-
-def numbers(locator):
-    return [float(each) for each in re.findall(r"\d+\.\d+", locator.inner_text())]
+from .browsing import (
+    MARKUP,
+    SMALL,
+    download,
+    drop,
+    field,
+    fill,
+    numbers,
+    pick,
+    press,
+    read_sheet,
+)
 
 
 def listing(server):
@@ -120,7 +77,7 @@ def studies(new_tab, server, clean_table, tmp_path_factory):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-def test_each_tab_shows_and_downloads_its_own_study(page, studies, task, tmp_path):
+def test_each_tab_shows_and_downloads_its_own_study(page, server, studies, task, tmp_path):
     study = studies[task]
     assert study.record["task"] == task
     assert study.record["options"].items() >= {"kernel": "matern", "dpi": 50}.items()
@@ -130,6 +87,8 @@ def test_each_tab_shows_and_downloads_its_own_study(page, studies, task, tmp_pat
     expect(page.locator(".verdict dt")).to_have_count(5)
 
     workbook = download(page, "Workbook", tmp_path)
+    settings = read_sheet(workbook, sheet_name="Settings", header=1, index_col=0)["Value"]
+    assert (settings["Output folder"], settings["Scaling"]) == (str(server.out), "Z-score")
     pd.testing.assert_frame_equal(read_sheet(workbook, header=1), study.frame)
     with zipfile.ZipFile(download(page, "All files (zip)", tmp_path)) as archive:
         copy = f"{study.folder.name}/repro_inputs/{study.source.name}"
@@ -161,7 +120,7 @@ def test_what_if_follows_the_inputs(page, studies):
     assert numbers(answer)[:3] == pytest.approx(expected, abs=0.006)
 
     page.get_by_role("textbox", name="a", exact=True).fill("warm")
-    expect(answer.get_by_role("alert")).to_contain_text("warm")
+    expect(answer.get_by_role("alert")).to_contain_text("“warm” is not a value for “a”")
     page.reload()
     page.locator(".q-slider").first.click()
     expect(answer).to_contain_text("within the training range")
@@ -178,19 +137,6 @@ def test_what_if_gives_each_class_its_probability(page, studies):
     expect(page.locator(".answer .figure")).to_have_text(MARKUP)
     probabilities = study.model.predict_proba(pd.DataFrame({"a": [1.1], "b": [0.25]}))[0]
     assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * probabilities, abs=0.06)
-
-
-def test_a_new_file_is_predicted(page, studies, tmp_path):
-    study = studies["regression"]
-    rows = study.frame.drop(columns="y").head(3).assign(a=[0.5, 0.6, 9.0])
-    write_frames(tmp_path / "new.xlsx", {"new": rows})
-    page.goto(study.url)
-    page.get_by_role("tab", name="Predict a file").click()
-    drop(page, tmp_path / "new.xlsx")
-    expect(page.locator("tbody tr")).to_have_count(3)
-    predicted = read_sheet(download(page, "Workbook", tmp_path))
-    assert predicted["Predicted y"].to_numpy() == pytest.approx(study.model.predict(rows))
-    assert predicted["Extrapolation"].tolist() == ["no", "no", "yes"]
 
 
 def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
@@ -226,51 +172,7 @@ def test_the_weights_of_a_study_are_not_offered_as_a_setting(page, clean_table, 
     expect(page.locator(".inputs")).to_contain_text("Inputs (3): a, b, c")
 
 
-def test_the_sheet_and_types_can_be_corrected(page, clean_table, tmp_path):
-    coded = clean_table(30).assign(batch=[1, 2, 3] * 10).astype({"c": object})
-    coded.loc[4, "c"] = "<0.01"
-    write_frames(tmp_path / "book.xlsx", {"first": clean_table(50), MARKUP[:27]: coded})
-    drop(page, tmp_path / "book.xlsx")
-    expect(page.get_by_text("50 rows, 4 columns")).to_be_visible()
-    pick(page, page.locator(".bench > .stack > div").first, MARKUP[:27])
-    expect(page.get_by_text("30 rows, 5 columns")).to_be_visible()
-    from_menu(page, "y", "Make this the target")
-    expect(page.locator(".side").get_by_role("alert")).to_contain_text("[Missing-value codes]")
-    press(page, "Read “<0.01” as a blank")
-    expect(page.locator(".inputs")).to_contain_text("Inputs (4): a, b, c, batch")
-    from_menu(page, "batch", "Read as categories")
-    expect(page.locator("th", has_text="batch")).to_contain_text("category")
-    from_menu(page, "a", "Leave out of the inputs")
-    expect(page.locator(".inputs")).to_contain_text("Inputs (3): b, c, batch")
-
-    page.get_by_role("link", name="中文").click()
-    expect(page.locator(".inputs")).to_contain_text("输入变量（3 个）：b、c、batch")
-    expect(page.locator("th", has_text="batch")).to_contain_text("类别")
-
-    page.locator(".bench > .stack .fold").get_by_role("button").first.click()
-    page.locator("[data-field=header_row] input").fill("1")
-    expect(page.locator("th", has_text="batch")).not_to_contain_text("类别")
-    expect(page.locator("[data-field=categorical] .q-chip")).to_have_count(0)
-
-
-def test_bad_files_and_settings_are_explained(page, server, tmp_path):
-    with (tmp_path / "huge.csv").open("wb") as huge:
-        huge.truncate(UPLOAD_BYTES + 1)
-    drop(page, tmp_path / "huge.csv")
-    expect(page.get_by_role("alert").first).to_contain_text("limit of 200 MB")
-    (tmp_path / "broken.xlsx").write_bytes(b"no workbook")
-    drop(page, tmp_path / "broken.xlsx")
-    expect(page.get_by_role("alert").first).to_contain_text("broken.xlsx is damaged")
-    page.get_by_role("link", name="Another file").click()
-    press(page, "Wine cultivars")
-    fill(page, cv_folds="many")
-    press(page, "Run the study")
-    refusal = "[Cross-validation folds] cannot be “many”"
-    expect(page.locator(".side").get_by_role("alert")).to_contain_text(refusal)
-    assert not server.workers()
-
-
-def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, server):
+def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, new_tab, server):
     def run_until_parallel():
         press(page, "Run the study")
         expect(page.locator(".current")).to_contain_text("Cross-validation")
@@ -287,19 +189,29 @@ def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page,
     before = listing(server)
 
     family = run_until_parallel()
-    press(page, "Cancel")
+    with new_tab(server.url) as home:
+        running = home.locator("section", has_text="Running now")
+        details = re.compile(r"Study: yield.*\d\d:\d\d:\d\d.*Kernel: Matérn.*folds: 20")
+        expect(running).to_contain_text(details)
+        page.bring_to_front()
+        press(page, "Cancel")
+        expect(running).to_have_count(0)
     expect(page.get_by_role("status")).to_contain_text("Cancelled")
     assert not any(map(is_alive, family))
     assert listing(server) == before
 
-    page.get_by_role("link", name="Back to the settings").click()
+    back = page.get_by_role("link", name="Back to the settings")
+    with new_tab(server.url + back.get_attribute("href")) as other:
+        expect(field(other, "kernel")).to_contain_text("Matérn")
+        pick(other, field(other, "kernel"), "RBF")
+    page.bring_to_front()
+    back.click()
+    expect(field(page, "kernel")).to_contain_text("Matérn")
     family = run_until_parallel()
     family[0].kill()
     expect(page.get_by_role("alert")).to_contain_text("stopped without warning")
     assert not any(map(is_alive, family))
     assert listing(server) == before
-    page.get_by_role("link", name="Back to the settings").click()
-    expect(page.locator(".inputs")).to_contain_text("Inputs (5)")
 
 
 def test_a_restart_keeps_results_and_a_closed_server_takes_its_jobs_along(

@@ -48,7 +48,7 @@ def test_two_results_of_one_name_are_both_kept(tmp_path):
         draft.mkdir(parents=True)
         PageData("study", title, "", "").write(draft, "en")
         store.publish(draft)
-    assert {result.digest("zh").title for result in store.results()} == {"first", "second"}
+    assert {result.page_data("zh").title for result in store.results()} == {"first", "second"}
 
 
 def test_a_result_from_python_is_listed_and_a_damaged_one_is_not_shown(
@@ -57,12 +57,12 @@ def test_a_result_from_python_is_listed_and_a_damaged_one_is_not_shown(
     study = small_study(clean_table(20)[["a", "y"]], dpi=50)
     folder = study.save(tmp_path, lang="en")
     [result] = Store(tmp_path).results()
-    digest = result.digest("en")
-    assert float(dict(digest.scores)["RMSE"]) == pytest.approx(study.metrics["test"]["rmse"], 1e-3)
-    assert {picture.file for picture in digest.pictures} == {p.name for p in folder.glob("*.png")}
-    assert digest.workbook in result.files()
+    data = result.page_data("en")
+    assert float(dict(data.scores)["RMSE"]) == pytest.approx(study.metrics["test"]["rmse"], 1e-3)
+    assert {picture.file for picture in data.pictures} == {p.name for p in folder.glob("*.png")}
+    assert data.workbook in result.files()
     (folder / "page_data" / "en.json").write_text('{"kind": "study"')
-    assert result.digest("en") is None
+    assert result.page_data("en") is None
 
 
 def test_an_unexpected_error_in_a_job_becomes_its_message(tmp_path):

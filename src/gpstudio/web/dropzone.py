@@ -1,6 +1,8 @@
 """A file upload area."""
 
 from collections.abc import Callable
+from functools import partial
+from inspect import isawaitable
 from pathlib import Path
 
 from nicegui import run, ui
@@ -20,11 +22,10 @@ def dropzone(
     async def received(event: UploadEventArguments) -> None:
         fault.text = ""
         try:
-            use(
-                await run.io_bound(
-                    context.store.save_upload, event.file.name, await event.file.read()
-                )
-            )
+            content = await event.file.read()
+            used = use(await run.io_bound(context.store.save_upload, event.file.name, content))
+            if isawaitable(used):
+                await used
         except GPStudioError as error:
             fault.text = context.render(error.message)
         ready()
@@ -51,6 +52,8 @@ def dropzone(
             on_rejected=lambda: refuse("too-large"),
         )
         upload.on("failed", lambda: refuse("failed"), args=[])
+        for fault_kind in ("folder", "several"):  # raised by drops.js
+            zone.on(fault_kind, partial(refuse, fault_kind), args=[])
         # The whole area is the button that opens the file chooser.
         with upload.add_slot("header"):
             chooser = box("chooser", "button").props("type=button")

@@ -1,158 +1,128 @@
 """A form generated from an options model. It collects text, which pydantic validates."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, Generic, TypeVar, get_args
+from typing import Any, get_args
 
 from nicegui import ui
+from nicegui.elements.mixins.text_element import TextElement
 from nicegui.elements.mixins.value_element import ValueElement
 
 from gpstudio.locales import catalogue
-from gpstudio.options import Options, choices, is_list, is_switch
+from gpstudio.options import choices, is_list, is_switch
+from gpstudio.web.advice import reword
+from gpstudio.web.commands import Command, Values, as_list
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.page_context import PageContext
-from gpstudio.web.widgets import FIELD, box, label
-
-Model = TypeVar("Model", bound=Options)
-
-SET_ASIDE = ("weight", "noise_std", "group", "split_column")  # a study's columns that are no inputs
-COLUMN_FIELDS = ("target", "features", "exclude", "categorical", "integer", "time", *SET_ASIDE)
-# The page decides the first two, and a cluster would take the data off this computer.
-_NOT_ASKED = ("out", "lang", "scheduler")
-_TYPING_MILLISECONDS = 400
+from gpstudio.web.targets import target_rows
+from gpstudio.web.widgets import alert, box, label, select, typed
 
 
-@dataclass
-class Form(Generic[Model]):
-    context: PageContext
-    model: type[Model]
-    help_prefix: str  # the catalogue prefix of the command's own help
-    values: dict[str, Any]  # may be shared with the forms of other models
-    on_change: Callable[[str], object] = lambda name: None
-    columns: Sequence[str] = ()
-    _controls: dict[str, ValueElement[Any]] = field(default_factory=dict)
+class Form:
+    """`values` is the only record of what was entered. The controls are drawn from it."""
 
-    def options(self) -> Model:
-        """Raises GPStudioError. A field left empty takes its default."""
-        fields = self.model.model_fields
-        given = {
-            name: value
-            for name, value in self.values.items()
-            if name in fields and name not in _NOT_ASKED and value not in (None, "", [])
-        }
-        return self.model.parse(
-            given | ({"lang": self.context.language} if "lang" in fields else {})
-        )
-
-    def set(self, name: str, value: object) -> None:
-        """As if the user had picked or typed it."""
-        self._controls[name].value = value
+    def __init__(
+        self,
+        context: PageContext,
+        command: Command,
+        values: Values,
+        on_change: Callable[[str], object],
+    ) -> None:
+        self._context, self._command, self._values = context, command, values
+        self._on_change = on_change
+        self._columns: Sequence[str] = ()
+        self._places: dict[str, ui.element] = {}
+        self._alerts: dict[str, TextElement] = {}
 
     def stages(self, without: Iterable[str]) -> None:
         """Every other field, folded away stage by stage."""
-        skipped = {*without, *_NOT_ASKED}
-        for stage, names in self.model.stages().items():
-            if asked := [name for name in names if name not in skipped]:
-                with ui.expansion(
-                    self.context.option_text(self.help_prefix, f"stage.{stage}")
-                ).classes("fold"):
-                    self.fields(asked)
+        asked = {*self._command.fields}.difference(without)
+        for stage, names in self._command.options.stages().items():
+            if asked.intersection(names):
+                with ui.expansion(self._text(f"stage.{stage}")).classes("fold"):
+                    self.fields(name for name in names if name in asked)
 
     def fields(self, names: Iterable[str]) -> None:
         with box("fields"):
             for name in names:
+                if name == "goal":  # each target has its own, beside it
+                    self._alerts[name] = self._alerts["target"]
+                    continue
                 with box("field").props(f"data-field={name}"):
-                    self._control(name)
-                    label(
-                        self.context.render(
-                            self.context.option_text(self.help_prefix, f"help.{name}")
-                        ),
-                        "note",
-                    )
+                    self._places[name] = box("control")
+                    self._alerts[name] = alert()
+                    label(self._text(f"help.{name}"), "note")
+                self.redraw(name)
+
+    def offer(self, columns: Sequence[str]) -> None:
+        if columns != self._columns:
+            self._columns = columns
+            self.redraw(*self._command.column_fields)
+
+    def redraw(self, *names: str) -> None:
+        for name in self._places.keys() & names:
+            with self._places[name].clear():
+                self._control(name)
+
+    def alert(self, name: str | None) -> TextElement | None:
+        """The place for an error beside a field."""
+        return self._alerts.get(name or "")
+
+    def _text(self, entry: str) -> str:
+        language = self._context.language
+        return reword(self._command.text(language, entry), language, self._command)
 
     def _control(self, name: str) -> None:
-        spec, title = self.model.model_fields[name], self.context.label(name)
+        spec, title = self._command.options.model_fields[name], self._text(f"label.{name}")
         kind, default = spec.annotation, None if spec.is_required() else spec.default
-        value, several = self.values.get(name, default), is_list(kind) and name != "target"
-        if Path in get_args(kind):
+        value, several = self._values.get(name, default), is_list(kind)
+        if name == "target":
+            target_rows(self._context, self._command, self._values, self._columns, self._on_change)
+        elif Path in get_args(kind):
             self._file(name, title)
         elif kind is bool:
-            self._add(name, ui.switch(title, value=value).props("dense"))
-        elif name in COLUMN_FIELDS:
-            offered = {column: column for column in self.columns}
-            self._select(name, offered, value, several, optional=name != "target")
-        elif offered := self._choices(name, kind):
-            self._select(name, offered, value, several, optional=default is None)
+            self._bind(name, ui.switch(title, value=value).props("dense"))
+        elif name in self._command.column_fields:
+            absent = [column for column in as_list(value) if column not in self._columns]
+            control = select({c: c for c in self._columns}, title, value, several, optional=True)
+            self._bind(name, control, lambda picked: [*picked, *absent] if several else picked)
+        elif offered := self._choices(kind):
+            self._bind(name, select(offered, title, value, several, optional=default is None))
         elif several:
-            lines = ui.textarea(title, value="\n".join(value or ())).props("autogrow")
-            lines.props["placeholder"] = self.context.text("form.lines")
-            self._add(name, _typed(lines), _lines)
-        elif name == "goal":
-            self._goal(title, value)
+            lines = ui.textarea(title, value="\n".join(map(str, as_list(value)))).props("autogrow")
+            lines.props["placeholder"] = self._context.text("form.lines")
+            self._bind(name, typed(lines), _lines)
         else:
-            self._add(name, _typed(ui.input(title, value="" if value is None else str(value))))
+            self._bind(name, typed(ui.input(title, value="" if value is None else str(value))))
 
-    def _choices(self, name: str, kind: Any) -> dict[Any, str]:
-        words = catalogue(self.context.language, "options")
+    def _choices(self, kind: Any) -> dict[Any, str]:
+        words = catalogue(self._context.language, "options")
         listed = [True, False] if is_switch(kind) else choices(kind)
         return {each: words.get(f"choice.{each}", str(each)) for each in listed}
-
-    def _select(
-        self, name: str, offered: dict[Any, str], value: Any, several: bool, optional: bool
-    ) -> None:
-        select = ui.select(
-            offered,
-            label=self.context.label(name),
-            value=list(value) if several else value if value in offered else None,
-            multiple=several,
-            clearable=optional and not several,
-            with_input=len(offered) > 20,
-        )
-        self._add(name, select.props(FIELD + " options-dense" + " use-chips" * several))
-
-    def _goal(self, title: str, value: object) -> None:
-        """A select for the goal, with a field for a value to aim for."""
-        goals = {goal: self.context.text(f"form.goal.{goal}") for goal in ("max", "min", "explore")}
-        aimed = value is not None and value not in goals
-
-        def changed() -> None:
-            number.visible = select.value == "value"
-            self._store("goal", number.value if number.visible else select.value)
-
-        goals["value"] = self.context.text("form.goal.value")
-        chosen = "value" if aimed else value
-        select = ui.select(goals, label=title, value=chosen, on_change=changed).props(FIELD)
-        number = _typed(ui.input(self.context.text("form.goal.number"), value=str(value) * aimed))
-        number.on_value_change(changed).set_visibility(aimed)
 
     def _file(self, name: str, title: str) -> None:
         def use(path: Path | None) -> None:
             self._store(name, path and str(path))
-            chosen.refresh()
+            with chosen.clear():
+                chip()
 
-        @ui.refreshable
-        def chosen() -> None:
-            if path := self.values.get(name):
-                chip = ui.chip(Path(path).name, icon="description", removable=True)
-                chip.props("outline").on_value_change(lambda: use(None))
+        def chip() -> None:
+            if path := self._values.get(name):
+                shown = ui.chip(Path(path).name, icon="description", removable=True)
+                shown.props("outline").on_value_change(lambda: use(None))
 
-        dropzone(self.context, title, use, small=True)
-        chosen()
+        dropzone(self._context, title, use, small=True)
+        with box() as chosen:
+            chip()
 
-    def _add(
+    def _bind(
         self, name: str, control: ValueElement[Any], read: Callable[[Any], object] = lambda v: v
     ) -> None:
-        self._controls[name] = control
         control.on_value_change(lambda event: self._store(name, read(event.value)))
 
     def _store(self, name: str, value: object) -> None:
-        self.values[name] = value
-        self.on_change(name)
-
-
-def _typed(control: ui.input) -> ui.input:
-    return control.props(f"{FIELD} debounce={_TYPING_MILLISECONDS} spellcheck=false")
+        self._values[name] = value
+        self._on_change(name)
 
 
 def _lines(text: str) -> list[str]:

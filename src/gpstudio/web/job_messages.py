@@ -5,7 +5,8 @@ from pathlib import Path
 from typing import Literal
 
 from gpstudio.locales import Message
-from gpstudio.options import ReadOptions
+from gpstudio.options import Options
+from gpstudio.web.store import Result
 
 JobKind = Literal["study", "suggestions", "predictions"]
 
@@ -13,9 +14,9 @@ JobKind = Literal["study", "suggestions", "predictions"]
 @dataclass(frozen=True)
 class JobRequest:
     kind: JobKind
-    file: Path
-    options: ReadOptions
-    model: Path | None = None  # the result folder that predicts
+    file: Path | None  # the table, if the command reads one
+    options: Options
+    model: Result | None = None  # the study, if the command uses one
 
 
 @dataclass(frozen=True)
@@ -27,5 +28,5 @@ class ProgressUpdate:
     total: int
 
 
-# The last message is the finished folder, or the error.
-WorkerMessage = ProgressUpdate | Path | Message
+# The last message is the error, or the finished folders with the main one last.
+WorkerMessage = ProgressUpdate | list[Path] | Message

@@ -7,17 +7,18 @@ removes the rest however the job ends.
 import os
 import pickle
 import secrets
+import shutil
 import subprocess
 import sys
-import time
 from contextlib import suppress
+from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from threading import Event, Thread
 from typing import IO, Literal, cast
 
 import psutil
 
+from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.web import processes
 from gpstudio.web.job_messages import JobRequest, ProgressUpdate
@@ -40,7 +41,7 @@ class Job:
         self.key = secrets.token_hex(6)
         self.request = request
         self.back = back  # the page that it was started from
-        self.started = time.monotonic()
+        self.started = datetime.now()
         self.state: State = "running"
         self.steps = [ProgressUpdate(message("study.progress.start"), 0, 1)]
         self.remarks: list[Message] = []
@@ -49,7 +50,7 @@ class Job:
         self.cancelled = False
         self.reported = False  # whether a page has shown how it ended
         self._store = store
-        self._folder: Path | None = None
+        self._folders: list[Path] = []
         self._over = Event()
         self._thread = Thread(target=self._run, daemon=True)
         self._thread.start()
@@ -62,18 +63,22 @@ class Job:
         self._thread.join()
 
     def _run(self) -> None:
-        root = self._store.root
+        # Not from tempfile: on Windows, what leaves its folders stays readable by the owner alone.
+        scratch = self._store.root / f".job_{self.key}"
         try:
-            root.mkdir(parents=True, exist_ok=True)
-            with TemporaryDirectory(
-                prefix=".job_", dir=root, ignore_cleanup_errors=True
-            ) as scratch:
-                code = self._supervise(Path(scratch))
-                if self._folder is not None:  # finished work is kept, even if just cancelled
-                    self.result = self._store.publish(self._folder)
+            scratch.mkdir(parents=True)
+            code = self._supervise(scratch)
+            # Finished work is kept, even if it was just cancelled.
+            self.result = [None, *map(self._store.publish, self._folders)][-1]
             self.failure = self.failure or message("web.job.died", code=code)
+        except GPStudioError as error:
+            self.failure = error.message
         except OSError as error:
-            self.failure = message("report.unwritable", path=root, reason=error.strerror)
+            self.failure = message("report.unwritable", path=scratch.parent, reason=error.strerror)
+        if self.failure.key == "study.not-renamed":  # which says that the work is still in there
+            self.cancelled = False
+        else:
+            shutil.rmtree(scratch, ignore_errors=True)
         self.state = "done" if self.result else "cancelled" if self.cancelled else "failed"
 
     def _supervise(self, scratch: Path) -> int:
@@ -94,8 +99,8 @@ class Job:
         with suppress(EOFError, pickle.UnpicklingError):
             while isinstance(event := pickle.load(events), ProgressUpdate):
                 self._note(event)
-            if isinstance(event, Path):
-                self._folder = event
+            if isinstance(event, list):
+                self._folders = event
             else:
                 self.failure = event
         self._over.set()

@@ -1,17 +1,16 @@
-"""What a page is built with: its language, the server's state and the common layout."""
+"""What a page is built with: its language, its saved state and the common layout."""
 
-import re
+import json
+import secrets
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
-from nicegui import app, ui
+from nicegui import ui
 
-from gpstudio.bayesopt.options import SuggestOptions
-from gpstudio.locales import Language, Message, catalogue, text
-from gpstudio.options import StudyOptions, catalogue_key
+from gpstudio.locales import Language, Message, text
+from gpstudio.web.advice import reword
+from gpstudio.web.commands import Command, Values
 from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.jobs import Job
 from gpstudio.web.store import Store
@@ -19,65 +18,65 @@ from gpstudio.web.widgets import box, label, link
 
 ASSETS = Path(__file__).parent / "assets"
 
-_FLAG = re.compile(r"(?<![-“A-Za-z0-9])--(no-)?([a-z]+(?:-[a-z]+)*)")
-_FIELDS = {*StudyOptions.model_fields, *SuggestOptions.model_fields, "level"}
 
-
-@dataclass(frozen=True)
 class PageContext:
-    language: Language
-    path: str  # after the language
-    store: Store
-    jobs: dict[str, Job]
+    """One load of one page.
+
+    Whatever the user enters is in `state`, which is saved under a key in the page's address. Each
+    load copies it under a new key. So it survives a reload, a new tab, a change of language and a
+    restart; two tabs never change each other's; and a job's stays as it was run.
+    """
+
+    def __init__(
+        self, language: Language, path: str, state_key: str, store: Store, jobs: dict[str, Job]
+    ) -> None:
+        self.language, self.store, self.jobs = language, store, jobs
+        self.command: Command | None = None  # whose fields a message may name
+        self.state: Values = store.load_state(state_key)
+        self._key = _new_key()
+        self._address = f"{path}?state={self._key}"  # after the language
+        self._client, self._saved = ui.context.client, False
+        if self.state:
+            self.save_state()
+
+    def save_state(self) -> None:
+        self.store.save_state(self._key, self.state)
+        if not self._saved:
+            self._saved = True
+            address = json.dumps(self.url(self._address))
+            self._client.run_javascript(f"history.replaceState(history.state, '', {address})")
 
     def text(self, key: str, /, **values: object) -> str:
         return text(self.language, f"web.{key}", **values)
 
     def render(self, sentence: Message | str) -> str:
-        """A message, with the name of the form's field wherever it names a flag."""
-
-        def field(flag: re.Match[str]) -> str:
-            if (name := flag[2].replace("-", "_")) not in _FIELDS:
-                return flag[0]
-            return self.text("form.off" if flag[1] else "form.field", label=self.label(name))
-
-        worded = sentence if isinstance(sentence, str) else sentence.render(self.language)
-        return _FLAG.sub(field, worded)
-
-    def label(self, name: str) -> str:
-        return self.option_text("experiments.command", f"label.{name}")
-
-    def option_text(self, words: str, entry: str) -> str:
-        """An option's label or help: the page's own wording if it has one, else the command's."""
-        own = f"form.{entry}" in catalogue(self.language, "web")
-        return text(self.language, f"web.form.{entry}" if own else catalogue_key(words, entry))
+        return reword(sentence, self.language, self.command)
 
     def url(self, path: str) -> str:
         return f"/{self.language}{path}"
 
-    def start(self, request: JobRequest) -> None:
-        job = Job(request, self.store, back=self.path)
+    def start(self, request: JobRequest, back: str | None = None) -> None:
+        job = Job(request, self.store, back or self._address)
         self.jobs[job.key] = job
-        ui.navigate.to(self.url(f"/job/{job.key}"))
+        self._client.open(self.url(f"/job/{job.key}"))
 
-    def open_table(self, file: Path, **values: Any) -> None:
-        app.storage.tab[file.parent.name] = values
-        ui.navigate.to(self.url(f"/table/{file.parent.name}"))
+    def address(self, path: str, state: Values) -> str:
+        """The address of a page that starts in this state."""
+        self.store.save_state(key := _new_key(), state)
+        return f"{path}?state={key}"
 
-    @staticmethod
-    def tab_storage(key: str) -> dict[str, Any]:
-        """Settings that this browser tab keeps through a reload and a change of language."""
-        app.storage.tab.setdefault(key, {})
-        values: dict[str, Any] = app.storage.tab[key]
-        return values
+    def open_table(self, file: Path, **values: object) -> None:
+        self._client.open(self.url(self.address(f"/table/{file.parent.name}", values)))
 
     @contextmanager
     def layout(self) -> Iterator[None]:
         ui.add_css(ASSETS / "page.css")
+        ui.add_head_html(f"<script>{(ASSETS / 'drops.js').read_text(encoding='utf-8')}</script>")
         ui.colors(primary="#0b5c8e", negative="#b42318")
         ui.on_exception(
             lambda error: ui.notify(self.text("frame.fault", detail=repr(error)), type="negative")
         )
+        ui.on("stray-drop", lambda: ui.notify(self.text("drop.outside"), timeout=10_000))
         other: Language = "en" if self.language == "zh" else "zh"
         with box("bar", "header"):
             with link("", self.url(""), "brand"):
@@ -85,7 +84,8 @@ class PageContext:
                 label("gpstudio")
             label(self.text("frame.private"), "private")
             link(self.text("frame.home"), self.url(""), "quiet", "home")
-            link(text(other, "web.frame.language"), f"/{other}{self.path}", "quiet", "translate")
+            name = text(other, "web.frame.language")
+            link(name, f"/{other}{self._address}", "quiet", "translate")
         with box("page"):
             yield
 
@@ -93,3 +93,7 @@ class PageContext:
         with box("card narrow"):
             label(self.text(f"missing.{kind}"), tag="p")
             link(self.text("frame.home"), self.url(""), "button")
+
+
+def _new_key() -> str:
+    return secrets.token_hex(6)

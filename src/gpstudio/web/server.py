@@ -66,7 +66,8 @@ def _add_page(
         f"/{language}{path}", language="zh-CN" if language == "zh" else "en-US", response_timeout=60
     )
     async def build(request: Request) -> None:
-        context = PageContext(language, request.url.path.removeprefix(f"/{language}"), store, jobs)
+        path = request.url.path.removeprefix(f"/{language}")
+        context = PageContext(language, path, request.query_params.get("state", ""), store, jobs)
         with context.layout():
             await page(context, request.path_params.get("key", ""))
 

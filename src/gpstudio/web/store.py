@@ -1,6 +1,6 @@
 """The results folder, which holds uploads and results.
 
-An address holds only a key. Keys are looked up in a listing and never joined to a path, so no
+An address holds only a key. A key is looked up in a listing, or is letters and digits alone, so no
 request can name a file elsewhere.
 """
 
@@ -8,7 +8,7 @@ import hashlib
 import json
 import os
 import re
-import shutil
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from itertools import count
@@ -18,13 +18,14 @@ from typing import Any
 
 from pydantic import TypeAdapter
 
-from gpstudio.atomic_write import atomic_file
+from gpstudio.atomic_write import atomic_file, publish
 from gpstudio.locales import Language
 from gpstudio.report.page_data import PAGE_DATA_FOLDER, PageData
 
 RECORD, INPUTS = "results.json", "repro_inputs"
 
-_DIGEST = TypeAdapter(PageData)
+_STATES = ".page_settings"
+_PAGE_DATA = TypeAdapter(PageData)
 _FORBIDDEN = re.compile(r'[<>:"|?*\x00-\x1f\x7f\ud800-\udfff]')
 _DEVICE = re.compile(r"(?=(CON|PRN|AUX|NUL|COM\d|LPT\d) *(\.|$))", re.IGNORECASE)
 _LONGEST_STEM = 60
@@ -44,12 +45,12 @@ class Result:
     folder: Path
     created: datetime
 
-    def digest(self, language: Language) -> PageData | None:
+    def page_data(self, language: Language) -> PageData | None:
         """In this language, or else the one that the command line wrote. None if it is damaged."""
         try:
             files = sorted((self.folder / PAGE_DATA_FOLDER).glob("*.json"))
             best = max(files, key=lambda file: file.stem == language)
-            return _DIGEST.validate_json(best.read_bytes())
+            return _PAGE_DATA.validate_json(best.read_bytes())
         except (OSError, ValueError):
             return None
 
@@ -96,14 +97,30 @@ class Store:
         files = (path for path in self.root.glob("uploads/*/*") if path.parent.name == key)
         return min(filter(Path.is_file, files), key=os.path.getmtime, default=None)
 
+    def save_state(self, key: str, state: dict[str, Any]) -> None:
+        (self.root / _STATES).mkdir(parents=True, exist_ok=True)
+        (self.root / _STATES / f"{key}.json").write_text(json.dumps(state), encoding="utf-8")
+
+    def load_state(self, key: str) -> dict[str, Any]:
+        """What was entered on a page. Empty for a key that has none."""
+        with suppress(OSError, ValueError):
+            if key.isalnum():
+                return dict(json.loads((self.root / _STATES / f"{key}.json").read_bytes()))
+        return {}
+
     def results(self) -> list[Result]:
         """Newest first. The command line files a study of several targets under y_<target>."""
         marks = [
             *self.root.glob(f"*/{PAGE_DATA_FOLDER}"),
             *self.root.glob(f"y_*/*/{PAGE_DATA_FOLDER}"),
         ]
-        found = (self._result(m.parent) for m in marks if not m.parent.name.startswith("."))
+        found = (self.result_in(m.parent) for m in marks if not m.parent.name.startswith("."))
         return sorted(found, key=lambda result: result.created, reverse=True)
+
+    def result_in(self, folder: Path) -> Result:
+        key = _key(bytes(folder.relative_to(self.root)))
+        created = datetime.fromtimestamp((folder / PAGE_DATA_FOLDER).stat().st_mtime)
+        return Result(key, folder, created)
 
     def result(self, key: str) -> Result | None:
         return next((result for result in self.results() if result.key == key), None)
@@ -113,14 +130,8 @@ class Store:
         names = (draft.name + (f"_{n}" if n > 1 else "") for n in count(1))
         with _PUBLISHING:
             free = next(self.root / name for name in names if not (self.root / name).exists())
-            # This copies where a virus scanner's hold on a new file forbids renaming.
-            shutil.move(draft, free)
-        return self._result(free)
-
-    def _result(self, folder: Path) -> Result:
-        key = _key(bytes(folder.relative_to(self.root)))
-        created = datetime.fromtimestamp((folder / PAGE_DATA_FOLDER).stat().st_mtime)
-        return Result(key, folder, created)
+            publish(draft, free)
+        return self.result_in(free)
 
 
 def _key(*parts: bytes) -> str:

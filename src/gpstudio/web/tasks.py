@@ -1,30 +1,34 @@
-"""The three jobs. Each writes one folder inside `scratch`, with a digest in both languages."""
+"""The jobs. Each writes its folders inside `scratch`, with page data in both languages."""
 
 import shutil
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import cast, get_args
+
+import pandas as pd
 
 from gpstudio.atomic_write import atomic_folder
 from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.locales import Language, Message, message
 from gpstudio.model_file import load_model
-from gpstudio.options import StudyOptions
+from gpstudio.options import PredictOptions, StudyOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report import formatting
-from gpstudio.report.build_page_data import first_rows, study_page_data
+from gpstudio.report.build_page_data import SHOWN_ROWS, first_rows, study_page_data
 from gpstudio.report.page_data import PageData, Picture, TextTable, Verdict
 from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.translation import Translator
 from gpstudio.web.job_messages import JobRequest
+from gpstudio.web.numbers import resolution, rounded
 from gpstudio.web.store import INPUTS, RECORD
 
 _TRANSLATORS = [Translator(language) for language in get_args(Language)]
-_PREDICTED_DIGITS = 6
+_ALL_DIGITS = 15
 
 
-def run_job(request: JobRequest, scratch: Path, progress: Progress) -> Path:
+def run_job(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
     if request.kind == "study":
         return _study(request, scratch, progress)
     say = Translator(dict(request.options)["lang"])
@@ -34,22 +38,39 @@ def run_job(request: JobRequest, scratch: Path, progress: Progress) -> Path:
 
     with atomic_folder(scratch, name) as (folder, stamp):
         work = _suggest if request.kind == "suggestions" else _predict
-        digest = work(request, folder, progress)
-        for translator in _TRANSLATORS:
-            replace(digest(translator), written_in=say.language).write(folder, translator.language)
-    return scratch / name(stamp)
+        page_data = work(request, folder, progress)
+        for each in _TRANSLATORS:
+            replace(page_data(each), written_in=say.language).write(folder, each.language)
+        _record(request, folder)
+    return [scratch / name(stamp)]
 
 
-def _study(request: JobRequest, scratch: Path, progress: Progress) -> Path:
+def _record(request: JobRequest, folder: Path) -> None:
+    """Keep the table and the options, so that the page can reopen them."""
+    if request.file is not None:
+        (folder / INPUTS).mkdir()
+        shutil.copy(request.file, folder / INPUTS)
+    options = request.options.model_dump(mode="json", exclude_none=True)
+    model = {"model": request.model.key} if request.model else {}
+    write_json(folder / RECORD, {"options": options | model})
+
+
+def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
     from gpstudio.api.study import studies
     from gpstudio.report.contents import contents
+    from gpstudio.report.folder import write_folder
 
-    [study] = studies(request.file, cast(StudyOptions, request.options), progress)
-    folder = study.save(scratch, progress=progress)
-    for language in {translator.language for translator in _TRANSLATORS} - {study.options.lang}:
-        document = contents(study, language).document
-        study_page_data(study, document, folder / f"{folder.name}.xlsx").write(folder, language)
-    return folder
+    assert request.file is not None
+    options, folders = cast(StudyOptions, request.options), []
+    for study in studies(request.file, options, progress):
+        # The settings sheet names the folder that the result is about to be moved to.
+        study = replace(study, options=study.options.changed(out=scratch.parent))
+        count = partial(Reporter(progress).count, "write")
+        folders.append(folder := write_folder(study, scratch, options.lang, count))
+        for language in {each.language for each in _TRANSLATORS} - {options.lang}:
+            document = contents(study, language).document
+            study_page_data(study, document, next(folder.glob("*.xlsx"))).write(folder, language)
+    return folders
 
 
 def _suggest(
@@ -59,15 +80,13 @@ def _suggest(
     from gpstudio.report.charts.experiments import batch_chart
     from gpstudio.report.experiments import as_text, predictions
 
-    options = cast(SuggestOptions, request.options)
+    assert request.file is not None
+    options, source = cast(SuggestOptions, request.options), request.file.name
     plan = plan_experiments(request.file, progress=progress, **dict(options))
     with Reporter(progress).step("write"):
         workbook, figure = plan.save(folder / destination(request.file, options).name)
-    (folder / INPUTS).mkdir()
-    shutil.copy(request.file, folder / INPUTS)
-    write_json(folder / RECORD, {"options": options.model_dump(mode="json", exclude_none=True)})
 
-    def digest(say: Translator) -> PageData:
+    def page_data(say: Translator) -> PageData:
         table, chart = predictions(plan, say.language), batch_chart(plan, say)
         headers, *rows = map(tuple, as_text(plan, say.language))
         notes = say.sentences(*table.notes)
@@ -76,7 +95,7 @@ def _suggest(
         return PageData(
             request.kind,
             say("web.title.suggestions", target=target),
-            request.file.name,
+            source,
             workbook.name,
             verdicts=(
                 _remarks(say, "experiments.about.space", *plan.space.rules),
@@ -89,15 +108,17 @@ def _suggest(
             ),
         )
 
-    return digest
+    return page_data
 
 
 def _predict(
     request: JobRequest, folder: Path, progress: Progress
 ) -> Callable[[Translator], PageData]:
-    from gpstudio.api.predict import predict_file
-    from gpstudio.tables import read_table
+    from gpstudio.api.predict import new_name, predict_rows
 
+    assert request.file is not None
+    assert request.model is not None
+    study, source, options = request.model, request.file.name, cast(PredictOptions, request.options)
     remarks: list[Message] = []
 
     def noting(step: Message, done: int, total: int) -> None:
@@ -105,32 +126,44 @@ def _predict(
         if not total:
             remarks.append(step)
 
-    # Predictions are written beside their input, in the format that suits it.
-    copy = Path(shutil.copy(request.file, folder))
-    model = cast(Path, request.model)
-    out = predict_file(model, copy, progress=noting, **dict(request.options))
-    copy.unlink()
-    frame = read_table(out, header_row=1, missing="none", strict=False).frame
-    target = formatting.printable(load_model(model / MODEL_FILE).annotations_["target"])
-    # The file has the predictions last, where a wide table would hide them.
-    title = Translator(dict(request.options)["lang"])("study.predict.of", target=target)
-    names = list(frame.columns)
-    first = max((place for place, name in enumerate(names) if name.startswith(title)), default=0)
-    shown = first_rows(frame[names[first:] + names[:first]], _PREDICTED_DIGITS)
+    model, language = load_model(study.folder / MODEL_FILE), options.lang or "zh"
+    predicted = predict_rows(model, request.file, options, Reporter(noting))
+    rows, target = len(predicted.table.frame), formatting.printable(model.annotations_["target"])
+    predicted.save(out := new_name(folder / source, rows, language), language)
 
-    def digest(say: Translator) -> PageData:
-        counts = {"shown": len(shown.rows), "rows": len(frame)}
-        caption = say(f"web.result.{'all' if len(shown.rows) == len(frame) else 'first'}", **counts)
+    def page_data(say: Translator) -> PageData:
+        added = _as_text(predicted.added(say.language), predicted.columns[0].percent)
+        # The file has the predictions last, where a wide table would hide them.
+        shown = first_rows(added.join(predicted.table.written), _ALL_DIGITS)
+        aligns = ("right",) * added.shape[1] + shown.aligns[added.shape[1] :]
+        caption = say(
+            f"web.result.{'first' if rows > SHOWN_ROWS else 'all'}", shown=SHOWN_ROWS, rows=rows
+        )
+        about = study.page_data(say.language)
+        facts = {"title": about and about.title, "source": about and about.source}
+        named = message("web.result.model-detail", folder=study.folder.name, **facts)
+        notes = [_remarks(say, "experiments.about.notes", *remarks)] if remarks else []
         return PageData(
             request.kind,
             say("web.title.predictions", target=target),
-            request.file.name,
+            source,
             out.name,
-            verdicts=(_remarks(say, "experiments.about.notes", *remarks),) if remarks else (),
-            tables=(replace(shown, caption=caption),),
+            verdicts=(_remarks(say, "web.result.model-topic", named), *notes),
+            tables=(replace(shown, caption=caption, aligns=aligns[: len(shown.aligns)]),),
         )
 
-    return digest
+    return page_data
+
+
+def _as_text(added: pd.DataFrame, percent: bool) -> pd.DataFrame:
+    """The first rows of predictions, rounded alike. Column 1 is a regression's deviation."""
+    added = added.head(SHOWN_ROWS)
+    numbers = added.select_dtypes("float")
+    least = 0.1  # for probabilities
+    if added.columns[0] in numbers:
+        least = resolution(added.iloc[:, 0], added.iloc[:, 1])
+    text = numbers.map(partial(rounded, resolution=least, percent=percent))
+    return added.assign(**text)
 
 
 def _remarks(say: Translator, topic: str, *sentences: Message) -> Verdict:

@@ -6,6 +6,7 @@ that is written as HTML escapes every cell.
 
 from collections.abc import Callable, Iterable
 from html import escape
+from typing import Any
 
 from nicegui import ui
 from nicegui.elements.mixins.text_element import TextElement
@@ -13,6 +14,7 @@ from nicegui.elements.mixins.text_element import TextElement
 from gpstudio.report.page_data import TextTable
 
 FIELD = "outlined dense"
+_TYPING_MILLISECONDS = 400
 
 
 def box(classes: str = "", tag: str = "div") -> ui.element:
@@ -38,6 +40,35 @@ def button(
 ) -> ui.button:
     look = "unelevated" if main else "outline"
     return ui.button(text, on_click=on_click, icon=icon).props(f"{look} no-caps")
+
+
+def select(
+    offered: dict[Any, str], title: str, value: Any, several: bool = False, optional: bool = False
+) -> ui.select:
+    """A value that is not on offer is not shown."""
+    shown = [each for each in (value or () if several else [value]) if each in offered]
+    return ui.select(
+        offered,
+        label=title,
+        value=shown if several else next(iter(shown), None),
+        multiple=several,
+        clearable=optional and not several,
+        with_input=len(offered) > 20,
+    ).props(FIELD + " options-dense" + " use-chips" * several)
+
+
+def typed(control: ui.input) -> ui.input:
+    """A text field that reports once the typing pauses."""
+    return control.props(f"{FIELD} debounce={_TYPING_MILLISECONDS} spellcheck=false")
+
+
+def reveal(element: ui.element) -> None:
+    """Open the fold that holds an element, and scroll to it."""
+    for ancestor in element.ancestors():
+        if isinstance(ancestor, ui.expansion):
+            ancestor.open()
+    scroll = f"getHtmlElement({element.id})?.scrollIntoView({{block: 'nearest'}})"
+    element.client.run_javascript(f"setTimeout(() => {scroll}, 400)")  # once the fold is open
 
 
 def alert() -> TextElement:

@@ -11,6 +11,7 @@ from gpstudio.web.dropzone import dropzone
 from gpstudio.web.jobs import Job
 from gpstudio.web.lazy_import import import_page
 from gpstudio.web.page_context import PageContext
+from gpstudio.web.pages.job import describe
 from gpstudio.web.store import Result
 from gpstudio.web.widgets import box, button, label, link
 
@@ -20,6 +21,7 @@ _EXAMPLES = {
 }
 _ICONS = {"study": "insights", "suggestions": "science", "predictions": "table_view"}
 _AT_A_TIME = 15
+_POLL_SECONDS = 0.5
 
 
 async def show(context: PageContext, _: str) -> None:
@@ -33,15 +35,24 @@ async def show(context: PageContext, _: str) -> None:
                 button(context.text(f"home.{task}"), partial(_try, context, name, target), icon)
     # Load the table reader while the user looks for a file.
     ui.context.client.on_connect(lambda: import_page("table"))
+    lists, shown = box("stack"), None
+
+    async def refresh() -> None:
+        nonlocal shown
+        if (now := [(job.state, job.reported) for job in context.jobs.values()]) != shown:
+            shown, results = now, await run.io_bound(context.store.results)
+            with lists.clear():
+                _lists(context, results or [])
+
+    await refresh()
+    ui.timer(_POLL_SECONDS, refresh)
+
+
+def _lists(context: PageContext, results: list[Result]) -> None:
     jobs = context.jobs.values()
     _jobs(context, "running", [job for job in jobs if job.state == "running"], "autorenew")
-    _jobs(
-        context,
-        "failed",
-        [job for job in jobs if job.state == "failed" and not job.reported],
-        "error",
-    )
-    if results := await run.io_bound(context.store.results):
+    _jobs(context, "failed", [j for j in jobs if j.state == "failed" and not j.reported], "error")
+    if results:
         with box("earlier", "section"):
             label(context.text("home.earlier"), tag="h2")
             _list(context, results, box("card rows"))
@@ -61,8 +72,9 @@ def _jobs(context: PageContext, heading: str, jobs: list[Job], icon: str) -> Non
             with box("card rows"):
                 for job in jobs:
                     with link("", context.url(f"/job/{job.key}"), icon=icon), box("name"):
-                        label(context.text(f"job.{job.request.kind}"), "title")
-                        label(job.request.file.name, "note")
+                        title, details = describe(context, job)
+                        label(title, "title")
+                        label(details, "note")
 
 
 def _list(context: PageContext, results: list[Result], rows: ui.element) -> None:
@@ -72,17 +84,17 @@ def _list(context: PageContext, results: list[Result], rows: ui.element) -> None
 
     with rows:
         for result in results[:_AT_A_TIME]:
-            if digest := result.digest(context.language):
-                _row(context, result, digest)
+            if data := result.page_data(context.language):
+                _row(context, result, data)
         if results[_AT_A_TIME:]:
             further = ui.button(context.text("home.more"), on_click=more).props("flat no-caps")
 
 
-def _row(context: PageContext, result: Result, digest: PageData) -> None:
-    with link("", context.url(f"/result/{result.key}"), icon=_ICONS[digest.kind]):
+def _row(context: PageContext, result: Result, data: PageData) -> None:
+    with link("", context.url(f"/result/{result.key}"), icon=_ICONS[data.kind]):
         with box("name"):
-            label(digest.title, "title")
-            label(digest.source, "note")
-        for name, value in digest.scores[:1]:
+            label(data.title, "title")
+            label(data.source, "note")
+        for name, value in data.scores[:1]:
             label(f"{name} {value}", "pill")
-        label(f"{result.created:%Y-%m-%d %H:%M}", "note")
+        label(f"{result.created:%Y-%m-%d %H:%M:%S}", "note")

@@ -1,10 +1,13 @@
 """A job's progress. The job belongs to the server, so the page may be reloaded or closed."""
 
 import json
-import time
+from datetime import datetime
+from pathlib import Path
 
 from nicegui import ui
 
+from gpstudio.locales import catalogue
+from gpstudio.web.commands import COMMANDS, as_list
 from gpstudio.web.job_messages import ProgressUpdate
 from gpstudio.web.jobs import Job
 from gpstudio.web.page_context import PageContext
@@ -17,12 +20,13 @@ async def show(context: PageContext, key: str) -> None:
     if (job := context.jobs.get(key)) is None:
         context.not_found("job")
         return
+    context.command = COMMANDS[job.request.kind]
     shown: object = None
 
     def poll() -> None:
         nonlocal shown
         if job.state == "running":
-            minutes, seconds = divmod(int(time.monotonic() - job.started), 60)
+            minutes, seconds = divmod((datetime.now() - job.started).seconds, 60)
             clock.text = f"{minutes}:{seconds:02}"
         else:
             timer.cancel()
@@ -45,13 +49,33 @@ async def show(context: PageContext, key: str) -> None:
     with box("card narrow"):
         with box("heading"):
             with box("name"):
-                label(context.text(f"job.{job.request.kind}"), tag="h1")
-                label(job.request.file.name, "note")
+                title, details = describe(context, job)
+                label(title, tag="h1")
+                label(details, "note")
             clock = label(classes="clock")
             cancel = button(context.text("job.cancel"), stop, "close")
         body = box("stack")
         leave = label(context.text("job.leave"), "note")
     timer = ui.timer(_POLL_SECONDS, poll)
+
+
+def describe(context: PageContext, job: Job) -> tuple[str, str]:
+    """A title, and the details that tell two jobs on one file apart."""
+    request, language = job.request, context.language
+    changed = request.options.model_dump(exclude_defaults=True)
+    title, command = context.text(f"job.{request.kind}"), COMMANDS[request.kind]
+    if targets := changed.pop("target", None):
+        title = context.text("job.of", job=title, targets=targets)
+    details = [request.file.name] if request.file else []
+    details.append(context.text("job.started", time=job.started))
+    words = catalogue(language, "options")
+    for name in filter(changed.__contains__, command.fields):
+        parts = [part.name if isinstance(part, Path) else part for part in as_list(changed[name])]
+        if name not in command.column_fields:
+            parts = [words.get(f"choice.{part}", part) for part in parts]
+        field, value = command.text(language, f"label.{name}"), parts[:5] + ["…"] * (len(parts) > 5)
+        details.append(context.text("job.setting", label=field, value=value))
+    return title, " · ".join(details)
 
 
 def _state(context: PageContext, job: Job) -> None:

@@ -1,4 +1,4 @@
-"""A saved folder: its verdict, figures, tables and downloads, and the uses of its model."""
+"""A result folder: its verdict, figures, tables and downloads, and the uses of its model."""
 
 from collections.abc import Awaitable, Callable
 from functools import partial
@@ -8,11 +8,11 @@ from urllib.parse import quote
 from nicegui import run, ui
 
 from gpstudio.errors import GPStudioError
-from gpstudio.options import LAYOUT_FIELDS, PredictOptions
+from gpstudio.options import LAYOUT_FIELDS
 from gpstudio.report.page_data import PageData
+from gpstudio.web.commands import COMMANDS, ROLE_FIELDS
 from gpstudio.web.dropzone import dropzone
-from gpstudio.web.form import SET_ASIDE, Form
-from gpstudio.web.job_messages import JobRequest
+from gpstudio.web.job_messages import JobKind
 from gpstudio.web.lazy_import import import_page
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.store import Result
@@ -26,26 +26,27 @@ _LEADING_FIGURES = (
 
 async def show(context: PageContext, key: str) -> None:
     result = await run.io_bound(context.store.result, key)
-    if result is None or (digest := result.digest(context.language)) is None:
+    if result is None or (data := result.page_data(context.language)) is None:
         context.not_found("result")
         return
-    ui.page_title(f"{digest.title} · gpstudio")
-    page = _Page(context, result, digest)
+    ui.page_title(f"{data.title} · gpstudio")
+    context.command = COMMANDS[data.kind]
+    page = _Page(context, result, data)
     page.heading()
-    if digest.kind == "study":
+    if data.kind == "study":
         await ui.context.client.connected(timeout=60)
         await page.tabs()
     else:
         await page.tables()
         page.verdicts()
-        if digest.kind == "suggestions":
+        if data.kind == "suggestions":
             page.next_round()
         await page.figures()
 
 
 class _Page:
-    def __init__(self, context: PageContext, result: Result, digest: PageData) -> None:
-        self.context, self.result, self.digest = context, result, digest
+    def __init__(self, context: PageContext, result: Result, data: PageData) -> None:
+        self.context, self.result, self.data = context, result, data
 
     def address(self, name: str) -> str:
         return f"/files/{self.result.key}/{quote(name, safe='')}"
@@ -54,14 +55,14 @@ class _Page:
         say, files = self.context.text, self.result.files()
         with box("heading"):
             with box("name"):
-                label(self.digest.title, tag="h1")
-                label(f"{self.digest.source} · {self.result.created:%Y-%m-%d %H:%M}", "note")
-                if self.digest.written_in not in (None, self.context.language):
+                label(self.data.title, tag="h1")
+                label(f"{self.data.source} · {self.result.created:%Y-%m-%d %H:%M}", "note")
+                if self.data.written_in not in (None, self.context.language):
                     label(say("result.other-language"), "note")
             with box("actions"):
-                main = "workbook" if self.digest.workbook.endswith(".xlsx") else "csv"
+                main = "workbook" if self.data.workbook.endswith(".xlsx") else "csv"
                 for words, name, look, icon in [
-                    (main, self.digest.workbook, "button main", "download"),
+                    (main, self.data.workbook, "button main", "download"),
                     ("word", "report.docx", "button", "download"),
                 ]:
                     if name in files:
@@ -73,21 +74,29 @@ class _Page:
                 if "report.html" in files:
                     report = self.address("report.html")
                     link(say("result.report"), report, "button", "article").props("target=_blank")
-                if self.digest.kind == "suggestions":
-                    self.again("again", "suggestions", "tune")
+                if self.data.kind != "study":
+                    self.again("again", self.data.kind, "tune")
+                    self.model()
 
-    def again(self, words: str, mode: str, icon: str) -> None:
+    def model(self) -> None:
+        """A link to the study whose model made this result."""
+        if model := self.context.store.result(self.result.source()[1].get("model", "")):
+            address = self.context.url(f"/result/{model.key}")
+            link(self.context.text("result.open-model"), address, "button", "insights")
+
+    def again(self, words: str, mode: JobKind, icon: str) -> None:
         """Open the table that the result was made from, with the same settings."""
         table, options = self.result.source()
-        if mode == "suggestions":  # or a row's weight would be a setting to choose
-            aside = {options.get(role) for role in SET_ASIDE} - {None, *options.get("features", ())}
+        if mode == "suggestions" and self.data.kind == "study":
+            # Or a row's weight would be a setting to choose.
+            aside = {options.pop(role, None) for role in ROLE_FIELDS}
+            aside -= {None, *options.get("features", ())}
             options["exclude"] = sorted({*options.get("exclude", ()), *aside})
 
         async def reopen() -> None:
             assert table is not None
-            kept = await run.io_bound(
-                self.context.store.save_upload, table.name, table.read_bytes()
-            )
+            store = self.context.store
+            kept = await run.io_bound(store.save_upload, table.name, table.read_bytes())
             self.context.open_table(kept, **options, mode=mode)
 
         if table is not None:
@@ -108,17 +117,19 @@ class _Page:
             "what-if": self.what_if,
             "predict": self.predict,
         }
-        memory = self.context.tab_storage(self.result.key)
 
         async def switch() -> None:
-            memory["tab"] = name = str(tabs.value)
+            name = str(tabs.value)
+            if name != self.context.state.get("tab", "summary"):
+                self.context.state["tab"] = name
+                self.context.save_state()
             for each, panel in panels.items():
                 panel.visible = each == name
             if build := builders.pop(name, None):
                 with panels[name]:
                     await build()
 
-        with ui.tabs(value=memory.get("tab", "summary"), on_change=switch) as tabs:
+        with ui.tabs(value=self.context.state.get("tab", "summary"), on_change=switch) as tabs:
             tabs.props("no-caps align=left active-color=primary").classes("underlined")
             for name in builders:
                 ui.tab(name, self.context.text(f"result.tab.{name}"))
@@ -129,25 +140,25 @@ class _Page:
         with box("split"):
             with box("stack"):
                 with box("scores"):
-                    for name, value in self.digest.scores:
+                    for name, value in self.data.scores:
                         with box("card"):
                             label(self.context.text("result.score", metric=name), "note")
                             label(value, "figure")
                 self.verdicts()
                 with box("actions"):
                     self.again("again", "study", "tune")
-                    if self.digest.target_range is not None:
+                    if self.data.target_range is not None:
                         self.again("suggest", "suggestions", "science")
                 label(self.context.text("result.kept", path=self.result.folder), "note")
             with box("stack"):
-                drawn = [picture.file for picture in self.digest.pictures]
+                drawn = [picture.file for picture in self.data.pictures]
                 for name in [name for name in _LEADING_FIGURES if name in drawn][:2]:
                     self.figure(drawn.index(name))
 
     def verdicts(self) -> None:
-        if self.digest.verdicts:
+        if self.data.verdicts:
             with box("card verdict", "dl"):
-                for verdict in self.digest.verdicts:
+                for verdict in self.data.verdicts:
                     label(verdict.topic, tag="dt")
                     with box(tag="dd"):
                         for line in verdict.lines:
@@ -155,11 +166,11 @@ class _Page:
 
     async def figures(self) -> None:
         with box("gallery"):
-            for place in range(len(self.digest.pictures)):
+            for place in range(len(self.data.pictures)):
                 self.figure(place)
 
     def figure(self, place: int) -> None:
-        picture = self.digest.pictures[place]
+        picture = self.data.pictures[place]
         with box("card", "figure").style(f"--inches: {picture.inches}"):
             label(picture.caption, tag="figcaption")
             with link("", self.address(picture.file)).props("target=_blank"):
@@ -167,28 +178,23 @@ class _Page:
             label(picture.note, "note")
 
     async def tables(self) -> None:
-        for table in self.digest.tables:
+        for table in self.data.tables:
             text_table(table)
 
     async def what_if(self) -> None:
         waiting = ui.spinner(size="2em")
         panel = await import_page("what_if")
         try:
-            await panel.show(self.context, self.result, self.digest)
+            await panel.show(self.context, self.result, self.data)
         except GPStudioError as error:
             alert().text = self.context.render(error.message)
         waiting.delete()
 
     async def predict(self) -> None:
-        context = self.context
-        form = Form(context, PredictOptions, "cli.predict", context.tab_storage(self.result.key))
+        async def use(file: Path) -> None:
+            await (await import_page("table")).use_model(
+                self.context, "predictions", file, self.result
+            )
 
-        def start(file: Path) -> None:
-            context.start(JobRequest("predictions", file, form.options(), self.result.folder))
-
-        with box("split"):
-            with box("stack"):
-                dropzone(context, context.text("drop.new-rows"), start)
-                label(context.text("result.predict"), "note")
-            with box("card folds"):
-                form.stages(without=())
+        dropzone(self.context, self.context.text("drop.new-rows"), use)
+        label(self.context.text("result.predict"), "note")

@@ -1,194 +1,155 @@
-"""The table as it was read, beside the settings of what to do with it."""
+"""The table as the job will read it, beside the settings of that job."""
 
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
-from nicegui import background_tasks, run, ui
+from nicegui import run, ui
 from nicegui.elements.mixins.text_element import TextElement
 
-from gpstudio.api.files import read_data
-from gpstudio.bayesopt.options import SuggestOptions
-from gpstudio.bayesopt.problem import read_problem
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Message, message
-from gpstudio.options import LAYOUT_FIELDS, InspectOptions, ReadOptions, StudyOptions
-from gpstudio.study.dataset import choose_columns
-from gpstudio.tables import Table
-from gpstudio.tables.names import some
-from gpstudio.web.form import COLUMN_FIELDS, Form
+from gpstudio.options import ReadOptions
+from gpstudio.tables import sheet_names
+from gpstudio.web.advice import named_fields
+from gpstudio.web.checks import Check, Checker
+from gpstudio.web.commands import COMMANDS, Values
+from gpstudio.web.dropzone import dropzone
 from gpstudio.web.job_messages import JobKind, JobRequest
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.pages.preview import Preview
-from gpstudio.web.widgets import FIELD, alert, box, bullet_list, button, label, link
+from gpstudio.web.pages.settings import SettingsPanel
+from gpstudio.web.store import Result
+from gpstudio.web.widgets import alert, box, label, link, select
 
-_MODES: dict[JobKind, tuple[type[ReadOptions], str, tuple[str, ...]]] = {
-    "study": (StudyOptions, "cli.run", ("target",)),
-    "suggestions": (SuggestOptions, "experiments.command", ("target", "goal", "batch")),
-}
-_READING = tuple(ReadOptions.model_fields)
-_LISTED_INPUTS = 20
+_READING = [name for name in ReadOptions.model_fields if name != "sheet"]
+_OF_THE_TABLE = (*ReadOptions.model_fields, "target", "goal", "features", "exclude", "categorical")
 
 
 async def show(context: PageContext, key: str) -> None:
-    if (file := context.store.upload(key)) is None:
-        context.not_found("table")
+    file, model = context.store.upload(key), context.store.result(context.state.get("model", ""))
+    if file is None or (model is None and "model" in context.state):
+        context.not_found("table" if file is None else "result")
         return
     ui.page_title(f"{file.name} · gpstudio")
     with box("heading"):
         with box("name"):
             label(file.name, tag="h1")
             size = label(context.text("table.reading"), "note")
-        link(context.text("table.another"), context.url(""), "button", "upload_file")
+        if model and (data := model.page_data(context.language)):
+            address = context.url(f"/result/{model.key}")
+            link(context.text("result.model", title=data.title), address, "button", "insights")
+        else:
+            link(context.text("table.another"), context.url(""), "button", "upload_file")
     await ui.context.client.connected(timeout=60)
-    page = _Page(context, file, context.tab_storage(key), size)
-    await page.update()
+    sheets = await run.io_bound(_sheets, file)
+    checker = Checker(file, model, context.language)
+    await _Page(context, checker, sheets or (), size).panel.update()
+
+
+async def use_model(context: PageContext, mode: JobKind, file: Path, model: Result) -> None:
+    """Start on a new file at once, unless the user must choose its sheet or say how to read it."""
+    values = {"mode": mode, "model": model.key}
+    check = await run.io_bound(Checker(file, model, context.language).check, mode, values)
+    if check and check.options and check.table and len(check.table.sheets) < 2:
+        back = context.address(f"/table/{file.parent.name}", values)
+        context.start(JobRequest(mode, file, check.options, model), back)
+    else:
+        context.open_table(file, **values)
+
+
+def _sheets(file: Path) -> tuple[str, ...]:
+    with suppress(GPStudioError):  # reading the table reports it
+        return sheet_names(file)
+    return ()
 
 
 class _Page:
     def __init__(
-        self, context: PageContext, file: Path, values: dict[str, Any], size: TextElement
+        self, context: PageContext, checker: Checker, sheets: tuple[str, ...], size: TextElement
     ) -> None:
-        self.context, self.file, self.values, self.size = context, file, values, size
-        self.table: Table | None = None
-        self.unread = True
-        self.form: Form[ReadOptions] | None = None
-        self.reading = Form(context, InspectOptions, "cli.inspect", values, self.changed)
+        self.context, self.values, self.size = context, context.state, size
+        self.values.setdefault("mode", "study")
+        self.modes: list[JobKind] = (
+            [self.values["mode"]] if checker.model else ["study", "suggestions"]
+        )
         with box("split bench"):
             with box("stack"):
-                self.sheets = box()
+                names = {name: name for name in sheets}
+                title = COMMANDS["study"].text(context.language, "label.sheet")
+                self.sheet = select(names, title, self.values.get("sheet")).classes("sheet")
+                self.sheet.on_value_change(self.switch_sheet).set_visibility(len(sheets) > 1)
                 self.unreadable = alert()
-                self.preview = Preview(context, values, self.choose)
+                self.preview = Preview(context, self.values, self.choose)
                 with box("card folds"):
                     self.fold = ui.expansion(context.text("table.how")).classes("fold")
-                    with self.fold:
-                        self.reading.fields(name for name in _READING if name != "sheet")
+                with box("stack") as self.another:
+                    dropzone(context, context.text("drop.another"), self.open_another, small=True)
+                self.another.visible = False
             self.side = box("card stack side")
+        self.panel = SettingsPanel(context, checker, self.values, self.show, self.preview.wait)
+        self.draw()
 
-    @property
-    def mode(self) -> JobKind:
-        mode: JobKind = self.values.get("mode", "study")
-        return mode
-
-    def choose(self, name: str, value: object) -> None:
-        if form := self.reading if name in _READING else self.form:
-            form.set(name, value)
-
-    def changed(self, name: str) -> None:
-        if name in LAYOUT_FIELDS:  # the columns may be others now
-            self.values.pop("categorical", None)
-            self.choose("categorical", [])
-        self.unread |= name in (*_READING, "categorical")
-        # One update at a time. Changes made meanwhile are taken up together.
-        background_tasks.create_lazy(self.update(), name=f"{self.side.client.id}/table")
-
-    async def update(self) -> None:
-        if self.unread:
-            self.unread = False
-            await self.read()
-        if self.table is not None and self.form is not None:
-            await self.check(self.table, self.form)
-
-    async def read(self) -> None:
-        self.preview.wait()
-        try:
-            options = self.reading.options()
-            table = await run.io_bound(
-                read_data, self.file, options, categorical=options.categorical
-            )
-        except GPStudioError as error:
-            self.table, self.size.text, self.fold.value = None, "", True
-            self.unreadable.text = self.context.render(error.message)
-        else:
-            self.table, self.unreadable.text = table, ""
-            rows, columns = table.frame.shape
-            self.size.text = self.context.text("table.size", rows=rows, columns=columns)
-            self.fold.value |= bool(table.problems)
-            self.offer_sheets(table)
-            if self.form is None or list(self.form.columns) != list(table.frame.columns):
-                self.build_form(list(table.frame.columns))
-        self.side.visible = self.table is not None
-        await self.preview.show(self.table)
-
-    def offer_sheets(self, table: Table) -> None:
-        def chosen(sheet: str) -> None:
-            self.values["sheet"] = sheet
-            self.changed("sheet")
-
-        self.sheets.visible = len(table.sheets) > 1
-        if self.sheets.visible:
-            self.values["sheet"] = table.sheet  # the job must read the sheet that is shown
-            with self.sheets.clear():
-                select = ui.select(
-                    [*table.sheets], label=self.context.label("sheet"), value=table.sheet
-                )
-                select.props(FIELD).classes("sheet").on_value_change(lambda e: chosen(e.value))
-
-    def build_form(self, columns: list[str]) -> None:
-        for name in self.values.keys() & COLUMN_FIELDS:
-            value = self.values[name]
-            if isinstance(value, list):
-                self.values[name] = [each for each in value if each in columns]
-            elif value not in columns:
-                del self.values[name]
-        model, words, first = _MODES[self.mode]
-        self.form = form = Form(self.context, model, words, self.values, self.changed, columns)
-
-        def switch(mode: JobKind) -> None:
-            self.values["mode"] = mode
-            self.build_form(columns)
-            self.changed("mode")
-
+    def draw(self) -> None:
+        mode, say = self.values["mode"], self.context.text
+        self.context.command = COMMANDS[mode]
         with self.side.clear():
-            modes = {mode: self.context.text(f"table.mode.{mode}") for mode in _MODES}
-            toggle = ui.toggle(modes, value=self.mode, on_change=lambda event: switch(event.value))
-            toggle.props("spread no-caps unelevated")
-            label(self.context.text(f"table.about.{self.mode}"), "note")
-            form.fields(first)
-            self.go = button(
-                self.context.text(f"table.go.{self.mode}"), self.start, "play_arrow", True
-            )
-            # Below the button, so that it never moves under the pointer.
-            self.fault = alert()
-            self.inputs = box("inputs")
-            with box("folds"):
-                label(self.context.text("table.more"), tag="h2")
-                form.stages(without=[*first, *_READING])
+            if len(self.modes) > 1:
+                modes = {each: say(f"table.mode.{each}") for each in self.modes}
+                toggle = ui.toggle(modes, value=mode, on_change=lambda e: self.switch_mode(e.value))
+                toggle.props("spread no-caps unelevated")
+            self.panel.draw(mode)
+        with self.fold.clear():
+            self.panel.form.fields(_READING)
 
-    async def check(self, table: Table, form: Form[ReadOptions]) -> None:
-        """Say at once which inputs the job would use, or why it would be refused."""
-        notes: list[Message] = []
-        inputs, fault = None, ""
-        try:
-            if self.values.get("target") and (self.mode == "study" or self.values.get("goal")):
-                inputs, notes = await run.io_bound(_inputs, table, form.options())
-        except GPStudioError as error:
-            fault = self.context.render(error.message)
-        self.fault.text = fault
-        with self.inputs.clear():
-            bullet_list(map(self.context.render, notes))
-        self.preview.mark(inputs)
+    def open_another(self, file: Path) -> None:
+        kept = {name: self.values[name] for name in ("mode", "model") if name in self.values}
+        self.context.open_table(file, **kept)
 
-    def start(self) -> None:
-        assert self.form is not None
-        try:
-            self.context.start(JobRequest(self.mode, self.file, self.form.options()))
-        except GPStudioError as error:
-            self.fault.text = self.context.render(error.message)
-        else:
-            self.go.disable()  # a double click starts one job
+    def choose(self, **values: object) -> None:
+        """As if the user had entered these in the form."""
+        self.values.update(values)
+        self.panel.form.redraw(*values)
+        for name in values:
+            self.panel.changed(name)
+
+    def switch_mode(self, mode: JobKind) -> None:
+        own = {name for each in self.modes for name in COMMANDS[each].fields} - {*_OF_THE_TABLE}
+        _swap(self.values, "mode", mode, own, carried=())
+        self.draw()
+        self.panel.changed("mode")
+
+    def switch_sheet(self) -> None:
+        if self.sheet.value != self.values.get("sheet"):
+            shared = [n for n in COMMANDS[self.values["mode"]].column_fields if n in _OF_THE_TABLE]
+            own = ["header_row", "goal", *shared]
+            _swap(self.values, "sheet", self.sheet.value, own, carried=own[1:])
+            self.panel.form.redraw(*own)
+            self.panel.changed("sheet")
+
+    async def show(self, check: Check) -> None:
+        table, context = check.table, self.context
+        self.side.visible, self.another.visible = table is not None, table is None
+        self.size.text = self.unreadable.text = ""
+        if table is not None:
+            rows, columns = table.frame.shape
+            self.size.text = context.text("table.size", rows=rows, columns=columns)
+            if self.sheet.visible:  # the job must read the sheet that is shown
+                self.sheet.value = self.values["sheet"] = table.sheet
+                context.save_state()
+        elif check.error is not None:
+            if check.field not in _READING:
+                self.unreadable.text = context.render(check.error)
+            self.fold.value |= bool({*named_fields(check.error)} & {*_READING})
+        await self.preview.show(check)
 
 
-def _inputs(table: Table, options: ReadOptions) -> tuple[tuple[str, ...], list[Message]]:
-    if isinstance(options, SuggestOptions):
-        problem = read_problem(table, options, listed=options.candidates is not None)
-        names, notes = problem.inputs, [*problem.notes]
-        if options.candidates is None:
-            notes.insert(
-                0, message("experiments.note.space", rules=problem.space(table.frame).rules)
-            )
-    else:
-        assert isinstance(options, StudyOptions)
-        columns = choose_columns(table, options)
-        names, notes = columns.features, [*columns.warnings, *(why for _, why in columns.left_out)]
-    listed = message("web.table.inputs", count=len(names), columns=some(names, _LISTED_INPUTS))
-    return names, [listed, *notes[:_LISTED_INPUTS]]
+def _swap(values: Values, key: str, new: str, own: Iterable[str], carried: Iterable[str]) -> None:
+    """Go to another sheet or mode, putting the `own` values of this one aside until it returns.
+
+    One that is opened for the first time starts from the `carried` values.
+    """
+    shelf = values.setdefault("shelf", {})
+    left = {name: values.pop(name) for name in own if name in values}
+    shelf[f"{key} {values.get(key)}"], values[key] = left, new
+    first = {name: left[name] for name in carried if name in left}
+    values.update(shelf.pop(f"{key} {new}", first))

@@ -2,42 +2,55 @@
 
 import math
 from collections.abc import Callable
-from contextlib import suppress
+from functools import partial
 
-import pandas as pd
 from nicegui import background_tasks, run, ui
 
-from gpstudio.api.what_if import InputValue, Prediction, WhatIf, round_within_range
+from gpstudio.api.what_if import Input, Prediction, WhatIf
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import text
-from gpstudio.preprocessing import Column
-from gpstudio.report.formatting import number, percent, printable
+from gpstudio.locales import Message, text
+from gpstudio.options import ReadOptions
+from gpstudio.report.formatting import percent, printable
 from gpstudio.report.page_data import PageData
 from gpstudio.study.result import LEVEL, Estimate
+from gpstudio.tables.names import some
+from gpstudio.web.numbers import rounded
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.store import Result
 from gpstudio.web.widgets import FIELD, alert, box, label
 
 _SLIDER_STEPS = 200
-_MOST_CLASSES = 12
+_MOST_CLASSES = 6
 
 
-async def show(context: PageContext, result: Result, digest: PageData) -> None:
-    model = await run.io_bound(WhatIf, result.folder)
-    row = context.tab_storage(f"{result.key}/what-if")
-    row.update(model.typical_row() | row)
+async def show(context: PageContext, result: Result, data: PageData) -> None:
+    training, options = result.source()
+    reading = ReadOptions.parse({n: options[n] for n in ReadOptions.model_fields & options.keys()})
+    model = await run.io_bound(WhatIf, result.folder, training, reading)
+    if model is None:  # the server is closing
+        return
+    typical = {each.column.name: each.typical() for each in model.inputs}
+    row = typical | context.state.get("what-if", {})
+    follow: dict[str, Callable[[float], None]] = {}
 
     async def refresh() -> None:
+        if row != context.state.get("what-if", typical):
+            context.state["what-if"] = dict(row)
+            context.save_state()
         try:
-            answer = await run.io_bound(model.predict, asked := dict(row))
+            found = await run.io_bound(model.predict, asked := dict(row))
         except GPStudioError as error:
             with shown.clear():
-                alert().text = context.render(error.message)
+                alert().text = _refusal(context, error.message, asked, typical)
             return
-        with shown.clear():
-            _answer(context, model, digest, answer, asked)
+        if found is not None:
+            with shown.clear():
+                _prediction(context, model, data, found)
+            if asked == row:
+                for name, value in found.inputs.items():
+                    follow[name](value)
 
-    def change(name: str, value: InputValue) -> None:
+    def change(name: str, value: str) -> None:
         row[name] = value
         # One answer at a time. Changes made meanwhile are answered together.
         background_tasks.create_lazy(refresh(), name=f"{shown.client.id}/what-if")
@@ -45,118 +58,127 @@ async def show(context: PageContext, result: Result, digest: PageData) -> None:
     with box("split what-if"):
         with box("card stack"):
             label(context.text("what-if.inputs"), tag="h2")
-            for column in model.inputs:
+            for each in model.inputs:
+                name = each.column.name
                 with box("setting"):
-                    _input(context, column, row[column.name], change)
+                    label(printable(name), "title")
+                    if each.column.kind == "category":
+                        _select(context, each, row[name], change)
+                    else:
+                        follow[name] = _slider(each, row[name], change)
         shown = box("card stack answer").props("aria-live=polite")
     await refresh()
 
 
-def _input(
-    context: PageContext,
-    column: Column,
-    value: InputValue,
-    change: Callable[[str, InputValue], None],
+def _refusal(
+    context: PageContext, error: Message, row: dict[str, str], typical: dict[str, str]
+) -> str:
+    """The reader's own message would name a cell and options, and the panel has neither."""
+    if (name := error.values.get("column")) not in row:
+        return context.render(error)
+    return context.text("what-if.unreadable", column=name, value=row[name], example=typical[name])
+
+
+def _select(
+    context: PageContext, each: Input, value: str, change: Callable[[str, str], None]
 ) -> None:
-    title = printable(column.name)
-    label(title, "title")
-    if column.kind == "category":
-        levels = {level: level or context.text("what-if.blank") for level in sorted(column.levels)}
-        select = ui.select(levels, value=value, on_change=lambda e: change(column.name, e.value))
-        select.props(FIELD).classes("whole").props["aria-label"] = title
-        return
+    column = each.column
+    levels = {level: level or context.text("what-if.blank") for level in sorted(column.levels)}
+    select = ui.select(levels, value=value, on_change=lambda e: change(column.name, e.value))
+    select.props(FIELD).classes("whole").props["aria-label"] = printable(column.name)
 
-    def slid() -> None:
-        if slider.value != _slider_step(column, typed.value):
-            share = (slider.value or 0) / _SLIDER_STEPS
-            typed.value = _text(
-                round_within_range(column, column.low + share * (column.high - column.low))
-            )
 
-    def edited() -> None:
-        slider.value = _slider_step(column, typed.value)
-        change(column.name, _read(column, typed.value))
+def _slider(each: Input, value: str, change: Callable[[str, str], None]) -> Callable[[float], None]:
+    """A slider over the training range, and a field. Returns the function that moves the slider."""
+    name, low, high = each.column.name, each.column.low, each.column.high
+    steps = round(min(high - low, _SLIDER_STEPS)) if each.whole else _SLIDER_STEPS
+
+    def at(step: float | None) -> str:
+        return each.text(low + (step or 0) / steps * (high - low))
+
+    def follow(number: float) -> None:
+        if typed.value != at(slider.value):
+            slider.value = round(steps * _share(number, low, high))
 
     with box("range"):
-        slider = ui.slider(
-            min=0, max=_SLIDER_STEPS, value=_slider_step(column, _text(value)), on_change=slid
+        slider = ui.slider(min=0, max=steps, value=0)
+        slider.props("dense").props["aria-label"] = printable(name)
+        # The user's moves alone: one that follows the field must not round what was typed.
+        slider.on(
+            "update:model-value", lambda event: typed.set_value(at(event.args)), throttle=0.05
         )
-        slider.props("dense").props["aria-label"] = title
-        for end in (column.low, column.high):
-            label(_text(round_within_range(column, end)), "note")
-    typed = ui.input(value=_text(value), on_change=edited).props(FIELD)
-    typed.props["aria-label"] = title
-
-
-def _text(value: InputValue) -> str:
-    return f"{value:z.15g}" if isinstance(value, float) else value or ""
-
-
-def _read(column: Column, typed: str) -> InputValue:
-    """What is neither a number nor a date goes to the model as it is, which names the fault."""
-    with suppress(ValueError):
-        if column.kind == "number":
-            return None if math.isnan(value := float(typed)) else value
-    return typed.strip() or None
-
-
-def _slider_step(column: Column, typed: str) -> int:
-    try:
-        value = (
-            float(typed) if column.kind == "number" else pd.Timestamp(typed).timestamp() / 86_400
-        )
-    except ValueError:
-        value = math.nan
-    return round(_SLIDER_STEPS * _share(value, column.low, column.high))
+        for end in (low, high):
+            label(each.text(end), "note")
+    typed: ui.input = ui.input(
+        value=value, on_change=lambda event: change(name, event.value)
+    ).props(FIELD)
+    typed.props["aria-label"] = printable(name)
+    if each.unit not in ("", "%"):
+        typed.props["suffix"] = each.unit
+    return follow
 
 
 def _share(value: float, low: float, high: float) -> float:
     return min(max((value - low) / (high - low or 1), 0), 1) if math.isfinite(value) else 0
 
 
-def _answer(
-    context: PageContext,
-    model: WhatIf,
-    digest: PageData,
-    answer: Prediction,
-    row: dict[str, InputValue],
-) -> None:
+def _prediction(context: PageContext, model: WhatIf, data: PageData, found: Prediction) -> None:
     label(text(context.language, "study.predict.of", target=printable(model.target)), tag="h2")
-    if answer.value is not None and digest.target_range is not None:
-        _regression(context, answer.value, *digest.target_range)
+    if found.value is not None and data.target_range is not None:
+        _regression(context, found, data.target_range, model.percent)
     else:
-        _classification(context, answer.probabilities)
-    flag = "beyond" if answer.extrapolates else "within"
-    with box(f"notice {flag}"):
-        ui.icon("warning" if answer.extrapolates else "check_circle")
-        label(context.text(f"what-if.{flag}"))
-    if blanks := [printable(name) for name, value in row.items() if value is None]:
-        label(context.text("what-if.filled", columns=blanks), "notice beyond")
+        _classification(context, found)
 
 
-def _regression(context: PageContext, found: Estimate, least: float, most: float) -> None:
-    size = min(max(abs(found.low), abs(found.high)), 10 * (most - least)) or None
-    label(number(found.value, size), "figure")
-    ends = {"low": number(found.low, size), "high": number(found.high, size)}
+def _flags(context: PageContext, found: Prediction) -> None:
+    blanks = tuple(name for name, value in found.inputs.items() if math.isnan(value))
+    flags = {"beyond": found.beyond_range, "combination": found.new_combination, "unknown": blanks}
+    for key, names in flags.items():
+        if names:
+            with box("notice beyond"):
+                ui.icon("warning")
+                label(context.text(f"what-if.{key}", columns=some(map(printable, names))))
+    if not any(flags.values()):
+        with box("notice within"):
+            ui.icon("check_circle")
+            label(context.text("what-if.within"))
+
+
+def _regression(
+    context: PageContext, found: Prediction, measured: tuple[float, float], in_percent: bool
+) -> None:
+    value, (least, most) = found.value, measured
+    assert value is not None
+    resolution = min(value.high - value.low, most - least) or most - least
+    number = partial(rounded, resolution=resolution, percent=in_percent)
+    label(number(value.value), "figure")
+    ends = {"low": number(value.low), "high": number(value.high)}
     label(context.text("what-if.interval", level=percent(LEVEL, 0), **ends), "interval")
-    low, high = min(least, found.low), max(most, found.high)
+    _flags(context, found)
+    low, high = min(least, value.low), max(most, value.high)
     with box("range"):
-        _gauge(found, low, high)
-        label(number(low, size), "note")
-        label(number(high, size), "note")
+        _gauge(value, low, high)
+        label(number(low), "note")
+        label(number(high), "note")
     label(context.text("what-if.about-interval"), "note")
 
 
-def _classification(context: PageContext, probabilities: dict[str, Estimate]) -> None:
+def _classification(context: PageContext, found: Prediction) -> None:
+    probabilities = found.probabilities
     ranked = sorted(probabilities, key=lambda name: -probabilities[name].value)
     label(printable(ranked[0]), "figure")
-    for name, chance in probabilities.items():
-        if name in ranked[:_MOST_CLASSES]:
-            with box("range chance"):
-                label(printable(name), "title")
-                ends = {"low": percent(chance.low), "high": percent(chance.high)}
-                label(context.text("what-if.chance", value=percent(chance.value), **ends))
-                _gauge(chance, 0, 1)
+    _flags(context, found)
+    others = ranked[_MOST_CLASSES:]
+    for name in ranked[:_MOST_CLASSES] if others else probabilities:
+        chance = probabilities[name]
+        with box("range chance"):
+            label(printable(name), "title")
+            ends = {"low": percent(chance.low), "high": percent(chance.high)}
+            label(context.text("what-if.chance", value=percent(chance.value), **ends))
+            _gauge(chance, 0, 1)
+    if others:
+        rest = percent(sum(probabilities[name].value for name in others))
+        label(context.text("what-if.others", count=len(others), value=rest), "chance")
     label(context.text("what-if.about-chances", level=percent(LEVEL, 0)), "note")
 
 

@@ -1,0 +1,85 @@
+"""The commands that the page can run, and how a form's values become their options."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+from itertools import zip_longest
+from typing import Any
+
+from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.locales import Language, catalogue, text
+from gpstudio.options import Options, PredictOptions, StudyOptions, catalogue_key, is_list
+from gpstudio.web.job_messages import JobKind
+
+Values = dict[str, Any]  # a form's values by option name, as JSON holds them
+
+ROLE_FIELDS = ("weight", "noise_std", "group", "split_column")  # a study's columns, not inputs
+_COLUMN_FIELDS = ("target", "features", "exclude", "categorical", "integer", "context", "time")
+# The page decides the first two, and a cluster would take the data off this computer.
+_NOT_ASKED = ("out", "lang", "scheduler")
+
+
+@dataclass(frozen=True)
+class Command:
+    options: type[Options]
+    help_prefix: str  # where the catalogue holds the command's own labels and help
+    main_fields: tuple[str, ...] = ()  # those that are not folded away
+
+    @property
+    def fields(self) -> list[str]:
+        return [name for name in self.options.model_fields if name not in _NOT_ASKED]
+
+    @property
+    def column_fields(self) -> list[str]:
+        """The fields that name columns of the table."""
+        specs = self.options.model_fields
+        roles = [n for n in ROLE_FIELDS if n in specs and not is_list(specs[n].annotation)]
+        named = [name for name in _COLUMN_FIELDS if name in specs]
+        return [*named, *roles] if "sheet" in specs else []
+
+    def text(self, language: Language, entry: str) -> str:
+        """A label, help or stage: the page's own wording if it has one, else the command's."""
+        own = f"form.{entry}" in catalogue(language, "web")
+        return text(
+            language, f"web.form.{entry}" if own else catalogue_key(self.help_prefix, entry)
+        )
+
+    def parse(self, values: Mapping[str, Any], language: Language) -> Options:
+        """Raises GPStudioError. A field left empty takes its default."""
+        given = {name: values[name] for name in self.fields if is_set(values.get(name))}
+        if self.options is SuggestOptions:  # which takes one objective
+            given |= {name: given[name][0] for name in ("target", "goal") if name in given}
+        return self.options.parse(given | {"lang": language})
+
+    def applicable(self, values: Values, columns: Collection[str]) -> tuple[Values, list[str]]:
+        """The values without the columns that the table lacks, and the names of those columns.
+
+        The form keeps them, so they apply again when the table is read as it was before.
+        """
+        kept, absent = dict(values), []
+        for name in self.column_fields:
+            named = as_list(values.get(name))
+            absent += [column for column in named if column and column not in columns]
+            present = [column for column in named if column in columns]
+            several = is_list(self.options.model_fields[name].annotation) or name == "target"
+            kept[name] = present if several else next(iter(present), None)
+        if "goal" in self.fields and self.column_fields:
+            pairs = zip_longest(as_list(values.get("target")), as_list(values.get("goal")))
+            kept["goal"] = [goal for target, goal in pairs if target in columns and goal]
+        if kept.get("features"):  # making an input the target must not need a second change
+            kept["features"] = [name for name in kept["features"] if name not in kept["target"]]
+        return kept, list(dict.fromkeys(absent))
+
+
+def is_set(value: object) -> bool:
+    return value not in (None, "", [], ())
+
+
+def as_list(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, list | tuple) else [value] * is_set(value)
+
+
+COMMANDS: dict[JobKind, Command] = {
+    "study": Command(StudyOptions, "cli.run", ("target",)),
+    "suggestions": Command(SuggestOptions, "experiments.command", ("target", "goal", "batch")),
+    "predictions": Command(PredictOptions, "cli.predict", ("level",)),
+}
