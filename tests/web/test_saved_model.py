@@ -57,14 +57,17 @@ def test_new_rows_are_predicted_from_the_right_sheet_in_both_languages(
 ):
     study, url = regression
     rows = pd.DataFrame({"share": ["30%", "50%", "70%"], "coats": [2, 3, 40], "dose": 0.5})
-    write_frames(tmp_path / "both.xlsx", {"training": training, "new": rows})
+    new = rows.assign(dose=[0.5, 0.5, "spilt"])
+    write_frames(tmp_path / "both.xlsx", {"training": training, "new": new})
     page.goto(url)
     page.get_by_role("tab", name="Predict a file").click()
     drop(page, tmp_path / "both.xlsx")
     expect(page.get_by_text("3 rows, 3 columns", exact=True)).to_be_visible()
+    expect(page.locator(".side").get_by_role("alert")).not_to_contain_text("Categorical")
+    press(page, "Read “spilt” as blank")
     press(page, "Predict")
     expect(page.locator(".verdict")).to_contain_text("高斯过程（GP）")  # the model's folder
-    expected = study.model.predict(rows.assign(share=[0.3, 0.5, 0.7]))
+    expected = study.model.predict(rows.assign(share=[0.3, 0.5, 0.7], dose=[0.5, 0.5, np.nan]))
     shown = page.locator("tbody td:first-child").all_inner_texts()
     assert [*map(float, shown)] == pytest.approx(expected, abs=1e-5, rel=0)
     predicted = read_sheet(download(page, "Workbook", tmp_path))

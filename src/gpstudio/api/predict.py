@@ -128,7 +128,9 @@ def predict_rows(model: Any, data: Data, options: PredictOptions, report: Report
     return Predicted(table, amounts, (*columns, *_cautions(model, frame, report)))
 
 
-def read_for(model: Any, data: Data, options: ReadOptions, **hints: Any) -> Table:
+def read_for(
+    model: Any, data: Data, options: ReadOptions, *, strict: bool = True, **hints: Any
+) -> Table:
     """Read the model's inputs with the types, labels, units and codes that it was trained on."""
     if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
         raise GPStudioError("study.predict.no-names")
@@ -148,7 +150,7 @@ def read_for(model: Any, data: Data, options: ReadOptions, **hints: Any) -> Tabl
     }
     hints |= {"missing": list(codes), "like": like, "unmeasured": annotations.get("target")}
     table = read_data(data, options, **hints)
-    table.require(like)
+    table.require(like if strict else ())
     return table
 
 

@@ -32,10 +32,11 @@ def reword(sentence: Message | str, language: Language, command: Command | None)
         if word in choices(command.options.model_fields[name].annotation):
             choice = catalogue(language, "options").get(f"choice.{word}", word)
             return text(language, "web.form.chosen", label=label, choice=choice)
-        named = text(language, "web.form.off" if flag["off"] else "web.form.field", label=label)
-        return f"{named} {word}" if word else named
+        title = text(language, "web.form.off" if flag["off"] else "web.form.field", label=label)
+        return f"{title} {word}" if word else title
 
     worded = sentence if isinstance(sentence, str) else sentence.render(language)
     first, *advice = _SENTENCE.findall(worded) or [""]
     usable = [each for each in advice if {*named_fields(each)} <= {*fields, _OF_THE_SERVER}]
-    return _FLAG.sub(field, "".join([first, *usable]).rstrip())
+    named = _FLAG.sub(field, "".join([first, *usable]).rstrip())
+    return named.replace(" 【", "【").replace("】 ", "】")  # Chinese spaces off only Latin letters

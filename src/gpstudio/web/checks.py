@@ -134,15 +134,22 @@ def _check_suggestions(table: Table, options: Any) -> tuple[tuple[str, ...], lis
     return problem.inputs, [_inputs(problem.inputs), space, *problem.notes]
 
 
+def _read_for_model(file: Path, options: Any, study: Result) -> Table:
+    return read_for(load_model(study.folder / MODEL_FILE), file, options, strict=False)
+
+
+def _check_predictions(table: Table, _: object) -> tuple[None, list[Message]]:
+    table.require(table.problems)  # only the model's inputs were interpreted
+    return None, []
+
+
 _READERS: dict[JobKind, Callable[..., Table]] = {
     "study": lambda file, options, _: read_study_table(file, options),
     "suggestions": _inspect,
-    "predictions": lambda file, options, model: read_for(
-        load_model(model.folder / MODEL_FILE), file, options
-    ),
+    "predictions": _read_for_model,
 }
 _CHECKS: dict[JobKind, Callable[..., tuple[tuple[str, ...] | None, list[Message]]]] = {
     "study": _check_study,
     "suggestions": _check_suggestions,
-    "predictions": lambda table, options: (None, []),
+    "predictions": _check_predictions,
 }
