@@ -57,6 +57,10 @@ def test_a_malformed_limit_is_named(read_column, stop, cell):
     assert read_column(cells, **{blank.option: blank.value}).frame["v"].isna().sum() == 1
 
 
+def test_not_detected_is_not_simply_advised_as_a_blank(read_column, stop):
+    assert "write the limit" in stop("problem.stray", read_column, ["未检出", *MEASURED])
+
+
 def test_a_limit_named_as_missing_is_a_blank_but_its_number_is_not(read_column):
     table = read_column(["<1", 1, 2.5], missing="<1")
     assert (table.frame["v"].isna().tolist(), table.censored) == ([True, False, False], {})

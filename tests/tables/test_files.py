@@ -98,6 +98,10 @@ def test_a_certain_encoding_offers_no_choice(read_text, name, encoding):
     assert read_text(f"{name},y|1,2|", saved_as=encoding).encodings == {}
 
 
+def test_a_space_in_one_name_is_no_separator(read_text):
+    assert list(read_text("flow rate|1|2|3|", name="a.txt").frame) == ["flow rate"]
+
+
 def test_the_separator_can_be_given(read_text, stop):
     assert list(read_text("a,b\tc|1,5\t2|", sep="tab").frame) == ["a,b", "c"]
     stop("option.sep", read_text, "a,b|1,2|", sep="::")

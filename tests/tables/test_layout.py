@@ -87,6 +87,11 @@ def test_a_total_that_does_not_add_up_is_a_question(read_text, stop, row):
     assert len(read_text(NAMED + row, summary_rows="keep").frame) == 6
 
 
+def test_a_mean_in_a_column_of_numbers_that_does_not_add_up_is_a_question(read_text, stop):
+    stop("file.summary-row", read_text, f"t,p,y|{ROWS}平均,9,9|")
+    assert cells(read_text(f"t,p,y|{ROWS}平均,9,9|", summary_rows="skip")) == CLEAN
+
+
 def test_an_option_keeps_a_row_that_adds_up(read_text):
     assert cells(read_text(NAMED + "Total,20", summary_rows="keep"))["y"][-1] == 20
 
@@ -194,6 +199,7 @@ def test_header_row_overrides(read_text, stop):
         ("t,Yield,Yield|,1,2", ["t", "Yield (1)", "Yield (2)"]),
         ("t,a,b|K,1,2", ["t", "a", "b"]),
         ("Inputs,0,0|t,p,y", ["t", "p", "y"]),
+        ("t,p,Strength(MPa, dry)", ["t", "p", "Strength(MPa, dry)"]),
         ("Before,,After|mean,sd,mean", ["Before mean", "sd", "After mean"]),
     ],
 )

@@ -14,6 +14,7 @@ import numpy as np
 
 from gpstudio.errors import GPStudioError
 from gpstudio.tables.grid import Row
+from gpstudio.tables.names import split_at_commas
 
 _ENCODINGS = [
     "ascii",
@@ -104,6 +105,7 @@ def _separator(sample: str, given: str | None, *, spaces: bool) -> str:
         return sep
     filled = filter(None, (line.rstrip(",; ") for line in sample.splitlines()))
     lines = [*islice(filled, 60)]
+    spaces = spaces and 2 * sum(" " in line.strip() for line in lines) > len(lines)
     best = max(_SEPARATORS if spaces else _SEPARATORS.strip(" "), key=lambda sep: _fit(lines, sep))
     return best if _fit(lines, best) else ","
 
@@ -134,8 +136,20 @@ def _without_debris(data: memoryview, sep: str) -> memoryview:
     return data
 
 
+def _with_whole_names(row: Row, below: list[Row]) -> Row:
+    """Join an unquoted name such as "Strength (MPa, 28 days)" that was split at its comma."""
+    width = max(map(len, below), default=len(row))
+    if len(row) <= width or not any(str(c).count("(") > str(c).count(")") for c in row):
+        return row
+    names = split_at_commas(", ".join(str(cell).strip() for cell in row))
+    return names if len(names) == width else row
+
+
 def aligned(rows: list[Row]) -> list[Row]:
     """Put the names over their values where a program writes the header one field off."""
+    rows = [_with_whole_names(row, rows[index + 1 :]) for index, row in enumerate(rows[:5])] + rows[
+        5:
+    ]
     sizes = [len(row) - (list(row[-1:]) == [""]) for row in rows]
     first = next((index for index, row in enumerate(rows) if list(row[:1]) != ["#"]), 0)
     if first and len(widths := set(sizes[first:]) - {0}) == 1:

@@ -3,18 +3,26 @@
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from itertools import accumulate, compress
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import CellType, as_text, cell_type
+from gpstudio.tables.cells import as_text
 from gpstudio.tables.grid import Row
-from gpstudio.tables.names import name_key, some, tidy_name
+from gpstudio.tables.head import (
+    Head,
+    is_group_row,
+    is_names_row,
+    is_units_row,
+    replicate_columns,
+    spread_right,
+)
+from gpstudio.tables.names import some
 from gpstudio.tables.numbers import loose_value
-from gpstudio.tables.units import is_unit, is_unit_heading
+from gpstudio.tables.units import is_unit
 
 _PREAMBLE_ROWS = 100
 _STACKED_ROWS = 3
@@ -31,49 +39,11 @@ class Header:
     notes: tuple[Message, ...]
 
 
-class _Head:
-    """The first rows, seen as masks of shape (rows, columns)."""
-
-    def __init__(self, rows: Sequence[Row]) -> None:
-        self.rows = rows
-        types = np.array([[cell_type(cell).value for cell in row] for row in rows])
-        self.filled = types != CellType.EMPTY.value
-        self.value = types == CellType.VALUE.value
-        self.text = types == CellType.TEXT.value
-        self.counts = self.filled.sum(axis=1)
-        self.used = np.flatnonzero(self.counts).tolist()
-        # Titles, notes and a legend touch few cells; the table is what most full rows share.
-        full = 2 * self.counts > self.counts.max()
-        self.core = 2 * self.filled[full].sum(axis=0) >= max(full.sum(), 1)
-        self.wide = [r for r in self.used if 2 * self.filled[r, self.core].sum() > self.core.sum()]
-
-    def numeric_below(self, row: int) -> NDArray[np.bool_]:
-        values, texts = self.value[row + 1 :].sum(axis=0), self.text[row + 1 :].sum(axis=0)
-        return np.asarray(self.core & (values > 0) & (values >= texts))
-
-    def words_over_numbers(self, row: int) -> bool:
-        """Whether the row has words where the rows below it have values.
-
-        A few names may be numbers: above all 0, which a formula makes of an empty cell.
-        """
-        numeric = self.numeric_below(row)
-        words = len(set(compress(self.rows[row], self.text[row] & numeric)))
-        values = [as_text(cell) for cell in compress(self.rows[row], self.value[row] & numeric)]
-        return words > len(values) if set(values) <= {"0"} else words >= 3 * len(values)
-
-    def texts(self, row: int) -> list[str]:
-        return [tidy_name(cell) for cell in self.rows[row]]
-
-    def holds(self, row: int, keys: Collection[str]) -> int:
-        """How many of the wanted names the row has."""
-        return len(set(map(name_key, self.texts(row))).intersection(keys)) if keys else 0
-
-
 def find_header(
     rows: Sequence[Row], keys: Collection[str], header_row: int | None
 ) -> Header | None:
     """The header, or None if there is not one filled cell. `keys` are of names it may hold."""
-    head = _Head(rows) if rows and len(rows[0]) else None
+    head = Head(rows) if rows and len(rows[0]) else None
     if head is None or not head.used:
         return None
     if header_row is None:
@@ -89,7 +59,7 @@ def find_header(
     return _with_header(head, stack, keys, fixed=header_row - 1)
 
 
-def _first_table_row(head: _Head, keys: Collection[str]) -> int:
+def _first_table_row(head: Head, keys: Collection[str]) -> int:
     rows = head.wide[:_PREAMBLE_ROWS] or head.used
     best = rows[0]
     for row in rows[1:]:
@@ -98,7 +68,7 @@ def _first_table_row(head: _Head, keys: Collection[str]) -> int:
     return best
 
 
-def _replaces(head: _Head, row: int, earlier: int, keys: Collection[str]) -> bool:
+def _replaces(head: Head, row: int, earlier: int, keys: Collection[str]) -> bool:
     """Whether everything from `earlier` up to `row` is preamble, such as "Operator, Li"."""
     numeric = head.numeric_below(row)
     if 2 * head.text[row, numeric].sum() < numeric.sum() or head.texts(row) == head.texts(earlier):
@@ -115,7 +85,7 @@ def _replaces(head: _Head, row: int, earlier: int, keys: Collection[str]) -> boo
     return named or ((after_gap or labelled) and above < below and head.counts[row] <= 3)
 
 
-def _is_data(head: _Head, row: int) -> bool:
+def _is_data(head: Head, row: int) -> bool:
     """Whether the table's first row is data already, and not names."""
     numeric = head.numeric_below(row)
     if head.text[row, numeric].any() or not head.value[row, numeric].any():
@@ -140,7 +110,7 @@ def _is_data(head: _Head, row: int) -> bool:
     )
 
 
-def _numbers(head: _Head, row: int, columns: NDArray[np.bool_]) -> NDArray[np.float64]:
+def _numbers(head: Head, row: int, columns: NDArray[np.bool_]) -> NDArray[np.float64]:
     return np.array([loose_value(cell) for cell in compress(head.rows[row], columns)])
 
 
@@ -150,68 +120,22 @@ def _in_order(numbers: NDArray[np.float64]) -> bool:
     )
 
 
-def _stack_around(head: _Head, row: int) -> list[int]:
+def _stack_around(head: Head, row: int) -> list[int]:
     """The adjoining rows that may together make up the header."""
     stack = [row]
-    while len(stack) < _STACKED_ROWS and stack[0] > 0 and _is_groups(head, stack[0] - 1, stack[0]):
+    while (
+        len(stack) < _STACKED_ROWS and stack[0] > 0 and is_group_row(head, stack[0] - 1, stack[0])
+    ):
         stack.insert(0, stack[0] - 1)
     for below in range(row + 1, min(row + _STACKED_ROWS, len(head.rows))):
-        if not (_is_units(head, below) or _is_names(head, below, above=below - 1)):
+        if not (is_units_row(head, below) or is_names_row(head, below, above=below - 1)):
             break
         stack.append(below)
     return stack
 
 
-def _is_groups(head: _Head, row: int, below: int) -> bool:
-    # A lone first cell is a title, unless it names a column that has no name below.
-    over_gap = (head.text[row] & ~head.filled[below] & head.core).any()
-    has_values = head.value[row].any() and not head.words_over_numbers(row)
-    titled = as_text(head.rows[row][0]).startswith("#") or has_values
-    return bool(over_gap or head.text[row, head.core.argmax() + 1 :].any()) and not titled
-
-
-def _is_units(head: _Head, row: int) -> bool:
-    numeric = head.numeric_below(row)
-    texts = head.texts(row)
-    # Dimensionless columns are given the unit 1, and replicates the numbers 1, 2, 3.
-    replicates = _replicates(texts)
-    numbered = np.flatnonzero(numeric & head.value[row]).tolist()
-    if any(texts[column] not in ("0", "1") and column not in replicates for column in numbered):
-        return False
-    if words := [texts[column] for column in np.flatnonzero(numeric & head.text[row])]:
-        return 2 * sum(map(is_unit_heading, words)) >= len(words)
-    if replicates and set(numbered) <= set(replicates):
-        # With no unit to go by, they must stand under one name, and the row must have a gap.
-        above = _spread(head.texts(row - 1))
-        one_name = all(above[c] == above[c - 1] != "" for c in replicates if texts[c] != "1")
-        return one_name and not (head.value[row] | head.text[row])[head.core].all()
-    return bool(numeric.any() and head.counts[row]) and set(texts) <= {"", "-", "—", "/"}
-
-
-def _replicates(texts: list[str]) -> list[int]:
-    """The columns in runs of 1, 2, 3, ..."""
-    found: list[int] = []
-    for column, text in enumerate(texts):
-        if text == "2" and texts[column - 1 : column] == ["1"]:
-            found += [column - 1, column]
-        elif found and found[-1] == column - 1 and text == str(int(texts[column - 1]) + 1):
-            found.append(column)
-    return found
-
-
-def _is_names(head: _Head, row: int, *, above: int) -> bool:
-    """A second row of names. A first row of data that reads ND, ND, ND is not one."""
-    if not head.words_over_numbers(row):
-        return False
-    texts = head.texts(row)
-    numeric = head.numeric_below(row)
-    words = [texts[column] for column in np.flatnonzero(numeric & head.text[row])]
-    under_groups = not head.filled[above, head.core & head.filled[row]].all()
-    return len(set(words)) > 1 and (under_groups or head.filled[row, numeric].all())
-
-
-def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: int | None) -> Header:
-    units = [row for row in stack[1:] if row != fixed and _is_units(head, row)]
+def _with_header(head: Head, stack: list[int], keys: Collection[str], fixed: int | None) -> Header:
+    units = [row for row in stack[1:] if row != fixed and is_units_row(head, row)]
     levels = [row for row in stack if row not in units]
     main = fixed if fixed is not None else _main_level(head, levels, keys)
     names = head.texts(main)
@@ -219,11 +143,11 @@ def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: in
         pairs = zip(names, head.texts(level), head.core, strict=True)
         names = [name or (other if in_table else "") for name, other, in_table in pairs]
     for level in reversed([row for row in levels if row < main]):
-        names = _qualify(names, _spread(head.texts(level)), "{1} {0}")
+        names = _qualify(names, spread_right(head.texts(level)), "{1} {0}")
     measures: dict[int, str] = {}
     for row in units:
         texts = [text.strip("()[]（）") for text in head.texts(row)]
-        spread, replicates = _spread(names), _replicates(texts)
+        spread, replicates = spread_right(names), replicate_columns(texts)
         names = [spread[p] if p in replicates else name for p, name in enumerate(names)]
         names = _qualify(names, texts, "{0} ({1})")
         # Numbers under a % are not fractions, as those with a % of their own are.
@@ -237,7 +161,7 @@ def _with_header(head: _Head, stack: list[int], keys: Collection[str], fixed: in
     return replace(_header(head, main, stack[-1] + 1, names, notes), units=measures)
 
 
-def _main_level(head: _Head, levels: list[int], keys: Collection[str]) -> int:
+def _main_level(head: Head, levels: list[int], keys: Collection[str]) -> int:
     """The row with the most distinct names; of equals, the one with those wanted, or the first."""
 
     def merit(row: int) -> tuple[int, int]:
@@ -247,11 +171,6 @@ def _main_level(head: _Head, levels: list[int], keys: Collection[str]) -> int:
     # Names that repeat under their groups (mean, sd, mean, sd) are still the names.
     gaps = head.core & ~head.filled[best]
     return max((row for row in levels if row > best and head.filled[row, gaps].any()), default=best)
-
-
-def _spread(groups: list[str]) -> list[str]:
-    """A group's name stands over its first column only."""
-    return list(accumulate(groups, lambda left, name: name or left, initial=""))[1:]
 
 
 def _qualify(names: list[str], details: list[str], pattern: str) -> list[str]:
@@ -264,13 +183,13 @@ def _qualify(names: list[str], details: list[str], pattern: str) -> list[str]:
     ]
 
 
-def _without_header(head: _Head, start: int) -> Header:
+def _without_header(head: Head, start: int) -> Header:
     notes = [*_skipped(head, start), message("tables.note.no-header")]
     return _header(head, None, start, [""] * len(head.core), notes)
 
 
 def _header(
-    head: _Head, row: int | None, start: int, names: list[str], notes: list[Message]
+    head: Head, row: int | None, start: int, names: list[str], notes: list[Message]
 ) -> Header:
     numeric = frozenset(np.flatnonzero(head.numeric_below(start - 1)).tolist())
     return Header(
@@ -278,6 +197,6 @@ def _header(
     )
 
 
-def _skipped(head: _Head, first: int) -> list[Message]:
+def _skipped(head: Head, first: int) -> list[Message]:
     rows = [row + 1 for row in head.used if row < first]
     return [message("tables.note.above", rows=some(rows))] if rows else []

@@ -16,7 +16,8 @@ _MANY_VALUES = 10
 
 def missing_code(values: NDArray[np.float64], known: Collection[float] = ()) -> float | None:
     """A code far outside the column's other values. `known` are codes seen in other columns."""
-    if not any(_could_be_code(float(pick.reduce(values))) for pick in (np.fmin, np.fmax)):
+    low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
+    if not (_could_be_code(high) or (_could_be_code(low) and not 0 < low < 99)):
         return None
     distinct = np.sort(pd.unique(values))
     distinct = distinct[~np.isnan(distinct)]

@@ -23,7 +23,9 @@ def answers(question: Message) -> list[Answer]:
         case "code":
             blank = answer("missing", (values["code"],), "blank")
             return [blank, answer("missing", ("none",), "real")]
-        case "stray" | "limit" | "not-date":
+        case "limit":
+            return [answer("missing", (values["value"],), "blank")]
+        case "stray" | "not-date":
             blank = answer("missing", (values["value"],), "blank")
             return [blank, answer("categorical", (values["column"],), "labels")]
         case "formula":

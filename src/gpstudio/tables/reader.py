@@ -1,37 +1,27 @@
 """`read_table` and `table_from_frame`: the one way in for every table."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
 import pandas as pd
 
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import message
-from gpstudio.tables.cells import Cells, as_text
-from gpstudio.tables.grid import Grid, RawColumn
-from gpstudio.tables.header import Header, find_header
-from gpstudio.tables.layout import Region, extract_table
+from gpstudio.tables.cells import as_text
+from gpstudio.tables.frames import parse_frame, read_parquet
 from gpstudio.tables.names import (
     find_column,
     listed,
     matching,
-    name_key,
-    some,
     split_names,
-    tidy_name,
-    unique_names,
 )
 from gpstudio.tables.options import Missing, Names, ParseOptions, parse_options
-from gpstudio.tables.parsing import parse_columns
-from gpstudio.tables.size_limits import FILE_CELLS, check_file, check_shape
+from gpstudio.tables.size_limits import check_file
+from gpstudio.tables.sources import Request, read_sheet_table, read_text_table
 from gpstudio.tables.table import DateOrder, DecimalMark, Schema, SummaryRows, Table
-from gpstudio.tables.text_file import TextGrid
-from gpstudio.tables.verbatim import verbatim_frame
-from gpstudio.tables.workbook import OLE, SUFFIXES, ZIP, Workbook, open_workbook
+from gpstudio.tables.workbook import OLE, SUFFIXES, ZIP, open_workbook
 
 # Instruments often name their text files .xls.
 _BINARY_SUFFIXES = {*SUFFIXES, ".parquet"} - {".xls"}
@@ -107,17 +97,17 @@ def read_table(
     options = replace(options, fill_down=tuple(listed(fill_down)), summary_rows=summary_rows)
     if header_row is not None and header_row < 0:
         raise GPStudioError("tables.option.header-row", row=header_row)
-    request = _Request(path, header_row, options, unmeasured, verbatim)
+    request = Request(path, header_row, options, unmeasured, verbatim)
     with _signature(path) as signature:
         if signature.startswith(b"PAR1"):
-            table = _from_frame(_read_parquet(path), options, verbatim)
+            table = parse_frame(read_parquet(path), options, verbatim)
         elif signature.startswith((ZIP, OLE)):
             with open_workbook(path, signature) as book:
-                table = _from_workbook(book, sheet, request)
+                table = read_sheet_table(book, sheet, request)
         elif path.suffix.lower() in _BINARY_SUFFIXES:
             raise GPStudioError("tables.file.not-that-format", file=path.name, suffix=path.suffix)
         else:
-            table = _from_text(request, encoding, sep)
+            table = read_text_table(request, encoding, sep)
     return _checked(table, options, strict)
 
 
@@ -135,7 +125,7 @@ def table_from_frame(
 ) -> Table:
     """Type a DataFrame's cells as `read_table` does a file's. Every row and column is kept."""
     options = parse_options(target, decimal, date_order, missing, categorical, like)
-    return _checked(_from_frame(frame, options, verbatim), options, strict)
+    return _checked(parse_frame(frame, options, verbatim), options, strict)
 
 
 def sheet_names(path: str | os.PathLike[str]) -> tuple[str, ...]:
@@ -145,15 +135,6 @@ def sheet_names(path: str | os.PathLike[str]) -> tuple[str, ...]:
             return ()
         with open_workbook(Path(path), signature) as book:
             return book.names
-
-
-@dataclass(frozen=True)
-class _Request:
-    path: Path
-    header_row: int | None
-    options: ParseOptions
-    unmeasured: str | None
-    verbatim: bool
 
 
 def _checked(table: Table, options: ParseOptions, strict: bool) -> Table:
@@ -182,127 +163,3 @@ def _signature(path: Path) -> Iterator[bytes]:
     except OSError as error:
         key = "absent" if isinstance(error, FileNotFoundError) else "unreadable"
         raise GPStudioError(f"tables.file.{key}", file=str(path), detail=error.strerror) from error
-
-
-def _from_text(request: _Request, encoding: str | None, sep: str | None) -> Table:
-    grid = TextGrid(
-        request.path,
-        encoding=encoding,
-        sep=sep,
-        decimal=request.options.decimal,
-        header_row=request.header_row,
-    )
-    header = find_header(grid.head, request.options.wanted_keys, request.header_row)
-    if header is None:
-        raise GPStudioError("tables.file.empty", file=request.path.name)
-    table = _from_grid(grid, header, request, grid.sep)
-    guessed = encoding is None and not grid.encoding.startswith("utf")
-    notes = [message("tables.note.encoding", encoding=grid.encoding)] if guessed else []
-    layout = replace(table, encoding=grid.encoding, encodings=grid.encodings, sep=grid.sep)
-    return replace(layout, notes=(*notes, *table.notes))
-
-
-def _from_workbook(book: Workbook, sheet: str | int | None, request: _Request) -> Table:
-    visible_first = sorted(book.names, key=book.hidden.__contains__)
-    names = visible_first if sheet is None else [book.find(sheet)]
-    keys = request.options.wanted_keys
-    best: tuple[tuple[int, ...], str, Grid, Header] | None = None
-    for name, grid, header in _sheets(book, names, request):
-        held = len(keys.intersection(map(name_key, header.names)))
-        columns = sum(map(bool, header.names)) if header.row is not None else len(header.numeric)
-        tabular = (columns > 1) + bool(header.numeric) + (header.data_rows > 2)
-        fit = 3 if keys and held == len(keys) else tabular
-        shown = name not in book.hidden
-        merit = (header.data_rows > 0, held, fit, shown and _is_new(grid, header, request))
-        if best is None or merit > best[0]:
-            best = merit, name, grid, header
-        if merit == (True, len(keys), 3, True):
-            break
-    if best is None and sheet is not None:
-        raise GPStudioError("tables.file.empty-sheet", sheet=names[0], sheets=some(book.names))
-    if best is None:
-        raise GPStudioError("tables.file.empty", file=request.path.name)
-    _, name, grid, header = best
-    table = _from_grid(grid, header, request, None)
-    others = [other for other in book.names if other != name] if sheet is None else []
-    notes = [message("tables.note.sheet", sheet=name, others=some(others))] if others else []
-    return replace(table, sheet=name, sheets=book.names, notes=(*notes, *table.notes))
-
-
-def _sheets(
-    book: Workbook, names: Sequence[str], request: _Request
-) -> Iterator[tuple[str, Grid, Header]]:
-    for name in names:
-        grid = book.grid(name, request.header_row)
-        if len(names) > 1 and len(grid.head) < (request.header_row or 0):
-            continue
-        if header := find_header(grid.head, request.options.wanted_keys, request.header_row):
-            yield name, grid, header
-
-
-def _is_new(grid: Grid, header: Header, request: _Request) -> bool:
-    """Whether most of the sheet's rows are yet to be measured."""
-    if request.unmeasured is None or not (found := matching(header.names, request.unmeasured)):
-        return True
-    position = header.names.index(found[0])
-    measured = sum(bool(as_text(row[position])) for row in grid.head[header.start :])
-    return 2 * measured <= header.data_rows
-
-
-def _from_grid(grid: Grid, header: Header, request: _Request, sep: str | None) -> Table:
-    options = request.options
-    names = [name or f"column_{position + 1}" for position, name in enumerate(header.names)]
-    known = (name for name, column in (options.like or {}).items() if column.kind == "category")
-    keys = {name_key(name) for name in (*options.categorical, *known)}
-    body = grid.body(header.start, {p for p, name in enumerate(names) if name_key(name) in keys})
-    region = extract_table(body, header, options)
-    table = parse_columns(region, options, sep=sep, shown=body.decimal)
-    table = replace(table, header_row=None if header.row is None else header.row + 1)
-    if not request.verbatim:
-        return table
-    if body.parsed:
-        body = grid.body(header.start, range(len(names)))
-    rows = region.source_rows - header.start - 1
-    cells = [body.columns[column.position or 0][rows] for column in region.columns]
-    return replace(table, written=verbatim_frame(table, cells))
-
-
-def _read_parquet(path: Path) -> pd.DataFrame:
-    try:
-        from pyarrow import ArrowException, parquet
-    except ImportError as error:
-        raise GPStudioError("tables.file.needs-pyarrow", file=path.name) from error
-    try:
-        layout = parquet.read_metadata(path)
-        check_shape(layout.num_rows, layout.num_columns, FILE_CELLS)
-        return pd.read_parquet(path)
-    except ArrowException as error:
-        raise GPStudioError("tables.file.damaged", file=path.name, detail=str(error)) from error
-
-
-def _from_frame(frame: pd.DataFrame, options: ParseOptions, verbatim: bool) -> Table:
-    if frame.empty:
-        raise GPStudioError("tables.file.no-rows")
-    check_shape(len(frame), len(frame.columns), FILE_CELLS)
-    given = [" ".join(map(tidy_name, n)) if isinstance(n, tuple) else str(n) for n in frame.columns]
-    names, notes = unique_names([name or f"column_{p + 1}" for p, name in enumerate(given)])
-    series = dict(zip(names, (values for _, values in frame.items()), strict=True))
-    declared = [name for name in names if isinstance(series[name].dtype, pd.CategoricalDtype)]
-    columns = [RawColumn(name, _cells(values)) for name, values in series.items()]
-    region = Region(columns, np.arange(1, len(frame) + 1), tuple(notes))
-    table = parse_columns(region, replace(options, categorical=(*options.categorical, *declared)))
-    if not verbatim:
-        return table
-    written = frame.reset_index(drop=True).set_axis(table.frame.columns[: len(names)], axis=1)
-    return replace(table, written=written)
-
-
-def _cells(values: pd.Series) -> Cells:
-    if values.dtype.kind in "iuf":
-        return np.asarray(values.to_numpy(float, na_value=np.nan, copy=True))
-    cells = np.array(values.astype(object), dtype=object)
-    cells[np.asarray(values.isna())] = None
-    if values.dtype == object and pd.api.types.infer_dtype(cells) != "string":
-        # Lists and the like cannot be told apart by hashing, but their text can.
-        cells[:] = [cell if pd.api.types.is_scalar(cell) else str(cell) for cell in cells]
-    return cells

@@ -79,7 +79,11 @@ def find_summaries(columns: Sequence[Cells], numeric: Sequence[bool], rows: Rows
         found |= _named_at_ends(numbers, words, found)
         if by_hand and (~found).sum() > 2:
             found[~found] = statistics_at_ends(numbers[~found])
-        doubtful = _doubtful(numbers, words, found)
+        # In a column of numbers, no such word can be a label.
+        misplaced = _summary_words(columns[:1], rows) if words and numeric[0] else {}
+        doubtful = sorted(
+            {*_doubtful(numbers, words, found), *(i for i in misplaced if not found[i])}
+        )
     return Summaries(np.append(rows[found], analysis), rows[doubtful])
 
 
@@ -159,7 +163,7 @@ def _doubtful(numbers: Matrix, words: dict[int, str], found: Mask) -> list[int]:
             doubtful += named if 2 * sum(large) > len(large) else []
         elif _NEVER_A_LABEL.fullmatch(word):
             doubtful += named
-    return sorted(doubtful)
+    return doubtful
 
 
 def _is_bare_sum(columns: Sequence[Cells], numeric: Sequence[bool], rows: Rows) -> bool:

@@ -1,5 +1,6 @@
 """A column as numbers in one unit, with its limits."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -14,6 +15,7 @@ from gpstudio.tables.table import ColumnType, DecimalMark
 from gpstudio.tables.units import conversion_factor, unit_in_name
 
 _FRACTIONS = ("%", "‰")  # the units whose numbers are read as fractions of 1
+_UNDETECTED = re.compile(r"n\.?d\.?|b[dq]l|b?lo[dq]|not detected|trace|未检出|低于检[出测]限", re.I)
 _CURRENCIES = tuple("$€£¥元")
 
 Numbers = dict[int, ParsedNumber]  # the parsed examples, by index into a column's texts
@@ -64,12 +66,14 @@ def _to_hours(column: FactorizedColumn) -> Converted | None:
 def _parsed(column: FactorizedColumn) -> Numbers:
     """Every text that is no blank, or the error that names the first which is no number."""
     if (infinite := np.isinf(column.stored)).any():
-        raise column.error("stray", int(infinite.argmax()), count=infinite.sum())
+        raise column.error("stray", int(infinite.argmax()), count=infinite.sum(), advice="")
     parsed = {i: number or _truth(column.texts[i]) for i, number in column.parsed.examples.items()}
     if strays := [index for index, number in parsed.items() if number is None]:
         key = "limit" if starts_like_limit(column.texts[strays[0]]) else "stray"
-        rows = column.spread_examples(dict.fromkeys(strays, 1))
-        raise column.error(key, column.row_of(strays[0]), count=np.count_nonzero(rows))
+        count = np.count_nonzero(column.spread_examples(dict.fromkeys(strays, 1)))
+        undetected = _UNDETECTED.fullmatch(column.texts[strays[0]])
+        advice = message("tables.undetected") if undetected else ""
+        raise column.error(key, column.row_of(strays[0]), count=count, advice=advice)
     return {index: number for index, number in parsed.items() if number}
 
 
