@@ -18,6 +18,7 @@ LIKELIHOODS = {
 # These are not offered as choices.
 _OTHERS = {
     "sine-squared": "gpstudio.engine.families:SineSquared",
+    "censored": "gpstudio.gp.likelihoods.censored:Censored",
     "probit": "gpstudio.gp.likelihoods.labels:Probit",
     "logistic": "gpstudio.gp.likelihoods.labels:Logistic",
     "class-codes": "gpstudio.gp.likelihoods.labels:ClassCodes",

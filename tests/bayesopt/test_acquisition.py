@@ -8,7 +8,7 @@ from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective
 from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.estimators.description import kernel_object
 from gpstudio.selection.options import ModelOptions
-from gpstudio.selection.regression import fit_regression
+from gpstudio.selection.regression import Target, fit_regression
 
 RNG = np.random.default_rng(0)
 X = RNG.uniform(size=(14, 2))
@@ -17,7 +17,7 @@ NEW = np.array([[0.3, 0.9], [0.5, 0.1], [0.25, 0.55]])
 
 def response(y):
     y = y + np.random.default_rng(1).normal(0, 0.15, len(y))
-    model = fit_regression(ModelOptions("matern"), X, y, np.ones(len(y)))
+    model = fit_regression(ModelOptions("matern"), X, Target(y, np.ones(len(y))))
     return Surrogate("y", model, np.arange(2))
 
 

@@ -21,7 +21,7 @@ def test_only_blank_numbers_are_guesses():
     X, skipped, noise = patients(0)
     X.loc[:4, "ward"] = None
     fitted = fit_preprocessor(X, noise, None, classification=False)
-    mask = pd.DataFrame(fitted.blanks(X), columns=fitted.output_names)
+    mask = pd.DataFrame(fitted.transform_with_blanks(X)[1], columns=fitted.output_names)
     np.testing.assert_array_equal(mask.pop("test"), skipped)
     assert not mask.any(axis=None)
 
@@ -32,7 +32,9 @@ def test_a_component_is_a_guess_if_it_leans_on_the_blank(reduction):
     X = np.c_[a, a, a, b]
     settings = Preprocessing(reduction=reduction, n_components=2)
     fitted = fit_preprocessor(X, None, settings, classification=False)
-    mask = fitted.blanks(np.array([[0, 0, 0, 0], [np.nan, np.nan, 0, 0], [0, 0, 0, np.nan]]))
+    mask = fitted.transform_with_blanks(
+        np.array([[0, 0, 0, 0], [np.nan, np.nan, 0, 0], [0, 0, 0, np.nan]])
+    )[1]
     assert mask[:, 0].tolist() == [False, True, False]
     assert reduction == "kpca" or mask[:, 1].tolist() == [False, False, True]
 
@@ -53,7 +55,7 @@ def test_a_telling_blank_gets_an_output_of_its_own(classification):
     assert fitted.numeric.tolist() == [False, True, True, True, False]
     np.testing.assert_array_equal(fitted.transform(X)[:, -1], np.sqrt(2) * skipped)
     assert not fitted.transform(X[~skipped])[:, -1].any()
-    assert not fitted.blanks(X)[:, -1].any()
+    assert not fitted.transform_with_blanks(X)[1][:, -1].any()
     assert "ISBLANK(test)" in fitted.notes[-1].render("zh")
 
 

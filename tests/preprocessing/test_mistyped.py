@@ -23,7 +23,7 @@ def test_a_slip_is_a_blank_and_is_named(wrong):
     X.loc[7, "a"] = wrong
     fitted = fit_preprocessor(X, y, None, classification=False)
     np.testing.assert_array_equal(fitted.transform(X), expected)
-    assert np.argwhere(fitted.blanks(X)).tolist() == [[7, 0]]
+    assert np.argwhere(fitted.transform_with_blanks(X)[1]).tolist() == [[7, 0]]
     assert fitted.columns[0].high == blank.columns[0].high
     assert mistyped_cells(X, y) == [MistypedCell(7, "a", wrong)]
     (note,) = fitted.notes
@@ -37,7 +37,7 @@ def test_another_far_value_is_an_extrapolation_and_no_blank():
     X.loc[7, "a"] = 2345.0
     fitted, new = fit_preprocessor(X, y, None, classification=False), X[:1].assign(a=50.0)
     assert fitted.extrapolates(new).all()
-    assert not fitted.blanks(new).any()
+    assert fitted.transform_with_blanks(new)[1] is None
 
 
 def test_several_slips_on_both_sides_and_in_a_date():

@@ -17,7 +17,9 @@ from scipy.stats import qmc
 from gpstudio.bayesopt.surrogate import Surrogate
 from gpstudio.engine.arrays import Array, Matrix, Vector
 from gpstudio.gp.predictive import Predictive
-from gpstudio.selection.regression import with_more_rows
+from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.regression import Target
+from gpstudio.selection.update import with_more_rows
 
 Score = Callable[[Matrix], Vector]  # points to the logarithm of their worth
 
@@ -169,7 +171,7 @@ def information(
     model = response.model
     if len(placed):  # what they will measure has no bearing on the variance
         X = placed[:, response.inputs]
-        model = with_more_rows(model, X, model.mean(X), np.ones(len(X)))
+        model = with_more_rows(ModelOptions(), model, X, Target(model.mean(X), np.ones(len(X))))
     predict = Surrogate(response.name, model, response.inputs).posterior.against(
         response.place(reference)
     )

@@ -13,7 +13,7 @@ from gpstudio.gp.model import Model
 from gpstudio.gp.predictive import Predictive
 from gpstudio.preprocessing import Preprocessing
 from gpstudio.selection.options import ModelOptions
-from gpstudio.selection.regression import fit_regression
+from gpstudio.selection.regression import Target, fit_regression
 
 _WILD_SDS = 4.0
 _OUT_OF_REACH = 10.0  # standard deviations of the target
@@ -79,8 +79,10 @@ def fit_surrogate(
     labels = Preprocessing(categorical=np.flatnonzero(np.isin(inputs, categories)).tolist())
 
     def learn(kernel: str) -> Model:
-        options = ModelOptions(kernel, ard=True, nu=2.5, method="exact", preprocessing=labels)
-        return fit_regression(options, X, y, np.ones(len(y)))
+        options = ModelOptions(
+            kernel, ard=True, nu=2.5, method="exact", preprocessing=labels, target_range=None
+        )
+        return fit_regression(options, X, Target(y, np.ones(len(y))))
 
     # The automatic choice finds optima no sooner than a plain Matérn, so it is kept for what it
     # alone does: transforming a skewed target, and discounting a failed or mistyped run.

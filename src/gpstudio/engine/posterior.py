@@ -108,7 +108,7 @@ class DensePosterior(DerivesLazily):
 
     @cached_property
     def factor(self) -> Matrix:
-        return self._covariance().factor if self.cached is None else self.cached
+        return self.covariance().factor if self.cached is None else self.cached
 
     @cached_property
     def _whitener(self) -> tuple[Matrix, bool]:
@@ -120,7 +120,7 @@ class DensePosterior(DerivesLazily):
         linalg.invert_factor(inverse)
         return inverse, True
 
-    def _covariance(self) -> DenseCovariance:
+    def covariance(self) -> DenseCovariance:
         data = replace(self.data, known_noise=self.data.known_noise + self.jitter)
         with one_blas_thread():
             return DenseCovariance(self.term, self.theta, data)
@@ -189,7 +189,7 @@ class DensePosterior(DerivesLazily):
         """Rasmussen & Williams, eq. 5.12. Pass diag(K⁻¹) if it is at hand."""
         if precision_diagonal is None:
             with one_blas_thread():
-                precision_diagonal = self._covariance().invert().diagonal()
+                precision_diagonal = self.covariance().invert().diagonal()
         variance = 1 / precision_diagonal
         return Gaussian(self.data.y - (self.weights.T * variance).T, variance)
 

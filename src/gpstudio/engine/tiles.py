@@ -67,7 +67,7 @@ def _expansion(rows: Rows, transform: InputTransform) -> tuple[Matrix, Matrix, f
     return rows.keep((transform, "expansion"), expand)
 
 
-def _tiles(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
+def covering(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
     m, n = len(left), len(right)
     height = TILE_HEIGHT if upper else max(TILE_HEIGHT, _TILE_ENTRIES // n)
     for top in range(0, m, height):
@@ -81,7 +81,7 @@ def _tiles(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
 
 def upper_triangle(term: Term, rows: Rows) -> Iterator[tuple[Tile, Evaluation]]:
     """Tiles that cover the pairs i < j. Those on the diagonal hold some other pairs too."""
-    for tile in _tiles(rows, rows, upper=True):
+    for tile in covering(rows, rows, upper=True):
         yield tile, term.evaluate(tile)
 
 
@@ -92,7 +92,7 @@ def diagonal(term: Term, rows: Rows, noise_scale: Values) -> Vector:
 def cross(term: Term, left: Rows, right: Rows) -> Matrix:
     """The covariance between two sets of rows, without noise."""
     K = np.empty((len(left), len(right)))
-    for tile in _tiles(left, right, upper=False):
+    for tile in covering(left, right, upper=False):
         K[tile.rows, tile.columns] = term.evaluate(tile).values
     return K
 

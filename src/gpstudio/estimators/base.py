@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 from sklearn.base import BaseEstimator
 from sklearn.exceptions import NotFittedError
-from sklearn.gaussian_process.kernels import CompoundKernel, Kernel
+from sklearn.gaussian_process.kernels import RBF, CompoundKernel, Kernel
 from sklearn.utils.validation import validate_data
 
 from gpstudio.errors import GPStudioError
@@ -22,7 +22,7 @@ from gpstudio.gp.inference.dense import Dense
 from gpstudio.gp.model import Model
 from gpstudio.gp.process import GP
 from gpstudio.kernels.translation import translate, with_free
-from gpstudio.preprocessing import Preprocessing, fit_preprocessor
+from gpstudio.preprocessing import Preprocessing, as_pandas, fit_preprocessor
 from gpstudio.preprocessing.cells import RawTable
 from gpstudio.selection.options import ModelOptions
 
@@ -207,15 +207,19 @@ class BaseGaussianProcess(BaseEstimator):
     def _feature_names(self) -> Any:
         return getattr(self, "feature_names_in_", None)
 
+    def _options(self) -> ModelOptions:
+        given = {name: vars(self)[name] for name in _OPTIONS if name in vars(self)}
+        if self.kernel is None and self.optimizer is None:  # scikit-learn's kernel, as it stands
+            given["kernel"] = 1.0 * RBF(1.0)
+        return ModelOptions(**given)
+
     def _begin_fit(self, X: Any) -> tuple[ModelOptions, Any]:
         """The checked arguments and inputs."""
-        options = ModelOptions(
-            **{name: vars(self)[name] for name in _OPTIONS if name in vars(self)}
-        )
+        options = self._options()
         require_one_of("copy_X_train", self.copy_X_train, (True, False))
         self._forget("_models", "feature_names_in_")
         if options.has_kernel_object:
-            return options, self._kernel_object_inputs(X, self.kernel, reset=True)
+            return options, self._kernel_object_inputs(X, options.kernel, reset=True)
         table = RawTable.of(X)
         self.n_features_in_ = table.source.shape[1]
         if table.names is not None:
@@ -228,9 +232,8 @@ class BaseGaussianProcess(BaseEstimator):
             return X
         if self._is_plain_matrix(X) and X.shape[1] == getattr(self, "n_features_in_", None):
             return X
-        if hasattr(X, "columns") and hasattr(self, "feature_names_in_"):
-            table = RawTable.of(X)
-            X = table.source.iloc[:, table.find(list(self.feature_names_in_))]
+        if hasattr(X := as_pandas(X), "iloc") and hasattr(self, "feature_names_in_"):
+            X = X.iloc[:, RawTable.of(X).find(list(self.feature_names_in_))]
         return self._kernel_object_inputs(X, self._models[0].provenance.kernel_object, reset=False)
 
     def _kernel_object_inputs(self, X: Any, kernel: Kernel, reset: bool) -> Any:
@@ -240,7 +243,9 @@ class BaseGaussianProcess(BaseEstimator):
             self.n_features_in_ = X.shape[1]
             return X.copy() if copy else X
         dtype = np.float64 if vectors else None
-        return validate_data(self, X, reset=reset, ensure_2d=vectors, dtype=dtype, copy=copy)
+        return validate_data(
+            self, as_pandas(X), reset=reset, ensure_2d=vectors, dtype=dtype, copy=copy
+        )
 
     def _is_plain_matrix(self, X: Any) -> bool:
         """Those rules take longer than predicting a row, and pass such an array unchanged."""

@@ -16,6 +16,7 @@ from gpstudio.gp.summary import Hyperparameter, InferenceName, ModelSummary, Rel
 from gpstudio.kernels import export
 from gpstudio.locales import Message, message
 from gpstudio.preprocessing import Preprocessor
+from gpstudio.selection.thresholds import ARD_COLUMNS
 
 _IDLE_ROWS = 48
 _IDLE_SHARE = 0.25  # of the noise: a column that moves predictions less than this is idle
@@ -23,6 +24,7 @@ _VARIANCES = {
     "amplitude": "signal_sd",
     "detail_amplitude": "detail_sd",
     "periodic_amplitude": "periodic_sd",
+    "nugget_amplitude": "nugget_sd",
     "trend": "trend_sd",
     "bias": "bias_sd",
     "noise": "noise_sd",
@@ -49,7 +51,7 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
         notes.append(message("large.by-error"))
     if regression and varies and preprocessor and (idle := _idle_columns(first, preprocessor)):
         notes.append(message("model.idle-columns", columns=idle))
-    return ModelSummary(
+    summary = ModelSummary(
         first.structure,
         "; ".join(str(kernel_object(model)) for model in models),
         *formula(gp.kernel),
@@ -69,8 +71,19 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
         ),
         relevance=_relevance(models),
         candidates=provenance.candidates,
-        outliers=tuple(first.outliers.tolist() if regression else ()),
         notes=tuple(notes),
+        blanks_unknown=first.blank_draws > 0,
+        hyperparameter_doubt=gp.doubt is not None,
+    )
+    if not regression:
+        return summary
+    target, sides = first.likelihood.target, np.full(len(gp.data), gp.data.censored)
+    low, high = (end if np.isfinite(end) else None for end in (target.low, target.high))
+    return replace(
+        summary,
+        outliers=tuple(first.outliers.tolist()),
+        target_range=(low, high) if target.bounded else None,
+        censored=(int(np.sum(sides < 0)), int(np.sum(sides > 0))),
     )
 
 
@@ -87,10 +100,14 @@ def _hyperparameters(model: Model) -> Iterator[Hyperparameter]:
 def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperparameter]:
     kernel, likelihood, structure = model.gp.kernel, model.gp.likelihood, model.structure
     units = dict(zip(preprocessor.group_names, preprocessor.units, strict=True))
+    first_outputs = np.unique(preprocessor.groups, return_index=True)[1]
     target_unit, noise_scale = np.nan, 1.0
     if isinstance(likelihood, RegressionLikelihood):
         target, noise_scale = likelihood.target, likelihood.noise.typical_scale
         target_unit = target.spread if target.function == "identity" else np.nan
+
+    stationary = [t for t in terms.leaves(kernel.term) if isinstance(t, terms.Stationary)]
+    transforms: list[Any] = [each.transform for each in stationary]
 
     def entry(name: str, value: float, unit: float, column: str | None = None) -> Hyperparameter:
         converted = float(value * unit) if np.isfinite(unit) else None
@@ -106,7 +123,6 @@ def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperpa
                 _VARIANCES[name], values[0] ** 0.5, target_unit if in_target_units else np.nan
             )
         elif name == "power":
-            transforms = (getattr(leaf, "transform", None) for leaf in terms.leaves(kernel.term))
             warp = next(each.warp for each in transforms if isinstance(each, Warped))
             for group, value in zip(preprocessor.groups[warp.columns], values, strict=True):
                 yield entry(name, value, np.nan, preprocessor.group_names[group])
@@ -114,9 +130,10 @@ def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperpa
             yield entry(name, values[0], units[structure.periodic or ""], structure.periodic)
         elif name in ("length_scale", "detail_length_scale"):
             # A shared length scale is a different length in each column's own units.
-            for column, value in zip(units, np.resize(values, len(units)), strict=True):
+            groups = getattr(transforms[0], "scaled", transforms[0]).groups[first_outputs]
+            for column, value in zip(units, values[groups], strict=True):
                 yield entry(name, value, units[column], column)
-        else:
+        elif name != "nugget_length_scale":
             yield entry(name, values[0], np.nan)
 
 
@@ -138,6 +155,8 @@ def _relevance(models: Sequence[Model]) -> Relevance | Message:
 
 def _idle_columns(model: Model, preprocessor: Preprocessor) -> list[str]:
     """Those that hardly move the predictions when shuffled."""
+    if len(preprocessor.group_names) > ARD_COLUMNS:  # a list of thousands would tell nothing
+        return []
     gp, rng = model.gp, np.random.default_rng(0)
     Z, donors = gp.data.X[rng.integers(len(gp.data.X), size=(2, _IDLE_ROWS))]
     mean = gp.mean(Z)

@@ -1,6 +1,7 @@
 """Gaussian-process regression behind scikit-learn's interface."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
 
@@ -11,16 +12,23 @@ from sklearn.gaussian_process.kernels import RBF, Kernel
 from sklearn.utils import check_random_state
 
 from gpstudio.engine import linalg
-from gpstudio.engine.arrays import Array, Vector
+from gpstudio.engine.arrays import Array
 from gpstudio.engine.posterior import DensePosterior
 from gpstudio.estimators.base import BaseGaussianProcess, one_or_list
 from gpstudio.estimators.description import summarize
-from gpstudio.estimators.targets import by_target, read_targets, require_targets, stacked
-from gpstudio.gp.checks import per_row, require_count, require_one_of, weights_per_row
+from gpstudio.estimators.targets import (
+    by_target,
+    read_targets,
+    require_targets,
+    separately,
+    stacked,
+)
+from gpstudio.gp.checks import per_row, require_count, require_one_of
 from gpstudio.gp.model import Kind
 from gpstudio.gp.predictive import Distribution
 from gpstudio.preprocessing import Preprocessing
-from gpstudio.selection import fixed_kernel, regression
+from gpstudio.selection import fixed_kernel, update
+from gpstudio.selection.regression import fit_regression
 
 DEFAULT_ALPHA = 1e-10
 
@@ -61,7 +69,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
     noise_free : bool, default=False
         For a deterministic simulator: the model passes through the training rows.
     likelihood : {"auto", "gaussian", "count"}, default="auto"
-        "count" is Poisson with a log link and extra scatter.
+        "count" is Poisson with a log link and extra scatter. The automatic model tries it on
+        whole numbers; for any other, "auto" means "gaussian".
+    target_range : "auto", None or (low, high), default="auto"
+        Predictions stay within it, and either end may be None. "auto" finds the range of a count,
+        a percent, a share, or values that pile up at zero or at a ceiling; with a kernel object or
+        without priors it means None.
     method : {"auto", "exact", "vecchia"}, default="auto"
         "auto" chooses by the table's size.
     preprocessing : Preprocessing, optional
@@ -104,6 +117,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         priors: bool = True,
         noise_free: bool = False,
         likelihood: str = "auto",
+        target_range: str | tuple[float | None, float | None] | None = "auto",
         method: str = "auto",
         preprocessing: Preprocessing | None = None,
     ) -> None:
@@ -120,6 +134,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         self.priors = priors
         self.noise_free = noise_free
         self.likelihood = likelihood
+        self.target_range = target_range
         self.method = method
         self.preprocessing = preprocessing
 
@@ -129,6 +144,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         noise_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Learn the model.
 
@@ -140,25 +156,29 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             A weight of 2 counts a row twice, and a weight of 0 drops it.
         noise_std : float or array-like of shape (rows,), optional
             Known noise, in the target's units.
+        censored : array-like shaped like y, optional
+            −1 where the truth is below y, +1 where it is above, and 0 where y is exact.
 
         Returns
         -------
         self
         """
-        (options, X), targets = self._begin_fit(X), read_targets(y)
+        (options, X), target = (
+            self._begin_fit(X),
+            read_targets(y, sample_weight, noise_std, censored),
+        )
         if self.n_targets is not None:
             require_count("n_targets", self.n_targets, 1)
-            require_targets(targets, self.n_targets)
-        weights = weights_per_row(sample_weight, len(targets))
+            require_targets(target.y, self.n_targets)
         if options.has_kernel_object:
-            given = X, self._feature_names, targets, weights, self.alpha, noise_std
-            self._models = (fixed_kernel.fit_regression(options, *given),)
-        else:
-            known = _known_noise(self.alpha, noise_std, len(targets))
-            each = (
-                regression.fit_regression(options, X, y, weights, known) for y in by_target(targets)
-            )
-            self._models = tuple(each)
+            names = self._feature_names
+            self._models = (fixed_kernel.fit_regression(options, X, names, target, self.alpha),)
+            return self
+        if np.ndim(self.alpha) or self.alpha != DEFAULT_ALPHA:
+            known = np.sqrt(per_row("alpha", self.alpha, len(target.y)))
+            both = known if target.noise_std is None else np.hypot(known, target.noise_std)
+            target = replace(target, noise_std=both)
+        self._models = tuple(fit_regression(options, X, each) for each in separately(target))
         return self
 
     def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
@@ -269,30 +289,27 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         y: ArrayLike,
         sample_weight: ArrayLike | None = None,
         noise_std: ArrayLike | None = None,
+        censored: ArrayLike | None = None,
     ) -> Self:
         """Add rows, keeping the hyperparameters, the preprocessing and the calibration.
 
         Parameters
         ----------
-        X, y, sample_weight, noise_std
+        X, y, sample_weight, noise_std, censored
             As for `fit`.
 
         Returns
         -------
         self
         """
-        X, targets, models = self._new_inputs(X), read_targets(y), self._unedited
-        require_targets(targets, sum(model.gp.data.y[0].size for model in models))
-        weights = weights_per_row(sample_weight, len(targets))
+        X, models, options = self._new_inputs(X), self._unedited, self._options()
+        target = read_targets(y, sample_weight, noise_std, censored)
+        require_targets(target.y, sum(model.gp.data.y[0].size for model in models))
         if self._has_kernel_object:
-            given = X, targets, weights, noise_std, self.normalize_y
-            self._models = (fixed_kernel.with_more_rows(models[0], *given),)
+            self._models = (fixed_kernel.with_more_rows(options, models[0], X, target),)
         else:
-            known = _known_noise(DEFAULT_ALPHA, noise_std, len(targets))
-            pairs = zip(models, by_target(targets), strict=True)
-            self._models = tuple(
-                regression.with_more_rows(m, X, y, weights, known) for m, y in pairs
-            )
+            pairs = zip(models, separately(target), strict=True)
+            self._models = tuple(update.with_more_rows(options, m, X, each) for m, each in pairs)
         self._forget()
         return self
 
@@ -389,11 +406,3 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         tags = super().__sklearn_tags__()
         tags.requires_fit = not isinstance(self.kernel, Kernel) and self._default_prior is None
         return tags
-
-
-def _known_noise(alpha: Any, noise_std: Any, rows: int) -> Vector | None:
-    """Each row's standard deviation, from either or both ways of giving it."""
-    known = None if noise_std is None else per_row("noise_std", noise_std, rows)
-    if np.ndim(alpha) or alpha != DEFAULT_ALPHA:
-        return np.hypot(np.sqrt(per_row("alpha", alpha, rows)), 0.0 if known is None else known)
-    return known

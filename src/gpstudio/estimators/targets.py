@@ -1,16 +1,20 @@
 """The user's targets, and the shapes that results take for one target or several."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Matrix
 from gpstudio.errors import GPStudioError
+from gpstudio.gp.checks import per_row, weights_per_row
+from gpstudio.selection.regression import Target
+from gpstudio.selection.target_checks import read_censored
 
 
-def read_targets(y: Any) -> Array:
-    """A copy of y as finite numbers, (rows,) or (rows, targets)."""
+def read_targets(y: Any, sample_weight: Any, noise_std: Any, censored: Any) -> Target:
+    """Its y is a copy as finite numbers, (rows,) or (rows, targets)."""
     if y is None:
         raise GPStudioError("model.no-target")
     targets = _numbers(y)
@@ -18,7 +22,18 @@ def read_targets(y: Any) -> Array:
         raise GPStudioError("model.target-shape", shape=str(targets.shape))
     if blanks := targets.size - np.count_nonzero(np.isfinite(targets)):
         raise GPStudioError("model.blank-targets", count=blanks)
-    return targets
+    known = None if noise_std is None else per_row("noise_std", noise_std, len(targets))
+    sides = 0 if censored is None else read_censored(censored, targets.shape)
+    names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
+    return Target(targets, weights_per_row(sample_weight, len(targets)), known, sides, names)
+
+
+def separately(target: Target) -> list[Target]:
+    """Each column of y as a target of its own."""
+    columns, sides = by_target(target.y), by_target(np.full(target.y.shape, target.censored))
+    names = target.name if len(target.name) == len(columns) else [None] * len(columns)
+    each = zip(columns, sides, names, strict=True)
+    return [replace(target, y=y, censored=c if c.any() else 0, name=name) for y, c, name in each]
 
 
 def _numbers(y: Any) -> Array:

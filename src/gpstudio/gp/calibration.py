@@ -1,33 +1,31 @@
 """The shape of the predictive distribution, from standardised leave-one-out residuals."""
 
 import numpy as np
-from scipy.special import ndtr
+from scipy.special import ndtr, stdtrit
 
 from gpstudio.engine.arrays import Vector
 from gpstudio.gp.predictive import ResidualShape
 
 _KNOTS = np.array([-2.576, -1.96, -1.282, -0.674, 0.0, 0.674, 1.282, 1.96, 2.576])
-_NORMAL_SCALE_ROWS = 5  # the model's own scale counts as this many rows
+_MODEL_SCALE_ROWS = 5  # the model's own scale counts as this many rows
+_LEAST_FREEDOM = 4.0  # with fewer, the distribution's variance would be all in its tails
 _NORMAL_TAIL_ROWS = 1.0  # the normal quantile counts as this many rows beyond each knot
 _FAR = 64.0
 _CHANCE_MISFIT = 12.0  # normal residuals exceed this χ² over the bins about one time in ten
 
 
 def calibrate(residuals: Vector, fitted_parameters: float) -> ResidualShape:
-    """Their quantiles, drawn towards a normal's where few residuals speak against it.
+    """Their quantiles, drawn towards Student's t where few residuals speak against it.
 
-    The hyperparameters saw every row, so the residuals are too small, as a linear model's are
-    (Akaike's final prediction error). Each counts twice, since a few rows often decide it; the
-    amplitude and the noise level hardly move the mean, and count for little.
+    That is the distribution of a normal residual over a scale that was estimated from these.
     """
     n, residuals = len(residuals), residuals - residuals.mean()
-    share = min(2 * max(fitted_parameters - 1.5, 0) / n, 0.5)
-    inflation = np.sqrt((1 + share) / (1 - share))
-    scale = np.sqrt((residuals @ residuals + _NORMAL_SCALE_ROWS) / (n + _NORMAL_SCALE_ROWS))
+    scale = np.sqrt((residuals @ residuals + _MODEL_SCALE_ROWS) / (n - 1 + _MODEL_SCALE_ROWS))
+    student = scale * stdtrit(max(n - fitted_parameters, _LEAST_FREEDOM), ndtr(_KNOTS))
     observed = np.quantile(residuals, ndtr(_KNOTS), method="weibull")
     beyond = n * ndtr(-np.abs(_KNOTS))
     trust = _departure(residuals / scale) * beyond / (beyond + _NORMAL_TAIL_ROWS)
-    values = inflation * (trust * observed + (1 - trust) * scale * _KNOTS)
+    values = trust * observed + (1 - trust) * student
 
     # A density needs a rising map, and the far tails are never lighter than the normal's.
     slopes = np.maximum(np.diff(values) / np.diff(_KNOTS), 0.02 * scale)

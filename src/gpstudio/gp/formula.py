@@ -12,6 +12,7 @@ _VARIANCES = {
     "amplitude": r"\sigma_f^2",
     "detail_amplitude": r"\sigma_d^2",
     "periodic_amplitude": r"\sigma_p^2",
+    "nugget_amplitude": r"\sigma_s^2",
     "trend": r"\sigma_t^2",
     "bias": r"\sigma_b^2",
     "offset": r"\sigma_0^2",

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any, Literal, cast
+from typing import Any, Literal
 
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Values, Vector
+from gpstudio.gp.blanks import Imputer
+from gpstudio.gp.grid import GridError
 from gpstudio.gp.input_gradient import input_gradient
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.predictive import GAUSSIAN, Distribution, ResidualShape
@@ -34,12 +36,12 @@ class Provenance:
     kernel_object: Any = None  # the caller's, with the learned values
 
 
-def kernel_inputs(preprocessor: Preprocessor | None, X: Any) -> Matrix:
-    """Where no column varies, a column of zeros leaves the model its constant."""
+def kernel_inputs(preprocessor: Preprocessor | None, X: Any) -> tuple[Matrix, Matrix | None]:
+    """With their blanks, if any. Where no column varies, zeros leave the model its constant."""
     if preprocessor is None:
-        return cast(Matrix, X)
-    Z = preprocessor.transform(X)
-    return Z if Z.shape[1] else np.zeros((len(Z), 1))
+        return X, None
+    Z, blanks = preprocessor.transform_with_blanks(X)
+    return (Z, blanks) if Z.shape[1] else (np.zeros((len(Z), 1)), None)
 
 
 @dataclass(frozen=True)
@@ -52,13 +54,40 @@ class Model:
     calibration: ResidualShape | Softmax | None
     rows: Indices  # the measurement that stands for each training row; −1 at zero weight
     provenance: Provenance
+    blank_draws: int = 0  # over which a blank is averaged; with none it is taken as filled
+    grid_error: GridError | None = None
+
+    @cached_property
+    def _imputer(self) -> Imputer:
+        return Imputer(self.gp.data.X, self.gp.data.blanks, self.blank_draws)
+
+    def inputs_and_blanks(self, X: Any) -> tuple[Matrix, Matrix | None]:
+        Z, blanks = kernel_inputs(self.preprocessor, X)
+        if blanks is None or not self.blank_draws:
+            return Z, None
+        return self._imputer.filled(Z, blanks), blanks
 
     def inputs(self, X: Any) -> Matrix:
-        return kernel_inputs(self.preprocessor, X)
+        return self.inputs_and_blanks(X)[0]
 
     def latent(self, X: Any, kind: Kind = "kernel") -> Gaussian:
-        Z = self.inputs(X)
-        return self._with_noise(Z, self.gp.latent(Z), kind)
+        return self._latent(*self.inputs_and_blanks(X), kind)
+
+    def _latent(self, Z: Matrix, blanks: Matrix | None, kind: Kind) -> Gaussian:
+        latent = self._widened(Z, self.gp.latent(Z))
+        if blanks is not None:
+            rows = blanks.any(axis=1)
+            drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
+            variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
+            variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
+            latent.mean[rows] = drawn.mean
+            latent = Gaussian(latent.mean, variance)
+        return self._with_noise(Z, latent, kind)
+
+    def _widened(self, Z: Matrix, latent: Gaussian) -> Gaussian:
+        if self.grid_error is None:
+            return latent
+        return Gaussian(latent.mean, np.maximum(latent.variance, self.grid_error.variance(Z)))
 
     def _with_noise(self, Z: Matrix, latent: Gaussian, kind: Kind) -> Gaussian:
         if kind == "latent":
@@ -66,11 +95,18 @@ class Model:
         return Gaussian(latent.mean, (latent.variance.T + self._noise(Z, latent.mean, kind)).T)
 
     def _noise(self, Z: Matrix, mean: Array, kind: Kind) -> Values:
-        return self.gp.noise(Z, mean) + (self._known_noise if kind == "observation" else 0.0)
+        return self.gp.noise(Z, mean) + (
+            self._typical_known_noise if kind == "observation" else 0.0
+        )
 
     @cached_property
-    def _known_noise(self) -> float:
-        return float(np.median(self.gp.observed.rows.known_noise))
+    def _known_noise(self) -> Values:
+        """Of each training row. Without a kernel object, known noise is the White term."""
+        return 0.0 if self.preprocessor else self.gp.observed.rows.known_noise
+
+    @cached_property
+    def _typical_known_noise(self) -> float:
+        return float(np.median(self._known_noise))
 
     # The rest is for regression.
 
@@ -85,10 +121,11 @@ class Model:
 
     def mean(self, X: Any) -> Array:
         """(rows,) or (rows, targets)."""
-        target = self.likelihood.target
-        if target.linear:  # no variance is needed
-            return target.backward(self.gp.mean(self.inputs(X)))
-        return self.distributions(X)[0].mean
+        (Z, blanks), target = self.inputs_and_blanks(X), self.likelihood.target
+        if target.linear and blanks is None:  # no variance is needed
+            return target.backward(self.gp.mean(Z))
+        mean = self._distributions(self._latent(Z, blanks, "kernel"), self.shape)[0].mean
+        return mean.reshape(-1, *self.gp.data.y.shape[1:])
 
     def distributions(self, X: Any, kind: Kind = "kernel") -> list[Distribution]:
         return self._distributions(self.latent(X, kind), self.shape, kind != "latent")
@@ -110,9 +147,8 @@ class Model:
 
     def joint(self, X: Any) -> tuple[list[Distribution], Matrix]:
         """New observations one by one, and their correlation on the latent scale."""
-        Z = self.inputs(X)
-        mean, correlation = self.gp.posterior.joint(Z)
-        latent = self._with_noise(Z, Gaussian(mean, correlation.diagonal()), "kernel")
+        Z, blanks = self.inputs_and_blanks(X)
+        (_, correlation), latent = self.gp.posterior.joint(Z), self._latent(Z, blanks, "kernel")
         std = np.sqrt(np.where(latent.variance > 0, latent.variance, np.inf))
         correlation = correlation / np.outer(std, std)
         np.fill_diagonal(correlation, 1.0)
@@ -124,7 +160,8 @@ class Model:
         def mean(Z: Matrix, latent: Gaussian) -> Array:
             if self.likelihood.target.linear:  # the centre would only cost digits
                 return np.asarray(self.likelihood.target.spread * latent.mean)
-            return self._distributions(self._with_noise(Z, latent, "kernel"), self.shape)[0].mean
+            latent = self._with_noise(Z, self._widened(Z, self.gp.in_doubt(Z, latent)), "kernel")
+            return self._distributions(latent, self.shape)[0].mean
 
         slopes = input_gradient(self.gp.posterior, self.inputs(X), mean)
         if self.preprocessor is None:
@@ -135,7 +172,7 @@ class Model:
         """For each training row. One of zero weight gets NaN."""
         data, latent = self.gp.data, self.gp.left_out()
         noise = self.gp.kernel.white_variance(data.X[data.at]) * data.noise_scale
-        variance = latent.variance + noise + self.gp.observed.rows.known_noise
+        variance = latent.variance + self.gp.left_out_doubt() + noise + self._known_noise
         each = Gaussian(latent.mean, variance).at(self.rows)
         each.mean[self.rows < 0] = each.variance[self.rows < 0] = np.nan
         return self._distributions(each, self.shape)

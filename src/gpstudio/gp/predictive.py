@@ -8,7 +8,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.special import ndtr, ndtri
+from scipy.special import log_ndtr, ndtr, ndtri
 
 from gpstudio.engine.arrays import Array, Matrix, Vector
 from gpstudio.errors import GPStudioError
@@ -171,7 +171,7 @@ class Predictive(Distribution):
             values = self._values(block, self.shape.nodes)
             size = np.abs(values).max(axis=1) + 1e-300  # squares might overflow or underflow
             mean[block], std[block] = values.mean(axis=1), size * (values.T / size).std(axis=0)
-        return mean, std
+        return mean.clip(self.target.low, self.target.high), std
 
     def average(self, function: Callable[[slice, Matrix], Matrix]) -> Vector:
         """Each row's expectation of a function, which gets a block of rows and their values."""
@@ -183,8 +183,12 @@ class Predictive(Distribution):
         y = np.asarray(y, dtype=float)
         with np.errstate(all="ignore"):
             chance = ndtr(self.shape.normal_score(self._residual(y)))
-        certain = (self.scale * self.target.spread == 0) | ~self.target.admits(y)
-        return np.where(certain, y >= self.mean, chance)
+        chance = np.where(
+            self.target.admits(y) & (y < self.target.high), chance, y >= self.target.high
+        )
+        return np.where(
+            self.scale * self.target.spread == 0, y >= self.target.backward(self.location), chance
+        )
 
     def draws(self, normal: Matrix, rng: np.random.RandomState) -> Matrix:
         return self._values(slice(None), self.shape.at(normal))
@@ -194,8 +198,11 @@ class Predictive(Distribution):
 
     def _log_density(self, y: Vector) -> Vector:
         with np.errstate(all="ignore"):
-            density = self.shape.log_density(self._residual(y)) - np.log(self.scale)
-            return np.where(self.target.admits(y), density + self.target.log_slope(y), -np.inf)
+            residual, target = self._residual(y), self.target
+            density = self.shape.log_density(residual) - np.log(self.scale) + target.log_slope(y)
+            end = np.subtract(y == target.low, y == target.high, dtype=int)  # each holds a mass
+            density = np.where(end, log_ndtr(end * self.shape.normal_score(residual)), density)
+            return np.where(target.admits(y), density, -np.inf)
 
     def _crps(self, y: Vector) -> Vector:
         location, scale, _ = np.broadcast_arrays(self.location, self.scale, y)

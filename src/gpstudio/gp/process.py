@@ -15,9 +15,12 @@ from gpstudio.engine.arrays import (
     Matrix,
     Values,
     Vector,
+    values_at,
 )
+from gpstudio.engine.doubt import Doubt
+from gpstudio.engine.groups import leave_groups_out
 from gpstudio.engine.optimize import GradientAndHessian, gradient_of
-from gpstudio.engine.posterior import Latent, Posterior
+from gpstudio.engine.posterior import DensePosterior, Latent, Posterior, condition
 from gpstudio.engine.sites import Starts
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.gp.data import Data
@@ -27,6 +30,7 @@ from gpstudio.gp.likelihoods.base import Likelihood, Observed
 from gpstudio.gp.optimizer import Optimizer, best_of
 
 _ROUGH_TOLERANCE = 4.0  # enough to tell a good start from a bad one
+_STEP = 3e-4  # of central differences, in the hyperparameters' standard deviations
 
 
 @dataclass(frozen=True)
@@ -58,6 +62,7 @@ class GP:
             log_evidence=float(best.value + occam),
             fitted_parameters=determined,
             converged=best.converged,
+            curvature=best.curvature,
             cached=observed,
         )
 
@@ -66,6 +71,8 @@ class GP:
         kernel, observed = self.kernel, self.likelihood.observe(data)
         latents = tuple(self.inference.condition(kernel.term, kernel.theta, observed, sites))
         value = sum(latent.log_likelihood for latent in latents)
+        if observed.scatter is not None:
+            value += observed.scatter.log_likelihood(kernel.named["noise"][0])[0]
         return FittedGP(
             kernel, self.likelihood, self.inference, data, latents, value, cached=observed
         )
@@ -114,6 +121,8 @@ class FittedGP(GP, DerivesLazily):
     log_evidence: float = np.nan  # the same, with the hyperparameters integrated out
     fitted_parameters: float = 0.0  # how many of them the data determine, rather than the prior
     converged: bool = True
+    curvature: Matrix | None = None  # of the log posterior, in the free hyperparameters
+    doubt: Doubt | None = None  # about them, where it matters
 
     @cached_property
     def observed(self) -> Observed:
@@ -156,16 +165,39 @@ class FittedGP(GP, DerivesLazily):
         """Conditioned on other data, in the same form."""
         observed = self.likelihood.observe(data)
         if observed.outcomes:
-            return replace(self, data=data, latents=self.condition(data).latents, cached=observed)
-        latent = Latent(self.posterior.given(observed.rows), np.nan)
-        return replace(self, data=data, latents=(latent,), cached=observed)
+            latents = self.condition(data).latents
+        else:
+            latents = (Latent(self.posterior.given(observed.rows), np.nan),)
+        gp = replace(self, data=data, latents=latents, cached=observed)
+        return gp if self.doubt is None else gp.with_doubt(self.doubt.root)[0]
+
+    def with_doubt(self, root: Matrix | None = None) -> tuple[Self, Vector]:
+        """With predictions that carry the doubt about the hyperparameters.
+
+        Also the variance that this adds at each measurement when it is left out. By default theta
+        is normal about its optimum, by Laplace's method.
+        """
+        assert isinstance(self.posterior, DensePosterior)
+        if root is None:
+            assert self.curvature is not None
+            free, (values, vectors) = self.kernel.free, np.linalg.eigh(self.curvature)
+            root = np.zeros((len(self.kernel.theta), len(free)))
+            root[free] = vectors / np.sqrt(values)
+        doubt, added = Doubt.of(self.posterior, root)
+        return replace(self, doubt=doubt), added[self.observed.at]
 
     def mean(self, X: Matrix) -> Array:
-        """Of the first latent function."""
-        return self.posterior.mean(X)
+        means = [each.posterior.mean(X) for each in self.latents]
+        return means[0] if len(means) == 1 else np.column_stack(means)
 
     def latent(self, X: Matrix) -> Gaussian:
-        return _together([each.posterior.latent(X) for each in self.latents])
+        return self.in_doubt(X, _together([each.posterior.latent(X) for each in self.latents]))
+
+    def in_doubt(self, X: Matrix, latent: Gaussian) -> Gaussian:
+        """The posterior's latent values at X, with the doubt about the hyperparameters added."""
+        if self.doubt is None or not isinstance(self.posterior, DensePosterior):
+            return latent
+        return Gaussian(latent.mean, latent.variance + self.doubt.variance(self.posterior, X))
 
     def noise(self, X: Matrix, mean: Array) -> Values:
         """The variance that the White terms give a new observation."""
@@ -173,23 +205,51 @@ class FittedGP(GP, DerivesLazily):
         return self.kernel.white_variance(X) * (model.typical_scale * model.factor(X, mean))
 
     def left_out(self, measurements: Indices | None = None) -> Gaussian:
-        """The latent functions at each measurement, or at some, without its row's data."""
-        rows, at = self.observed.rows, self.observed.at
-        wanted, place = (None, at)
-        if measurements is not None:
-            wanted, place = np.unique(at[measurements], return_inverse=True)
-            rows = rows.subset(wanted)
-        noise = self.kernel.white_variance(rows.X) * rows.noise_scale + rows.known_noise
-        parts = [_left_out(latent, wanted) for latent in self.latents]
-        return _together(
-            [Gaussian(each.mean, np.maximum(each.variance - noise, 0)).at(place) for each in parts]
-        )
+        """The latent functions at each measurement, or at some, without the data of its group.
 
+        They hold no noise but that of blank inputs.
+        """
+        chosen = slice(None) if measurements is None else measurements
+        at, inputs = self.observed.at[chosen], self.data.at[chosen]
+        wanted, place = (None, at) if measurements is None else np.unique(at, return_inverse=True)
+        partitions, parts = self._partitions(), []
+        for latent in self.latents:
+            rows = latent.posterior.data
+            if partitions:
+                each = leave_groups_out(latent.posterior, partitions).at(at)
+            elif latent.left_out is not None:
+                rows, each = self.observed.rows, latent.left_out.at(at)
+            elif wanted is None:
+                each = latent.posterior.leave_one_out().at(at)
+            else:
+                each = latent.posterior.left_out(wanted).at(place)
+            noise = self.kernel.white_variance(rows.X) * rows.noise_scale + rows.known_noise
+            variance = np.maximum(each.variance - values_at(noise, at), 0)
+            parts.append(Gaussian(each.mean, variance + values_at(self.data.input_noise, inputs)))
+        return _together(parts)
 
-def _left_out(latent: Latent, rows: Indices | None) -> Gaussian:
-    if latent.left_out is not None:
-        return latent.left_out if rows is None else latent.left_out.at(rows)
-    return latent.posterior.leave_one_out() if rows is None else latent.posterior.left_out(rows)
+    def left_out_doubt(self) -> Values:
+        """What the doubt about the hyperparameters adds to each variance of `left_out`."""
+        if self.doubt is None:
+            return 0.0
+        term, rows = self.kernel.term, self.posterior.data
+
+        def mean(theta: Vector) -> Array:
+            moved = Latent(condition(term, theta, rows), np.nan)
+            return replace(self, latents=(moved,)).left_out().mean
+
+        steps = _STEP * self.doubt.root.T
+        moves = [mean(self.kernel.theta + step) - mean(self.kernel.theta - step) for step in steps]
+        variance: Vector = np.sum(np.square(moves), axis=0) / (2 * _STEP) ** 2
+        return variance
+
+    def _partitions(self) -> list[Indices]:
+        """Of the observed rows, where leaving out one at a time would leave its twins in."""
+        rows, inputs = len(self.observed.rows), len(self.data.X)
+        apart = rows > inputs and self.inference.name == "exact"
+        input_of = np.empty(rows, int)
+        input_of[self.observed.at] = self.data.at
+        return [labels[input_of] for labels in self.data.groups] or ([input_of] if apart else [])
 
 
 def _together(parts: Sequence[Gaussian]) -> Gaussian:

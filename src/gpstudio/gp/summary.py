@@ -29,6 +29,8 @@ class Structure:
     noise: Noise = "constant"  # "none" for simulators and classifiers
     robust: bool = False  # outlying rows are given more noise
     likelihood: str = "gaussian"  # a name in `gpstudio.registry`
+    nugget: bool = False  # plus an effect of each sample, which its repeats share
+    screened: tuple[str, ...] = ()  # on a wide table, the only columns with their own length scale
 
     @property
     def correlation(self) -> Family | None:
@@ -42,6 +44,26 @@ class Structure:
     def title(self) -> Message:
         family = self.correlation
         return message(f"model.family.{self.family}") if family is None else family.title
+
+    @property
+    def traits(self) -> list[Message]:
+        """What sets it apart within its family, in a few words each."""
+        has = {
+            "ard": self.ard and not self.screened,
+            "shared": self.correlation and not self.ard,
+            "screened": self.screened,
+            "trend": self.trend,
+            "detail": self.detail,
+            "periodic": self.periodic is not None,
+            "nugget": self.nugget,
+            "warped": self.warped,
+            self.transform: self.transform != "identity",
+            self.noise: self.noise in ("varying", "known"),
+            "robust": self.robust,
+            self.likelihood: self.likelihood in ("censored", "count"),
+        }
+        values = {"column": self.periodic, "count": len(self.screened)}
+        return [message(f"model.trait.{name}", **values) for name, shown in has.items() if shown]
 
     @property
     def plain_ard(self) -> bool:
@@ -104,3 +126,7 @@ class ModelSummary:
     candidates: tuple[Candidate, ...] = ()
     outliers: tuple[int, ...] = ()  # positions in the training rows
     notes: tuple[Message, ...] = ()
+    target_range: tuple[float | None, float | None] | None = None  # where predictions stay
+    censored: tuple[int, int] = (0, 0)  # how many rows lie below their limit, and above it
+    blanks_unknown: bool = False  # predictions are averaged over blank inputs
+    hyperparameter_doubt: bool = False  # predictions carry the doubt about the hyperparameters

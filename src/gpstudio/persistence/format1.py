@@ -16,6 +16,7 @@ _LABEL_LIKELIHOODS = {
     "laplace": ("logistic", {"gain": 1.0, "tempering": np.pi / 8}),
     "label-regression": ("class-codes", {"share_sds": 0.7, "least_share": 0.01}),
 }
+_UNBOUNDED = {"low": -np.inf, "high": np.inf, "margin": 0.0}
 _CUSTOM = {
     **dict.fromkeys(("ard", "trend", "detail", "warped", "robust"), False),
     "family": "custom",
@@ -69,7 +70,10 @@ def _flattened(value: Any) -> Any:
 
 
 def _regression(old: Stored) -> Stored:
-    rows, target = old["rows"], old["target"] | {"function": old["target"]["transform"]}
+    rows, target = (
+        old["rows"],
+        old["target"] | _UNBOUNDED | {"function": old["target"]["transform"]},
+    )
     data = _data(rows["Z"], rows["setting"], rows["y"], 1 / rows["noise_scale"])
     member = _member(
         old,
@@ -91,7 +95,7 @@ def _object_regression(old: Stored) -> Stored:
         "centre": np.asarray(old["centre"])[()],
         "spread": np.asarray(old["spread"])[()],
     }
-    target |= {"function": "identity", "least_root": 0.0, "knee": np.inf}
+    target |= _UNBOUNDED | {"function": "identity", "least_root": 0.0, "knee": np.inf}
     noise = _noise(float(np.median(1 / weights)))
     likelihood = {"name": "gaussian", "constants": {}, "noise": noise, "target": target}
     member = _member(old, [old["posterior"]], {}, likelihood, data)
@@ -133,7 +137,8 @@ def _noise(typical_scale: float) -> Stored:
 
 def _data(X: Any, at: Indices, y: Any, weight: Vector) -> Stored:
     unchanged = {"noise_factor": 1.0, "outlier_factor": 1.0, "alpha": 0.0, "noise_std": 0.0}
-    return {"X": X, "at": at, "y": y, "weight": weight, **unchanged}
+    plain: Stored = {"censored": 0, "blanks": None, "input_noise": 0.0, "groups": []}
+    return {"X": X, "at": at, "y": y, "weight": weight, **unchanged, **plain}
 
 
 def _row_map(used: Vector, measurements: Indices) -> Indices:
@@ -141,7 +146,7 @@ def _row_map(used: Vector, measurements: Indices) -> Indices:
 
 
 def _structure(old: Stored) -> Stored:
-    return old | {"likelihood": "gaussian"}
+    return old | {"likelihood": "gaussian", "nugget": False, "screened": []}
 
 
 def _member(
@@ -167,6 +172,7 @@ def _member(
         },
         "data": data,
         "posteriors": list(map(_posterior, posteriors)),
+        "doubt": None,
     }
 
 
@@ -193,6 +199,8 @@ def _model(
         "members": [member],
         "calibration": calibration,
         "rows": rows,
+        "blank_draws": 0,
+        "grid_error": None,
         "provenance": {
             "priors": priors,
             "log_likelihood": old["log_likelihood"],

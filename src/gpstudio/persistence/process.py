@@ -6,6 +6,8 @@
     inference    the `method` that learned it, and how sites are found
     data         the measurements `y`, each `at` a row of `X`, with their weights and noise
     posteriors   one per latent function: Gaussian `observations` (real, or sites) and a `form`
+    doubt        null, or a `root` of the covariance of the kernel's parameters, from left to right,
+                 and how the posterior's `weights` move along its columns
 
 An exact posterior predicts covariance(new, X) @ `weights`; one with `inducing` rows, the same with
 those rows; one with `neighbours`, exactly from so many of the nearest observations.
@@ -17,6 +19,7 @@ import numpy as np
 
 from gpstudio import registry
 from gpstudio.engine.arrays import Observations
+from gpstudio.engine.doubt import Doubt
 from gpstudio.engine.low_rank import Features, LowRankPosterior
 from gpstudio.engine.posterior import DensePosterior, Latent, Posterior
 from gpstudio.gp.data import Data
@@ -43,6 +46,7 @@ def write_process(gp: FittedGP) -> Stored:
         },
         "data": _write_data(gp.data),
         "posteriors": [_write_posterior(latent.posterior) for latent in gp.latents],
+        "doubt": gp.doubt and {"root": gp.doubt.root, "weights": gp.doubt.weights},
     }
 
 
@@ -55,6 +59,7 @@ def read_process(stored: Stored) -> FittedGP:
         _read_data(stored["data"]),
         tuple(Latent(_read_posterior(each, kernel), np.nan) for each in stored["posteriors"]),
         log_likelihood=np.nan,
+        doubt=stored["doubt"] and Doubt(stored["doubt"]["root"], stored["doubt"]["weights"]),
     )
 
 
@@ -66,8 +71,12 @@ def _write_data(data: Data) -> Stored:
         "weight": data.weight,
         "noise_factor": data.noise_factor,
         "outlier_factor": data.outlier_factor,
+        "censored": data.censored,
         "alpha": data.alpha,
         "noise_std": data.noise_std,
+        "blanks": data.blanks,
+        "input_noise": data.input_noise,
+        "groups": list(data.groups),
     }
 
 
@@ -79,8 +88,12 @@ def _read_data(stored: Stored) -> Data:
         weight=stored["weight"],
         noise_factor=stored["noise_factor"],
         outlier_factor=stored["outlier_factor"],
+        censored=stored["censored"],
         alpha=stored["alpha"],
         noise_std=stored["noise_std"],
+        blanks=stored["blanks"],
+        input_noise=stored["input_noise"],
+        groups=tuple(stored["groups"]),
     )
 
 
@@ -138,6 +151,9 @@ def _write_target(target: TargetTransform) -> Stored:
         "spread": target.spread,
         "least_root": target.least_root,
         "knee": target.knee,
+        "low": target.low,
+        "high": target.high,
+        "margin": target.margin,
     }
 
 
@@ -148,6 +164,9 @@ def _read_target(stored: Stored) -> TargetTransform:
         spread=stored["spread"],
         least_root=stored["least_root"],
         knee=stored["knee"],
+        low=stored["low"],
+        high=stored["high"],
+        margin=stored["margin"],
     )
 
 

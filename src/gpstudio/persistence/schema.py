@@ -10,6 +10,8 @@ models        one, or one per target or per class:
     members       Gaussian processes (see `process`), each with a `weight` and a `structure`
     calibration   null; a `residual` at each `normal` score; or a `sharpness` and `offsets`
     rows          the measurement that stands for each training row, or -1
+    blank_draws   how many training rows a blank input is averaged over; with 0 it is filled
+    grid_error    null, or a least standard deviation `midway` between `levels` of some `columns`
     provenance    how it was chosen; no prediction needs this
 """
 
@@ -21,6 +23,7 @@ from gpstudio.errors import GPStudioError
 from gpstudio.estimators.classifier import GaussianProcessClassifier
 from gpstudio.estimators.labels import Classes
 from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.gp.grid import GridError
 from gpstudio.gp.model import Model, Provenance
 from gpstudio.gp.predictive import ResidualShape
 from gpstudio.gp.probabilities import Softmax
@@ -85,18 +88,22 @@ def read(stored: Stored) -> Any:
 
 
 def _write_model(model: Model) -> Stored:
+    grid = model.grid_error
     member = {"weight": 1.0, "structure": _write_structure(model.structure)}
     return {
         "inputs": model.preprocessor and inputs.write(model.preprocessor),
         "members": [member | write_process(model.gp)],
         "calibration": model.calibration and _write_calibration(model.calibration),
         "rows": model.rows,
+        "grid_error": grid
+        and {"columns": grid.columns, "levels": list(grid.levels), "midway": grid.midway},
+        "blank_draws": model.blank_draws,
         "provenance": _write_provenance(model.provenance),
     }
 
 
 def _read_model(stored: Stored) -> Model:
-    (member,) = stored["members"]
+    (member,), grid = stored["members"], stored["grid_error"]
     return Model(
         read_process(member),
         _read_structure(member["structure"]),
@@ -104,6 +111,8 @@ def _read_model(stored: Stored) -> Model:
         stored["calibration"] and _read_calibration(stored["calibration"]),
         stored["rows"],
         _read_provenance(stored["provenance"]),
+        stored["blank_draws"],
+        grid and GridError(grid["columns"], tuple(grid["levels"]), grid["midway"]),
     )
 
 
@@ -168,6 +177,8 @@ def _write_structure(structure: Structure) -> Stored:
         "noise": structure.noise,
         "robust": structure.robust,
         "likelihood": structure.likelihood,
+        "nugget": structure.nugget,
+        "screened": list(structure.screened),
     }
 
 
@@ -184,4 +195,6 @@ def _read_structure(stored: Stored) -> Structure:
         noise=stored["noise"],
         robust=stored["robust"],
         likelihood=stored["likelihood"],
+        nugget=stored["nugget"],
+        screened=tuple(stored["screened"]),
     )

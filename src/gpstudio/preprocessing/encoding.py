@@ -70,29 +70,31 @@ class Encoder:
         slips = (self.columns[j].mistyped for j in self.numeric)
         return tuple((i, values) for i, values in enumerate(slips) if values)
 
-    def encode(self, table: RawTable, positions: Sequence[int]) -> Floats:
-        """`positions` says where each of our columns stands in the table."""
+    def encode(
+        self, table: RawTable, positions: Sequence[int]
+    ) -> tuple[Floats, NDArray[np.bool_] | None]:
+        """The outputs and, if any was filled in, which were.
+
+        `positions` says where each of our columns stands in the table.
+        """
         numbers, blank = self._scaled(table, positions)
         if blank is not None:
             np.copyto(numbers, self.fill, where=blank)
         outputs = self._with_categories(numbers, table, positions)
-        if not self.indicators:
-            return outputs
-        marks = np.zeros((len(outputs), len(self.indicators)))
-        if blank is not None:  # √2 apart, like two categories
-            marks[blank[:, self.indicators]] = math.sqrt(2)
-        return np.hstack([outputs, marks])
+        if self.indicators:  # blank and not are √2 apart, like two categories
+            marks = np.zeros((len(outputs), len(self.indicators)))
+            if blank is not None:
+                marks[blank[:, self.indicators]] = math.sqrt(2)
+            outputs = np.hstack([outputs, marks])
+        if blank is None:
+            return outputs, None
+        filled = np.zeros(outputs.shape, bool)
+        filled[:, self.number_outputs] = blank
+        return outputs, filled
 
     def unfilled(self, table: RawTable, positions: Sequence[int]) -> Floats:
         """The outputs before the indicators, with NaN for blanks."""
         return self._with_categories(self._scaled(table, positions)[0], table, positions)
-
-    def blanks(self, table: RawTable, positions: Sequence[int]) -> NDArray[np.bool_]:
-        """Which of the outputs were filled in."""
-        mask = np.zeros((len(table.source), self.starts[-1] + len(self.indicators)), bool)
-        if (blank := self._scaled(table, positions)[1]) is not None:
-            mask[:, self.number_outputs] = blank
-        return mask
 
     def _with_categories(
         self, numbers: Floats, table: RawTable, positions: Sequence[int]

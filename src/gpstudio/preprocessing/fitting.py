@@ -74,7 +74,7 @@ def fit_preprocessor(
     projection: Projection | KernelProjection | None = None
     if settings.reduction is not None and used:
         fit = fit_pca if settings.reduction == "pca" else fit_kernel_pca
-        projection, reduction_notes = fit(encoder.encode(table, used), settings.n_components)
+        projection, reduction_notes = fit(encoder.encode(table, used)[0], settings.n_components)
         notes += reduction_notes
     named, domain = table.names is not None, _domain(encoder, table, used)
     return Preprocessor(columns, named, tuple(used), encoder, projection, tuple(notes), domain)
@@ -107,8 +107,10 @@ def _indicators(
     rows = sample_rows(len(table.source), _MOST_INDICATOR_ROWS)
     sample, targets = table.take(rows), _targets(np.asarray(y)[rows], len(rows), classification)
     assert targets is not None
-    blank = encoder.blanks(sample, used)[:, encoder.number_outputs]
-    return tuple(informative_blanks(blank, encoder.encode(sample, used), targets))
+    Z, blanks = encoder.encode(sample, used)
+    if blanks is None:
+        return ()
+    return tuple(informative_blanks(blanks[:, encoder.number_outputs], Z, targets))
 
 
 def _domain(encoder: Encoder, table: RawTable, used: list[int]) -> Domain | None:

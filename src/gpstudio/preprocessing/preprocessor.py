@@ -75,17 +75,17 @@ class Preprocessor:
 
     def transform(self, X: Any) -> Floats:
         """(n, q) outputs, in a new C-contiguous array."""
-        Z = self._encode(X)
-        return Z if self.projection is None else self.projection.transform(Z)
+        return self.transform_with_blanks(X)[0]
 
-    def blanks(self, X: Any) -> NDArray[np.bool_]:
-        """(n, q) the outputs that rest on a blank or mistyped number, and so are only guesses."""
-        table = RawTable.of(X)
-        blank = self.encoder.blanks(table, self._locate(table, self.used))
+    def transform_with_blanks(self, X: Any) -> tuple[Floats, NDArray[np.bool_] | None]:
+        """Also, if there are any, the outputs that rest on a blank or mistyped number."""
+        Z, blanks = self._encode(X)
         if self.projection is None:
-            return blank
-        squares = self.projection.loadings**2
-        return np.asarray(blank @ squares > _BLANK_SHARE * squares.sum(axis=0))
+            return Z, blanks
+        if blanks is not None:
+            squares = self.projection.loadings**2
+            blanks = blanks @ squares > _BLANK_SHARE * squares.sum(axis=0)
+        return self.projection.transform(Z), blanks if np.any(blanks) else None
 
     def pull_back(self, X: Any, gradient: Floats) -> Floats:
         """Turn (n, q) slopes by output into (n, d) slopes per user unit of each column.
@@ -93,7 +93,7 @@ class Preprocessor:
         Text columns get NaN, and columns that were set aside get 0.
         """
         if self.projection is not None:
-            gradient = self.projection.pull_back(self._encode(X), gradient)
+            gradient = self.projection.pull_back(self._encode(X)[0], gradient)
         slopes = np.zeros((len(gradient), len(self.columns)))
         slopes[:, self.used] = self.encoder.pull_back(gradient)
         return slopes
@@ -131,7 +131,7 @@ class Preprocessor:
                 at_fault[rows[far, None], self.used] = inputs
         return Extrapolation(names, at_fault, out_of_range, distance)
 
-    def _encode(self, X: Any) -> Floats:
+    def _encode(self, X: Any) -> tuple[Floats, NDArray[np.bool_] | None]:
         table = RawTable.of(X)
         return self.encoder.encode(table, self._locate(table, self.used))
 

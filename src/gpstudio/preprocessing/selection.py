@@ -73,7 +73,7 @@ def most_informative(
 def _feature(table: RawTable, column: Column, position: int) -> Ints | Floats:
     if column.kind == "category":
         return column.codes(table.cells(position))
-    return Encoder.of([column], "zscore").encode(table, [position])[:, 0]
+    return Encoder.of([column], "zscore").encode(table, [position])[0][:, 0]
 
 
 def _information(feature: NDArray[Any], target: NDArray[Any], classification: bool) -> float:

@@ -21,7 +21,11 @@ _BINS = 4, 8
 def restart_on_overlooked_columns(search: Search[AnyFit], with_ard: AnyFit, spec: Spec) -> None:
     """Try `spec` from short length scales on the columns that a fit's residuals still follow."""
     inputs, data = search.task.inputs, with_ard.gp.data
-    if len(inputs.names) < COLUMNS_FOR_RESTART:
+    if (
+        len(inputs.names) < COLUMNS_FOR_RESTART
+        or spec.structure.screened
+        or with_ard.structure.screened
+    ):
         return
     lengths = np.exp(with_ard.spec.start["length_scale"]) / inputs.spread
     long = np.flatnonzero(lengths > 2 * SHORT_SCALE)

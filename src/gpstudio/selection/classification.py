@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Vector
+from gpstudio.engine.arrays import Gaussian, Indices, Vector
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.gp.data import Data
@@ -18,16 +18,15 @@ from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.probabilities import Softmax, fit_softmax
 from gpstudio.gp.process import FittedGP
 from gpstudio.locales import Message, message
-from gpstudio.preprocessing import Preprocessor
 from gpstudio.selection import thresholds
 from gpstudio.selection.classification_fit import ClassificationFit, ClassificationTask
 from gpstudio.selection.classification_moves import MOVES
-from gpstudio.selection.inputs import Inputs
 from gpstudio.selection.kernels import Priors
 from gpstudio.selection.options import ModelOptions
-from gpstudio.selection.preparation import prepare
+from gpstudio.selection.preparation import TrainingRows, prepare
 from gpstudio.selection.repeated_labels import are_trials, as_evidence, sample_classes
 from gpstudio.selection.search import Search, Spec
+from gpstudio.selection.shared_moves import blank_inputs, with_input_noise
 
 # A latent value of ±3 is a sure answer, and sharp boundaries need several times that.
 _PRIORS = Priors(amplitude=10.0, bias=4.0, noise=0.0, scale_sd=thresholds.NAMED_SCALES)
@@ -56,40 +55,39 @@ def label_model(
 
 def fit_classification(options: ModelOptions, X: Any, y: Indices, weights: Vector) -> list[Model]:
     """One model for all the classes or, without priors, one for each against the rest."""
-    preprocessor, inputs, Z = prepare(X, y, weights, options.preprocessing, classification=True)
+    rows = prepare(X, y, weights, options, classification=True)
     y = y[weights > 0]
     classes = int(y.max()) + 1
     labels = [y] if options.priors else [(y == k).astype(int) for k in favoured(classes)]
     with one_blas_thread():
-        return [_fit(options, preprocessor, inputs, Z, each, weights, classes) for each in labels]
+        return [_fit(options, rows, each, weights, classes) for each in labels]
 
 
 def _fit(
     options: ModelOptions,
-    preprocessor: Preprocessor,
-    inputs: Inputs,
-    Z: Matrix,
+    rows: TrainingRows,
     y: Indices,
     weights: Vector,
     classes: int,
 ) -> Model:
-    data, of_row = Data.of_labels(Z, y, weights[weights > 0])
-    likelihood, inference = label_model(options, len(data.X), Z.shape[1], classes)
+    data, of_row = Data.of_labels(rows.Z, y, weights[weights > 0])
+    likelihood, inference = label_model(options, len(data.X), data.X.shape[1], classes)
+    data = rows.described(data, of_row, 1.0)
     learnt_from, counted = as_evidence(data) if options.priors else (data, data)
-    task = ClassificationTask(options, inputs, inference, learnt_from, likelihood)
+    task = ClassificationTask(options, rows, inference, learnt_from, likelihood)
     search, best = _search(task)
-    gp, calibration = best.gp.finalized(counted), None
+    gp, calibration = best.gp.finalized(with_input_noise(counted, best.gp)), None
     if options.priors:
         calibration = _calibrate(gp, learnt_from.weight.sum(), are_trials(data))
     provenance = Provenance(
         options.priors,
         gp.log_likelihood / len(favoured(int(y.max()) + 1)),
         None if options.optimizer is None else search.stretch(),
-        search.candidates() if len(search.tried) > 1 else (),
+        search.candidates() if options.automatic and options.optimizer else (),
         tuple(_notes(best.gp, gp)),
     )
-    rows = row_map(weights > 0, of_row)
-    return Model(gp, best.structure, preprocessor, calibration, rows, provenance)
+    used = row_map(weights > 0, of_row)
+    return Model(gp, best.structure, rows.preprocessor, calibration, used, provenance, rows.draws)
 
 
 def _search(task: ClassificationTask) -> tuple[Search[ClassificationFit], ClassificationFit]:
@@ -105,13 +103,14 @@ def _search(task: ClassificationTask) -> tuple[Search[ClassificationFit], Classi
     first = first.on(sample_classes(data, search_rows))
     if options.optimizer is None or not options.automatic:
         search = Search(task, first, thresholds.NAMED_LABEL_TOLERANCE, restarts=True)
+        blank_inputs(search)
     else:
         first = first.with_priors(scale_sd=thresholds.TIGHT_SCALES)
         search = Search(task, first, thresholds.LABEL_CANDIDATE_TOLERANCE, restarts=False)
         search.run(MOVES)
     if options.optimizer is None or min(refit_rows, len(data.X)) <= len(first.data.X):
         return search, search.best
-    larger = search.best.spec.on(sample_classes(data, refit_rows))
+    larger = search.best.spec.on(with_input_noise(sample_classes(data, refit_rows), search.best.gp))
     return search, task.fit(larger, thresholds.LABEL_REFIT_TOLERANCE)
 
 

@@ -43,7 +43,7 @@ class ClassificationFit(Fit):
     def charged_loss(self) -> float:
         fitted, rows = self.gp.fitted_parameters, float(self.gp.data.weight.sum())
         fitted += self.structure.nu == thresholds.ROUGH_NU  # choosing it is fitting one more
-        return self.loss + fitted * (1 + thresholds.CROWDING * fitted / rows)
+        return self.loss + self.picking + fitted * (1 + thresholds.CROWDING * fitted / rows)
 
     @property
     def scores(self) -> dict[str, float]:
@@ -51,10 +51,14 @@ class ClassificationFit(Fit):
         return {"penalised_log_loss": self.charged_loss / rows, "log_loss": self.loss / rows}
 
     @property
+    def latent_targets(self) -> Matrix:
+        classes = self.gp.data.counts.shape[1]
+        return np.eye(classes)[self.gp.data.y][:, favoured(classes)]
+
+    @property
     def standard_residuals(self) -> Matrix:
         probabilities = np.exp(self._log_probabilities)
-        classes = probabilities.shape[1]
-        residuals: Matrix = (np.eye(classes)[self.gp.data.y] - probabilities)[:, favoured(classes)]
+        residuals: Matrix = self.latent_targets - probabilities[:, favoured(probabilities.shape[1])]
         return residuals
 
     def advantage(self, holder: Self) -> float:
@@ -70,10 +74,12 @@ class ClassificationTask(Task[ClassificationFit]):
         return GP(kernel, self.likelihood, self.inference)
 
     def fresh_starts(self, spec: Spec, gp: GP) -> tuple[list[Named], Data]:
-        few = len(self.inputs.names) <= thresholds.LABEL_SCAN_COLUMNS
+        if len(self.inputs.names) > thresholds.LABEL_SCAN_COLUMNS or not spec.structure.correlation:
+            return [{}], spec.data
         lengths = gp.kernel.named["length_scale"]
-        shrinks = thresholds.LABEL_SCAN_SHRINKS if few else (0.0,)
-        return [{"length_scale": lengths - shrink} for shrink in shrinks], spec.data
+        return [
+            {"length_scale": lengths - shrink} for shrink in thresholds.LABEL_SCAN_SHRINKS
+        ], spec.data
 
-    def assess(self, spec: Spec, gp: FittedGP) -> ClassificationFit:
-        return ClassificationFit(spec, gp)
+    def assess(self, spec: Spec, gp: FittedGP, picking: float) -> ClassificationFit:
+        return ClassificationFit(spec, gp, picking)

@@ -4,13 +4,14 @@ from gpstudio.selection import thresholds
 from gpstudio.selection.ard_restart import restart_on_overlooked_columns
 from gpstudio.selection.classification_fit import ClassificationFit
 from gpstudio.selection.search import Search
+from gpstudio.selection.shared_moves import blank_inputs, restarts, screened_columns
 
 ClassificationSearch = Search[ClassificationFit]
 
 
 def ard(search: ClassificationSearch) -> None:
     """Length scales held close to their common value, and then loosely."""
-    if search.task.options.ard is False or len(search.task.inputs.names) == 1:
+    if search.task.options.ard is False or len(search.inputs.names) == 1 or not search.per_column:
         return
     if not search.best.structure.ard:
         search.change(ard=True)
@@ -26,13 +27,8 @@ def roughness(search: ClassificationSearch) -> None:
 
 def warp(search: ClassificationSearch) -> None:
     enough = len(search.best.gp.data.X) >= thresholds.ROWS_FOR_LABEL_WARP
-    if enough and len(search.task.inputs.warpable):
+    if enough and search.per_column and len(search.inputs.warpable):
         search.change(warped=True)
 
 
-def restarts(search: ClassificationSearch) -> None:
-    if search.task.options.n_restarts_optimizer:
-        search.refit(search.best.spec, thresholds.NAMED_LABEL_TOLERANCE, restarts=True)
-
-
-MOVES = (ard, roughness, warp, restarts)
+MOVES = (ard, screened_columns, blank_inputs, roughness, warp, restarts)

@@ -10,23 +10,29 @@ import numpy as np
 from sklearn.base import clone
 from sklearn.exceptions import ConvergenceWarning
 
+from gpstudio import registry
 from gpstudio.engine import terms
-from gpstudio.engine.arrays import Array, Indices, Matrix, Vector
+from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.transforms import Scaled
+from gpstudio.errors import GPStudioError
 from gpstudio.gp.checks import per_row, require_same_length
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.gp.kernel import Kernel
+from gpstudio.gp.likelihoods.base import RegressionLikelihood
+from gpstudio.gp.likelihoods.censored import Censored
 from gpstudio.gp.likelihoods.gaussian import GaussianLikelihood
 from gpstudio.gp.model import Model, Provenance, row_map
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.process import GP, FittedGP
 from gpstudio.gp.summary import Structure
-from gpstudio.gp.target import TargetTransform
+from gpstudio.gp.target import UNBOUNDED, TargetTransform
 from gpstudio.kernels.translation import translate
 from gpstudio.locales import message
 from gpstudio.selection.classification import label_model
 from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.regression import Target
+from gpstudio.selection.target_checks import check_target, read_range
 
 Names = Sequence[str] | None
 
@@ -37,19 +43,14 @@ _DEMOTION = 2.5  # in log length scale
 
 
 def fit_regression(
-    options: ModelOptions,
-    X: Any,
-    names: Names,
-    y: Array,
-    weights: Vector,
-    alpha: Any,
-    noise_std: Any,
+    options: ModelOptions, X: Any, names: Names, target: Target, alpha: Any
 ) -> Model:
-    data = _rows(X, y, weights, alpha, noise_std)
+    """The target's y may have several columns, which then share the kernel."""
+    data = _rows(X, target, alpha)
     tree, free = translate(options.kernel, data.X, names)
     inference = choose_inference(options.method, len(data), _width(X), tree.term)()
-    gp = GP(tree, _gaussian(data, options.normalize_y), inference)
-    return _model(options, _learn(options, gp, data).finalized(), free, weights)
+    gp = GP(tree, _likelihood(options, data), inference)
+    return _model(options, _learn(options, gp, data).finalized(), free, target.weights)
 
 
 def fit_binary(options: ModelOptions, X: Any, names: Names, y: Vector, weights: Vector) -> Model:
@@ -68,16 +69,18 @@ def fit_binary(options: ModelOptions, X: Any, names: Names, y: Vector, weights: 
     return _model(options, fitted, free, weights)
 
 
-def with_more_rows(
-    model: Model, X: Any, y: Array, weights: Vector, noise_std: Any, normalize: bool
-) -> Model:
+def with_more_rows(options: ModelOptions, model: Model, X: Any, target: Target) -> Model:
     """Unless they bring their own, new rows get the median noise."""
-    gp, old = model.gp, model.gp.data
-    noise_std = np.median(old.noise_std) if noise_std is None else noise_std
-    new = _rows(X, y.reshape(-1, *old.y.shape[1:]), weights, np.median(old.alpha), noise_std)
-    pairs = zip(*((d.X, d.y, d.weight, d.alpha, d.noise_std) for d in (old, new)), strict=True)
-    data = _rows(*map(np.concatenate, pairs))
-    fitted = GP(gp.kernel, _gaussian(data, normalize), gp.inference).condition(data)
+    gp, old, weights = model.gp, model.gp.data, target.weights
+    noise_std = np.median(old.noise_std) if target.noise_std is None else target.noise_std
+    y = target.y.reshape(-1, *old.y.shape[1:])
+    new = _rows(X, replace(target, y=y, noise_std=np.full(len(y), noise_std)), np.median(old.alpha))
+    parts = [
+        (d.X, d.alpha, d.y, d.weight, d.noise_std, np.full(len(d), d.censored)) for d in (old, new)
+    ]
+    X, alpha, *joined = map(np.concatenate, zip(*parts, strict=True))
+    data = _rows(X, Target(*joined), alpha)
+    fitted = GP(gp.kernel, _likelihood(options, data), gp.inference).condition(data)
     _warn_of_jitter(fitted)
     return replace(
         model,
@@ -91,12 +94,36 @@ def _width(X: Any) -> int:
     return int(X.shape[1]) if X.ndim == 2 else 0
 
 
-def _rows(X: Any, y: Array, weights: Vector, alpha: Any, noise_std: Any) -> Data:
-    require_same_length(X, y)
-    alpha = per_row("alpha", alpha, len(y))
-    noise_std = per_row("noise_std", 0.0 if noise_std is None else noise_std, len(y))
-    data = Data(X, np.arange(len(y)), y, weights, alpha=alpha, noise_std=noise_std)
-    return data.subset(np.flatnonzero(weights))
+def _rows(X: Any, target: Target, alpha: Any) -> Data:
+    require_same_length(X, target.y)
+    data = replace(
+        Data.of_rows(X, target.y, target.weights),
+        censored=target.censored,
+        alpha=per_row("alpha", alpha, len(X)),
+        noise_std=np.zeros(len(X)) if target.noise_std is None else target.noise_std,
+    )
+    return data.subset(np.flatnonzero(target.weights))
+
+
+def _likelihood(options: ModelOptions, data: Data) -> RegressionLikelihood:
+    """Here "auto" means Gaussian and unbounded."""
+    plain, bounds = (
+        _gaussian(data, options.normalize_y),
+        read_range(options.target_range) or UNBOUNDED,
+    )
+    gaussian = options.likelihood in ("auto", "gaussian")
+    if gaussian and bounds == UNBOUNDED and not np.any(data.censored):
+        return plain
+    if data.y.ndim > 1:
+        raise GPStudioError("model.one-target-only")
+    check_target(data.y, options.likelihood, options.target_range, data.censored)
+    if gaussian:
+        return Censored(plain.noise, target=replace(plain.target, low=bounds[0], high=bounds[1]))
+    other: RegressionLikelihood = registry.lookup(options.likelihood).of(
+        data, "log", plain.noise, bounds
+    )
+    as_written = TargetTransform("log", low=bounds[0], high=bounds[1])
+    return other if options.normalize_y else replace(other, target=as_written)
 
 
 def _gaussian(data: Data, normalize: bool) -> GaussianLikelihood:
@@ -137,7 +164,9 @@ def _model(options: ModelOptions, gp: FittedGP, free: Indices, weights: Vector) 
         kernel.theta = gp.kernel.theta[free]
         if held := _held_back(kernel, gp.kernel, free, gp.data.X):
             _warn("model.at-bound", ConvergenceWarning, names=held)
-    structure = Structure("custom", noise="none" if gp.observed.outcomes else "constant")
+    structure = Structure("custom", noise="none")
+    if isinstance(gp.likelihood, RegressionLikelihood):
+        structure = Structure("custom", likelihood=registry.name_of(gp.likelihood))
     provenance = Provenance(False, gp.log_likelihood, kernel_object=kernel)
     return Model(gp, structure, None, None, row_map(weights > 0, gp.data.at), provenance)
 

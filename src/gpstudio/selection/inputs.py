@@ -35,7 +35,21 @@ class Inputs:
         return cls(preprocessor.group_names, groups, numeric, spread, levels, Z.min(0), Z.max(0))
 
     def column_of(self, group: int | Indices) -> Indices:
-        return np.searchsorted(self.groups, group)
+        first: Indices = np.unique(self.groups, return_index=True)[1][group]
+        return first
+
+    def screened(self, names: tuple[str, ...]) -> "Inputs":
+        """With every group but these merged into a last one; or unchanged, given none."""
+        if not names:
+            return self
+        kept = [self.names.index(name) for name in names]
+        merged = np.full(len(self.names), len(kept))
+        merged[kept] = np.arange(len(kept))
+        spread = np.sqrt(np.bincount(merged, self.spread**2))
+        numeric, levels = np.append(self.numeric[kept], False), np.append(self.levels[kept], 0)
+        return Inputs(
+            (*names, ""), merged[self.groups], numeric, spread, levels, self.low, self.high
+        )
 
     @property
     def warpable(self) -> Indices:

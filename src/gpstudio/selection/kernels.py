@@ -38,10 +38,12 @@ class Priors:
     least_noise: float = NO_NOISE
     bias: float = 0.0  # the variance of a constant term, for a target that cannot be centred
     period: float = 1.0
+    nugget_reach: float = 1.0  # the distance over which rows are of one sample
     enabled: bool = True  # otherwise they give only the start and the bounds
 
 
 def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel:
+    inputs = inputs.screened(structure.screened)
     build = _Builder(structure, inputs, priors)
     parts = [build.main()]
     if structure.detail:
@@ -51,6 +53,8 @@ def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel
         parts.append(terms.Product(slopes, terms.Linear(build.columns)))
     if structure.periodic is not None:
         parts.append(build.periodic(inputs.names.index(structure.periodic)))
+    if structure.nugget:
+        parts.append(build.nugget())
     if priors.bias and structure.correlation:  # a polynomial has its own offset
         parts.append(terms.Constant(build.positive("bias", priors.bias, 2.0, 1e-6, 1e6)))
     if noise := priors.noise:
@@ -108,6 +112,12 @@ class _Builder(KernelBuilder):
         power = self.add("power", np.ones(len(bent)), bounds, self.prior(0.5), signed=True)
         low, high = inputs.low[bent], inputs.high[bent]
         return Warped(scaled, BoxCox(bent, low, high - low, WARP_OFFSET), power)
+
+    def nugget(self) -> Term:
+        amplitude, reach = self.variance("nugget_amplitude", 0.01), self.priors.nugget_reach
+        scale = self.positive("nugget_length_scale", reach, 1.0, reach, reach)
+        close = terms.Stationary(families.RBF(), Scaled(self.columns, scale, 0 * self.columns))
+        return terms.Product(amplitude, close)
 
     def periodic(self, group: int) -> Term:
         amplitude, period = self.variance("periodic_amplitude", 0.3), self.priors.period

@@ -15,6 +15,7 @@ from gpstudio.gp.inference.base import Approximation
 from gpstudio.gp.optimizer import Method, Optimizer
 from gpstudio.gp.summary import MethodName, Structure
 from gpstudio.preprocessing import Preprocessing
+from gpstudio.selection.target_checks import read_range
 
 _DEFAULT_NU = 2.5
 _NOT_WITH_OBJECTS = {"ard": None, "nu": None, "preprocessing": None, "noise_free": False}
@@ -37,6 +38,7 @@ class ModelOptions:
     noise_free: bool = False
     normalize_y: bool = False
     likelihood: str = "auto"
+    target_range: Any = "auto"
     # Classification
     inference: str = "auto"
     max_iter_predict: int = 100
@@ -47,6 +49,7 @@ class ModelOptions:
         require_one_of("method", self.method, ("auto", *get_args(MethodName)))
         require_one_of("likelihood", self.likelihood, registry.likelihood_names())
         require_one_of("inference", self.inference, ("auto", *get_args(Approximation)))
+        read_range(self.target_range)
         require_one_of("ard", self.ard, (None, True, False))
         for flag in ("priors", "noise_free", "normalize_y"):
             require_one_of(flag, getattr(self, flag), (True, False))

@@ -30,11 +30,13 @@ def discount_outliers(
     fit, rows = original, len(original.data)
     if fit.structure.noise in ("known", "none") or rows < thresholds.ROWS_FOR_OUTLIERS:
         return original
+    signal = np.zeros(rows, bool)
     for _ in range(thresholds.OUTLIER_ROUNDS if rows <= thresholds.OUTLIER_ROUNDS_ROWS else 1):
-        far = outlying(fit.z_scores)
+        signal |= _foreseen(original, fit)
+        far = outlying(fit.z_scores) & ~signal
         if np.sum(far != fit.data.outliers) <= _SETTLED_SHARE * max(far.sum() - _FEW, 0):
             break
-        spread = (fit.residuals + fit.latent.mean)[~far].std()
+        spread = fit.latent_targets[~far].std()
         if spread < 1e-14:
             break
         # The fitted noise may be mostly the outliers' own doing.
@@ -43,6 +45,17 @@ def discount_outliers(
         spec = fit.spec.changed(robust=bool(far.any()))
         fit = refit(replace(spec, data=data, start=spec.start if 0.8 < spread < 1.25 else {}))
     return original if np.array_equal(fit.data.outliers, original.data.outliers) else fit
+
+
+def _foreseen(trusting: RegressionFit, wary: RegressionFit) -> Vector:
+    """The rows that their neighbours bear out: trusting those moves the prediction towards them."""
+    y = trusting.data.y
+    with_them, without = (
+        fit.likelihood.target.backward(fit.latent.mean) for fit in (trusting, wary)
+    )
+    towards = (with_them - without) * np.sign(y - without)
+    borne_out: Vector = wary.data.outliers & (towards > thresholds.AGREEMENT * np.abs(y - without))
+    return borne_out
 
 
 def discounting_helps(robust: RegressionFit, holder: RegressionFit) -> bool:

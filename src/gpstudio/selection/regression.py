@@ -1,20 +1,21 @@
-"""Fit a regression without a kernel object, and add rows to one."""
+"""Fit a regression without a kernel object."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Vector, sample_rows
+from gpstudio.engine.arrays import Values, Vector, sample_rows, values_at
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
-from gpstudio.gp.checks import require_same_length
 from gpstudio.gp.data import Data
+from gpstudio.gp.grid import GridError
 from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.gp.model import Model, Provenance, row_map
 from gpstudio.gp.noise import NoiseModel
+from gpstudio.gp.process import FittedGP
 from gpstudio.gp.summary import Noise
-from gpstudio.gp.target import TargetTransform
+from gpstudio.gp.target import UNBOUNDED, Bounds, TargetTransform
 from gpstudio.locales import message
 from gpstudio.selection import thresholds
 from gpstudio.selection.kernels import NO_NOISE, Priors
@@ -23,35 +24,52 @@ from gpstudio.selection.preparation import prepare
 from gpstudio.selection.regression_fit import RegressionFit, RegressionTask
 from gpstudio.selection.regression_moves import MOVES
 from gpstudio.selection.search import Search, Spec
+from gpstudio.selection.shared_moves import blank_inputs, with_input_noise
+from gpstudio.selection.target_checks import check_target, natural_range, read_range
 
 
-def fit_regression(
-    options: ModelOptions, X: Any, y: Vector, weights: Vector, noise_std: Vector | None = None
-) -> Model:
-    """`noise_std` is each row's noise in the user's units, if it is known."""
-    if options.noise_free and noise_std is not None:
-        raise GPStudioError("model.noise-free-and-known")
-    used = weights > 0
-    preprocessor, inputs, Z = prepare(X, y, weights, options.preprocessing, classification=False)
-    y, weights, known_std = y[used], weights[used], 0.0
-    if noise_std is not None:
+@dataclass(frozen=True)
+class Target:
+    """One target's values, and what the caller knows of them."""
+
+    y: Vector
+    weights: Vector
+    noise_std: Vector | None = None  # in the user's units, if it is known
+    censored: Values = 0
+    name: Any = None  # or, for several columns, their names
+
+    @property
+    def used(self) -> "Target":
+        rows = np.flatnonzero(self.weights)
+        known = None if self.noise_std is None else self.noise_std[rows]
+        return Target(
+            self.y[rows], self.weights[rows], known, values_at(self.censored, rows), self.name
+        )
+
+
+def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
+    rows = prepare(X, given.y, given.weights, options, classification=False)
+    target, known_std = given.used, 0.0
+    y, weights, bounds = target.y, target.weights, _bounds(options, given)
+    if target.noise_std is not None:
         floor = NO_NOISE**0.5 * TargetTransform.of(y, "identity", np.ones(len(y), bool)).unit
-        noise_std = np.maximum(noise_std[used], floor)
+        noise_std = np.maximum(target.noise_std, floor)
         known_std = float(np.median(noise_std))
         weights = weights * (known_std / noise_std) ** 2
-    data, of_row = _pooled(Z, y, weights, options.noise_free)
+    data, of_row = pooled(rows.Z, y, weights, target.censored, options.noise_free)
     typical = float(np.median(1 / data.weight))
     noise = NoiseModel(typical) if known_std else NoiseModel(weight_unit=1 / typical)
-    data = replace(data, weight=data.weight / noise.weight_unit)
+    data = rows.described(replace(data, weight=data.weight / noise.weight_unit), of_row, 2.0)
 
     kind: Noise = "none" if options.noise_free else "known" if known_std else "constant"
     likelihood = "gaussian" if options.likelihood == "auto" else options.likelihood
+    likelihood = "censored" if np.any(target.censored) else likelihood
     structure = replace(options.first_structure, noise=kind, likelihood=likelihood)
     first = Spec(structure, data, Priors(enabled=options.priors), noise)
     if constant := not np.ptp(y):
         options = replace(options, optimizer=None)
     inference = choose_inference(options.method, *data.X.shape)()
-    task = RegressionTask(options, inputs, inference, data, known_std)
+    task = RegressionTask(options, rows, inference, data, known_std, bounds)
     learnable = options.optimizer is not None and len(data.X) > 1
     with one_blas_thread():
         if searched := learnable and options.automatic:
@@ -60,10 +78,16 @@ def fit_regression(
             search.run(MOVES)
         else:
             search = Search(task, first, thresholds.NAMED_TOLERANCE, restarts=True)
-        best = _finalized(search.best)
-        shape = best.shape
+            blank_inputs(search)
+        best = _finalized(task, search.best)
+        shape, grid = best.shape, None
+        if rows.grid and not constant:
+            grid = GridError.of(best.gp.posterior, np.array(rows.grid), shape.std)
 
     notes = [message("model.constant-target", value=float(y[0]))] if constant else []
+    if bounds != UNBOUNDED and read_range(options.target_range) is None:
+        ends = "both" if np.isfinite(bounds[1]) else "low"
+        notes.append(message(f"model.assumed-range-{ends}", low=bounds[0], high=bounds[1]))
     if not best.gp.converged:
         notes.append(message("model.not-converged"))
     provenance = Provenance(
@@ -73,51 +97,63 @@ def fit_regression(
         search.candidates() if searched else (),
         tuple(notes),
     )
-    return Model(best.gp, best.structure, preprocessor, shape, row_map(used, of_row), provenance)
+    used = row_map(given.weights > 0, of_row)
+    return Model(
+        best.gp, best.structure, rows.preprocessor, shape, used, provenance, rows.draws, grid
+    )
 
 
-def _pooled(Z: Any, y: Vector, weights: Vector, noise_free: bool) -> tuple[Data, Vector]:
-    data, of_row = Data.of_measurements(Z, y, weights)
+def _bounds(options: ModelOptions, given: Target) -> Bounds:
+    """It also refuses what the options rule out."""
+    known, gaussian = given.noise_std is not None, options.likelihood in ("auto", "gaussian")
+    if options.noise_free and known:
+        raise GPStudioError("model.noise-free-and-known")
+    if not gaussian and (known or options.noise_free):
+        name = "noise_std" if known else "noise_free"
+        raise GPStudioError("model.needs-gaussian", name=name, likelihood=options.likelihood)
+    target = given.used
+    counted = np.where(given.weights > 0, given.y, target.y[0])  # rows keep their positions
+    check_target(counted, options.likelihood, options.target_range, given.censored)
+    if (bounds := read_range(options.target_range)) is not None:
+        return bounds
+    assumed = options.priors and gaussian
+    return natural_range(target.y, target.name, target.censored) if assumed else UNBOUNDED
+
+
+def pooled(
+    Z: Any, y: Vector, weights: Vector, censored: Values, noise_free: bool
+) -> tuple[Data, Vector]:
+    data, of_row = Data.of_measurements(Z, y, weights, censored)
     if noise_free and len(data) > len(data.X):
         raise GPStudioError("model.noise-free-replicates")
     return data, of_row
 
 
-def _finalized(fit: RegressionFit) -> RegressionFit:
-    """An approximation predicts from more rows than it learned with, so its residuals differ."""
-    gp = fit.gp.finalized()
-    if gp.posterior is fit.gp.posterior:
-        return fit
-    rows = np.isin(gp.observed.at, gp.inference.calibration_rows(gp.posterior))
-    return RegressionFit(fit.spec, gp, np.unique(gp.data.at[rows]))
+def _finalized(task: RegressionTask, fit: RegressionFit) -> RegressionFit:
+    """The model that will predict, with its own leave-one-out."""
+    spec, gp = fit.spec, fit.gp
+    data = with_input_noise(gp.data, gp)
+    gp = gp.finalized(None if data is gp.data else data)
+    if gp.inference.name != "exact":  # it predicts from more rows than it learned with
+        rows = np.isin(gp.observed.at, gp.inference.calibration_rows(gp.posterior))
+        return RegressionFit(spec, gp, sample=np.unique(gp.data.at[rows]))
+    doubt = None
+    if gp.fitted_parameters > thresholds.DOUBT_SHARE * len(gp.data):
+        gp, doubt = gp.with_doubt()
+    if spec.structure.noise == "none" and spec.priors.enabled:
+        spec, gp = _through_the_rows(task, spec, gp)
+    return RegressionFit(spec, gp, doubt=doubt)
 
 
-def with_more_rows(
-    model: Model, X: Any, y: Vector, weights: Vector, noise_std: Vector | None = None
-) -> Model:
-    """Everything that was learned stays as it is."""
-    gp, old, target, known = model.gp, model.gp.data, model.likelihood.target, model.structure.noise
-    if not model.likelihood.admits(y).all() or (not target.spread and target.forward(y).any()):
-        raise GPStudioError("model.update-needs-refit")
-    if noise_std is not None and known != "known":
-        raise GPStudioError("model.update-known-noise")
-    Z, used, noise = model.inputs(X), weights > 0, gp.likelihood.noise
-    require_same_length(Z, y)
-    scale = noise.weight_unit * noise.factor(Z, gp.mean(Z)) * noise.typical_scale
-    if noise_std is not None:
-        level = gp.kernel.white_variance(Z)
-        scale = np.maximum((noise_std / target.unit) ** 2 / level, 1e-10 * scale)
-    data, of_row = _pooled(
-        np.vstack([old.X[old.at], Z[used]]),
-        np.append(old.y, y[used]),
-        np.append(1 / old.noise_scale, (weights / scale)[used]),
-        noise_free=known == "none",
+def _through_the_rows(task: RegressionTask, spec: Spec, gp: FittedGP) -> tuple[Spec, FittedGP]:
+    """What was learned as noise becomes detail too fine to model: a nugget, which is part of the
+    function. With no noise at all, that detail would have set the length scales."""
+    start = {**spec.start, "nugget_amplitude": spec.start["noise"], "noise": np.log([NO_NOISE])}
+    spec = replace(
+        spec.changed(nugget=True).with_priors(nugget_reach=thresholds.POINT_NUGGET), start=start
     )
-    outlier_factor = np.ones(len(data))
-    outlier_factor[of_row[: len(old)]] = old.outlier_factor
-    earlier = np.where(model.rows < 0, -1, of_row[model.rows])
-    return replace(
-        model,
-        gp=gp.given(replace(data, outlier_factor=outlier_factor)),
-        rows=np.append(earlier, row_map(used, of_row[len(old) :])),
-    )
+    kernel, doubt = task.gp(spec).kernel.starting_from(start), gp.doubt
+    exact = replace(gp, kernel=kernel, doubt=None).finalized(gp.data)
+    if doubt is not None:  # the nugget's amplitude stands where the noise did, before two constants
+        exact, _ = exact.with_doubt(np.pad(doubt.root, ((0, 2), (0, 0))))
+    return spec, exact

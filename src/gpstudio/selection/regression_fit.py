@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from gpstudio import registry
-from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Vector, sample_rows
+from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Values, Vector, sample_rows
 from gpstudio.gp.calibration import calibrate
 from gpstudio.gp.data import Data
 from gpstudio.gp.kernel import Named
@@ -15,8 +15,10 @@ from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.predictive import GAUSSIAN, ResidualShape
 from gpstudio.gp.process import GP, FittedGP
 from gpstudio.gp.summary import Structure
+from gpstudio.gp.target import UNBOUNDED, Bounds
 from gpstudio.selection import thresholds
 from gpstudio.selection.kernels import NO_NOISE, build_kernel
+from gpstudio.selection.linear import best_ridge
 from gpstudio.selection.search import Fit, Spec, Task
 
 _LEVEL = 0.95
@@ -27,6 +29,7 @@ class RegressionFit(Fit):
     """Its arrays have one entry per measurement."""
 
     sample: Indices | None = None  # the inputs to judge it by, if not all
+    doubt: Vector | None = None  # the variance that the doubt about the hyperparameters adds
 
     @property
     def likelihood(self) -> RegressionLikelihood:
@@ -70,6 +73,11 @@ class RegressionFit(Fit):
     def standard_residuals(self) -> Matrix:
         return np.clip(self.z_scores, -3, 3)[:, None]
 
+    @property
+    def latent_targets(self) -> Matrix:
+        targets: Matrix = (self.latent.mean + self.residuals)[:, None]
+        return targets
+
     @cached_property
     def shape(self) -> ResidualShape:
         if not self.spec.priors.enabled or self.likelihood.target.spread == 0:
@@ -79,13 +87,20 @@ class RegressionFit(Fit):
         # come again, so the bounds must reach them.
         if outliers.sum() <= max(4, 0.025 * len(z)):
             z = np.clip(z, *np.abs(z[~outliers]).max() * np.array([-1, 1]))
-        fitted = self.gp.fitted_parameters * len(z) / len(self.gp.data)
-        return calibrate(z, fitted + (curve.freedom if curve else 0))
+        # The hyperparameters saw each row. Without it its residual would be larger by its leverage
+        # on them, as in linear regression; and so would the doubt that it is measured against.
+        leverage: Values = self.gp.fitted_parameters / len(self.gp.data)
+        if self.doubt is not None:
+            leverage = self.doubt / self.left_out.variance
+            z = z / np.sqrt(1 + leverage)
+        leverage += curve.freedom / len(z) if curve else 0.0
+        z = z / (1 - np.minimum(leverage, thresholds.MOST_LEVERAGE))
+        return calibrate(z, self.gp.fitted_parameters)
 
     @cached_property
     def evidence(self) -> float:
         """Of the target in the user's units."""
-        return self.gp.log_evidence + self.likelihood.log_jacobian(self.gp.data)
+        return self.gp.log_evidence - self.picking + self.likelihood.log_jacobian(self.gp.data)
 
     @cached_property
     def _unit(self) -> float:
@@ -95,10 +110,12 @@ class RegressionFit(Fit):
     def losses(self) -> Matrix:
         """Squared errors and interval scores (Gneiting & Raftery 2007), in the target's range."""
         y, predictive = self.data.y, self.likelihood.predictive(self.left_out, self.shape, True)
-        lower, upper = predictive.interval(_LEVEL)
+        mean, lower, upper = predictive.mean, *predictive.interval(_LEVEL)
+        if np.any(sides := self.data.censored):  # anything beyond the limit is right
+            mean, lower, upper = (np.where(sides * (a - y) > 0, y, a) for a in (mean, lower, upper))
         miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
         interval_scores = (upper - lower + 2 / (1 - _LEVEL) * miss) / self._unit
-        losses: Matrix = np.array([((predictive.mean - y) / self._unit) ** 2, interval_scores])
+        losses: Matrix = np.array([((mean - y) / self._unit) ** 2, interval_scores])
         return losses + 1e-300
 
     @property
@@ -114,8 +131,8 @@ class RegressionFit(Fit):
         """The evidence must favour it, and leave-one-out not object beyond its own error.
 
         Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters
-        beyond the data. The evidence is the reverse. A trend acts mostly beyond the data, so the
-        evidence for one counts in full.
+        beyond the data. The evidence is the reverse. A trend acts mostly beyond the data, and a
+        censored value lies beyond it, so the evidence then counts in full.
         """
         richer = np.sign(_richness(self.structure) - _richness(holder.structure))
         support = self.evidence - holder.evidence - richer * thresholds.EVIDENCE_MARGIN
@@ -123,9 +140,12 @@ class RegressionFit(Fit):
             return float(support)
         gain, doubt = self.gain(holder, ~holder.data.outliers)
         # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
-        gain -= self.gp.fitted_parameters - holder.gp.fitted_parameters
+        gain -= (
+            self.gp.fitted_parameters + self.picking - holder.gp.fitted_parameters - holder.picking
+        )
         adds_trend = self.structure.trend and not holder.structure.trend
-        return float(gain + np.clip(support, -2 * doubt, np.inf if adds_trend else doubt))
+        in_full = adds_trend or np.any(self.data.censored)
+        return float(gain + np.clip(support, -2 * doubt, np.inf if in_full else doubt))
 
     def gain(self, holder: Self, counted: Vector) -> tuple[float, float]:
         """In leave-one-out over some rows, as a log likelihood; and how far chance moves that."""
@@ -138,7 +158,14 @@ class RegressionFit(Fit):
 
 def _richness(structure: Structure) -> float:
     """A count of its parts. A rougher kernel can fit more, and so is richer."""
-    parts = (structure.ard, structure.trend, structure.detail, structure.periodic, structure.warped)
+    parts = (
+        structure.ard,
+        structure.trend,
+        structure.detail,
+        structure.periodic,
+        structure.warped,
+        structure.nugget,
+    )
     others = (structure.transform != "identity", structure.noise == "varying")
     return sum(map(bool, parts + others)) + (1 / structure.nu if structure.nu else 0)
 
@@ -146,24 +173,32 @@ def _richness(structure: Structure) -> float:
 @dataclass(frozen=True)
 class RegressionTask(Task[RegressionFit]):
     known_std: float = 0.0  # at unit weight and in the user's units, if the noise is known
+    bounds: Bounds = UNBOUNDED  # of the target
 
     def gp(self, spec: Spec) -> GP:
         structure, priors = spec.structure, spec.priors
         kind: type[RegressionLikelihood] = registry.lookup(structure.likelihood)
-        likelihood = kind.of(spec.data, structure.transform, spec.noise)
-        if structure.noise in ("known", "none"):
+        likelihood = kind.of(spec.data, structure.transform, spec.noise, self.bounds)
+        # Only an exact model can later pass through its rows by turning its noise into a nugget.
+        learned = priors.enabled and self.inference.name == "exact" and not structure.nugget
+        if structure.noise == "known" or (structure.noise == "none" and not learned):
             level = (self.known_std / likelihood.target.unit) ** 2 or NO_NOISE
             priors = replace(priors, noise=level, noise_sd=0.0)
         return GP(build_kernel(structure, self.inputs, priors), likelihood, self.inference)
 
     def fresh_starts(self, spec: Spec, gp: GP) -> tuple[list[Named], Data]:
+        sample = spec.data.subset(sample_rows(len(spec.data.X), thresholds.SCAN_ROWS))
+        if not spec.structure.correlation:
+            rows = gp.likelihood.observe(sample).rows
+            ridge = np.log(best_ridge(rows.X, rows.y)[:2])
+            return [{}, {"amplitude": ridge[:1], "noise": ridge[1:]}], sample
         lengths = gp.kernel.named["length_scale"]
         starts: list[Named] = [
             {"length_scale": lengths - shrink, "noise": np.log([noise])}
             for shrink in thresholds.SCAN_SHRINKS
             for noise in thresholds.SCAN_NOISES
         ]
-        return starts, spec.data.subset(sample_rows(len(spec.data.X), thresholds.SCAN_ROWS))
+        return starts, sample
 
-    def assess(self, spec: Spec, gp: FittedGP) -> RegressionFit:
-        return RegressionFit(spec, gp)
+    def assess(self, spec: Spec, gp: FittedGP, picking: float) -> RegressionFit:
+        return RegressionFit(spec, gp, picking)

@@ -6,17 +6,24 @@ import numpy as np
 
 from gpstudio.selection import thresholds
 from gpstudio.selection.ard_restart import restart_on_overlooked_columns
+from gpstudio.selection.linear import best_ridge
 from gpstudio.selection.noise_curve import fit_noise_curve
 from gpstudio.selection.outliers import discount_outliers, discounting_helps
 from gpstudio.selection.periods import find_period
 from gpstudio.selection.regression_fit import RegressionFit
 from gpstudio.selection.search import Search, Spec
+from gpstudio.selection.shared_moves import (
+    blank_inputs,
+    restarts,
+    screened_columns,
+    with_input_noise,
+)
 
 RegressionSearch = Search[RegressionFit]
 
 
 def ard(search: RegressionSearch) -> None:
-    if search.task.options.ard is None and len(search.task.inputs.names) > 1:
+    if search.task.options.ard is None and len(search.inputs.names) > 1 and search.per_column:
         search.change(ard=not search.best.structure.ard)
 
 
@@ -34,15 +41,17 @@ def overlooked_columns(search: RegressionSearch) -> None:
 
 
 def target_transforms(search: RegressionSearch) -> None:
-    plain, y = search.best, search.best.data.y
-    narrow = y.min() < 0 or y.max() < thresholds.TRANSFORM_SPAN * y.min()
-    in_user_units = plain.structure.noise == "known" or plain.structure.likelihood != "gaussian"
-    if narrow or in_user_units or len(y) < thresholds.ROWS_FOR_TRANSFORMS:
+    plain, y, target = search.best, search.best.data.y, search.best.likelihood.target
+    in_user_units = plain.structure.noise == "known" or target.function != "identity"
+    if in_user_units or len(y) < thresholds.ROWS_FOR_TRANSFORMS:
         return
-    search.change(transform="sqrt")
-    rooted = search.tried[-1]
-    if y.min() > 0 and rooted.evidence > plain.evidence:
-        search.attempt(rooted.spec.changed(transform="log"))
+    if np.isfinite(target.high - target.low):
+        search.change(transform="logit")
+    if y.min() >= 0 and y.max() >= thresholds.TRANSFORM_SPAN * y.min():
+        search.attempt(plain.spec.changed(transform="sqrt"))
+        rooted = search.tried[-1]
+        if y.min() > 0 and rooted.evidence > plain.evidence:
+            search.attempt(rooted.spec.changed(transform="log"))
 
 
 def clearly_varying_noise(search: RegressionSearch) -> None:
@@ -54,16 +63,20 @@ def clearly_varying_noise(search: RegressionSearch) -> None:
 
 
 def warp(search: RegressionSearch) -> None:
-    if len(search.task.inputs.warpable) and len(search.best.data.X) >= thresholds.ROWS_FOR_EXTRAS:
+    if (
+        search.per_column
+        and len(search.inputs.warpable)
+        and len(search.best.data.X) >= thresholds.ROWS_FOR_EXTRAS
+    ):
         search.change(warped=True)
 
 
 def period(search: RegressionSearch) -> None:
-    best, inputs = search.best, search.task.inputs
-    if len(best.data.X) < thresholds.ROWS_FOR_EXTRAS:
+    best, inputs = search.best, search.inputs
+    if not search.per_column or len(best.data.X) < thresholds.ROWS_FOR_EXTRAS:
         return
     kept = ~best.data.outliers
-    signals = (best.residuals + best.latent.mean)[kept], best.residuals[kept]
+    signals = best.latent_targets[kept, 0], best.residuals[kept]
     if found := find_period(inputs, best.data.X[best.data.at[kept]], *signals):
         spec = best.spec.changed(periodic=inputs.names[found[0]]).with_priors(period=found[1])
         # The main kernel may have been tracing the cycles itself, so it starts afresh.
@@ -82,7 +95,22 @@ def smoothness(search: RegressionSearch) -> None:
         search.attempt(middle.spec.changed(family="rbf", nu=None))
 
 
+def faint_line(search: RegressionSearch) -> None:
+    """Among large nuisances, as in a spectrum, the optimiser may call a linear signal noise."""
+    best, options = search.best, search.task.options
+    if len(search.task.inputs.names) < thresholds.RIDGE_COLUMNS:
+        return
+    kept = ~best.data.outliers
+    ridge = best_ridge(best.data.X[best.data.at[kept]], best.latent_targets[kept, 0])
+    if ridge.squared_error < np.mean(best.residuals[kept] ** 2):
+        slopes, noise = np.log(ridge[:2])[:, None]
+        spec = best.spec.changed(trend=True, ard=bool(options.ard), screened=())
+        search.attempt(replace(spec, start={"trend": slopes, "noise": noise, "amplitude": noise}))
+
+
 def trend(search: RegressionSearch) -> None:
+    if search.best.structure.trend:
+        return
     spec = search.best.spec.changed(trend=True)
     straight = spec.changed(transform="identity", warped=False)
     won = search.attempt(spec)
@@ -106,7 +134,7 @@ def all_rows(search: RegressionSearch) -> None:
     if len(spec.data) < len(data):
         if spec.noise.curve is not None:
             spec = replace(spec.changed(noise="constant"), noise=replace(spec.noise, curve=None))
-        search.refit(spec.on(data), search.tolerance)
+        search.refit(spec.on(with_input_noise(data, search.best.gp)))
 
 
 def varying_noise(search: RegressionSearch) -> None:
@@ -125,22 +153,68 @@ def outliers_again(search: RegressionSearch) -> None:
         _outliers(search)
 
 
-def restarts(search: RegressionSearch) -> None:
-    if search.task.options.n_restarts_optimizer:
-        search.refit(search.best.spec, thresholds.NAMED_TOLERANCE, restarts=True)
+def sample_effects(search: RegressionSearch) -> None:
+    """Repeats of one sample may agree more closely than samples do with the function."""
+    best = search.best
+    data, spread = best.data, search.task.rows.repeat_distance
+    repeats = len(data) - len(data.X) >= thresholds.FEWEST_REPEATS
+    if (
+        search.task.inference.name == "exact"
+        and best.structure.noise == "constant"
+        and (spread or repeats)
+    ):
+        reach = max(thresholds.NUGGET_REACH * spread, thresholds.POINT_NUGGET)
+        spec = best.spec.changed(nugget=True).with_priors(nugget_reach=reach)
+        # The main kernel may have been tracing the samples itself, so it starts afresh.
+        start = {"noise": spec.start["noise"], "nugget_amplitude": np.log([0.1])}
+        fit = search.fit(replace(spec, start=start))
+        # Among near-copies the evidence is mostly about their own tiny differences.
+        search.challenge(fit, sum(fit.gain(best, ~data.outliers)) if spread else None)
+
+
+def counts(search: RegressionSearch) -> None:
+    """Whole numbers that scatter about as counts do are taken for counts, unless that does harm."""
+    best, y = search.best, search.best.data.y
+    free = search.task.options.likelihood == "auto" and best.structure.noise == "constant"
+    if not free or best.structure.likelihood != "gaussian" or (y != np.round(y)).any():
+        return
+    target, (least, most) = best.likelihood.target, thresholds.COUNT_DISPERSION
+    dispersion = best.losses[0].mean() * np.ptp(y) ** 2 / y.mean()
+    if (target.low, target.high) == (0, np.inf) and least < dispersion < most:
+        fit = search.fit(best.spec.changed(likelihood="count", transform="identity"))
+        search.challenge(fit, fit.gain(best, ~best.data.outliers)[0] + thresholds.COUNT_MARGIN)
+
+
+def piled_values(search: RegressionSearch) -> None:
+    """Values at an end of the range may stand for latent values beyond it."""
+    best, y, target = search.best, search.best.data.y, search.best.likelihood.target
+    piled = np.mean((y <= target.low) | (y >= target.high)) >= thresholds.PILED_SHARE
+    if (
+        piled
+        and best.structure.likelihood == "gaussian"
+        and search.task.options.likelihood == "auto"
+    ):
+        fit = search.fit(best.spec.changed(likelihood="censored"))
+        search.challenge(fit, fit.gain(best, ~best.data.outliers)[0])
 
 
 MOVES = (
+    sample_effects,
     ard,
     outliers_then_ard,
+    screened_columns,
     overlooked_columns,
+    faint_line,
     target_transforms,
+    blank_inputs,
+    counts,
     clearly_varying_noise,
     warp,
     period,
     smoothness,
     trend,
     detail,
+    piled_values,
     all_rows,
     varying_noise,
     outliers_again,

@@ -1,5 +1,6 @@
 """The automatic choice: a list of moves, each kept if it earns its place."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field, replace
@@ -20,6 +21,8 @@ from gpstudio.gp.summary import Candidate, Structure
 from gpstudio.selection.inputs import Inputs
 from gpstudio.selection.kernels import Priors
 from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.preparation import TrainingRows
+from gpstudio.selection.thresholds import ARD_COLUMNS
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,8 @@ class Spec:
     sites: Starts = None
 
     def changed(self, **structure: Any) -> "Spec":
-        return replace(self, structure=replace(self.structure, **structure))
+        sites = None if {"transform", "likelihood"} & set(structure) else self.sites
+        return replace(self, structure=replace(self.structure, **structure), sites=sites)
 
     def with_priors(self, **priors: Any) -> "Spec":
         return replace(self, priors=replace(self.priors, **priors))
@@ -50,6 +54,7 @@ class Fit(ABC):
 
     spec: Spec  # it starts where this fit ended
     gp: FittedGP
+    picking: float = 0.0  # the log of the number of ways to pick its screened columns
 
     @property
     def structure(self) -> Structure:
@@ -64,6 +69,11 @@ class Fit(ABC):
     @abstractmethod
     def standard_residuals(self) -> Matrix:
         """(measurements, latent functions), with none so large as to outweigh the rest."""
+
+    @property
+    @abstractmethod
+    def latent_targets(self) -> Matrix:
+        """(measurements, latent functions): what they were fitted to, roughly."""
 
     @abstractmethod
     def advantage(self, holder: Self) -> float:
@@ -85,9 +95,13 @@ class Task(ABC, Generic[AnyFit]):
     """What every candidate shares, and all that regression and classification do differently."""
 
     options: ModelOptions
-    inputs: Inputs
+    rows: TrainingRows
     inference: Inference
     data: Data  # all of it, though a candidate may see a sample
+
+    @property
+    def inputs(self) -> Inputs:
+        return self.rows.inputs
 
     @abstractmethod
     def gp(self, spec: Spec) -> GP: ...
@@ -97,17 +111,19 @@ class Task(ABC, Generic[AnyFit]):
         """Where a fit might start, and the rows on which to choose."""
 
     @abstractmethod
-    def assess(self, spec: Spec, gp: FittedGP) -> AnyFit: ...
+    def assess(self, spec: Spec, gp: FittedGP, picking: float) -> AnyFit: ...
 
     def fit(self, spec: Spec, tolerance: float, restarts: bool = False) -> AnyFit:
         gp, optimizer = self.gp(spec), self.options.optimizer_with(tolerance, restarts)
         starts, rows = [spec.start], spec.data
-        if not spec.start and optimizer.method is not None and spec.structure.correlation:
+        if not spec.start and optimizer.method is not None:
             starts, rows = self.fresh_starts(spec, gp)
         thetas = [gp.kernel.starting_from(start).theta for start in starts]
         gp = gp.best_start(rows, thetas) if len(thetas) > 1 else gp.starting_at(thetas[0])
         fitted = gp.fit(spec.data, optimizer, spec.sites, left_out=self.options.automatic)
-        return self.assess(replace(spec, start=fitted.kernel.named, sites=fitted.sites), fitted)
+        picking = math.log(math.comb(len(self.inputs.names), len(spec.structure.screened)))
+        learned = replace(spec, start=fitted.kernel.named, sites=fitted.sites)
+        return self.assess(learned, fitted, picking)
 
 
 class Search(Generic[AnyFit]):
@@ -116,6 +132,16 @@ class Search(Generic[AnyFit]):
         self.best = task.fit(first, tolerance, restarts)
         self.tried, self.winners = [self.best], [self.best]
         self._merits, self._merit = [0.0], 0.0  # summed advantages: of each, and of the best
+
+    @property
+    def inputs(self) -> Inputs:
+        """As the best fit groups them."""
+        return self.task.inputs.screened(self.best.structure.screened)
+
+    @property
+    def per_column(self) -> bool:
+        """Whether a move can afford a parameter for each of those."""
+        return len(self.inputs.names) <= ARD_COLUMNS
 
     def run(self, moves: "Iterable[Callable[[Search[AnyFit]], object]]") -> None:
         for move in moves:
@@ -143,9 +169,9 @@ class Search(Generic[AnyFit]):
             self.winners.append(candidate)
         return won
 
-    def refit(self, spec: Spec, tolerance: float, restarts: bool = False) -> None:
+    def refit(self, spec: Spec, tolerance: float | None = None, restarts: bool = False) -> None:
         """Replace the best with no contest."""
-        self.best = self.task.fit(spec, tolerance, restarts)
+        self.best = self.task.fit(spec, tolerance or self.tolerance, restarts)
         self.tried.append(self.best)
         self._merits.append(self._merit)
 

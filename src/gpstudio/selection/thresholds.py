@@ -46,6 +46,34 @@ COLUMNS_FOR_RESTART = 6  # among fewer, the optimiser finds them itself
 RESTART_FALSE_ALARM = 0.3  # it costs one more candidate, which must still earn its place
 SHORT_SCALE = 1.0  # in the column's standard deviations: it resolves a bend or two
 
+# Wide tables
+ARD_COLUMNS = 150  # beyond this, a length scale for each is slow, and lost among the idle ones
+WIDE_COLUMNS = 20  # with more, and over half as many as rows, a few may be worth picking out
+MOST_SCREENED, ROWS_PER_SCREENED_COLUMN = 15, 8  # so that each length scale can be learned
+SCREENING_FALSE_ALARM = 0.1  # the chance that some idle column is picked
+RIDGE_COLUMNS = 5  # among fewer, the optimiser finds a linear fit itself
+
+# The target's range
+NEAR_AN_END, TOUCHES_AN_END = 0.1, 0.02  # shares of the values' span
+FLOOR_SHARE = 0.2  # of the rows near zero: twice what an even spread would put there
+CEILING_SHARE = 0.03  # fewer will do at 1 or 100, since chance rarely ends a column just there
+COUNT_REACH = 0.25  # of their span: whole numbers further from zero are rounded measurements
+PILED_SHARE = 0.03  # fewer rows at an end of the range change no fit
+COUNT_MARGIN = 2.0  # counts get their own likelihood unless it is worse by more than chance
+COUNT_DISPERSION = (0.4, 10.0)  # variance over mean: less is no count, and more drowns its noise
+
+# Rows that belong together
+GRID_LEVELS = 4  # with fewer, leaving one out takes away the only sign of a bend
+FEWEST_REPEATS = 8  # to tell their scatter from that between samples
+NUGGET_REACH = (
+    15.0  # times the distance between near-copies, which then share their sample's effect
+)
+POINT_NUGGET = 1e-7  # in standard deviations: only equal inputs share it
+
+# Doubt about the hyperparameters
+DOUBT_SHARE = 0.02  # with fewer fitted hyperparameters per row, it moves no bound by over 2%
+MOST_LEVERAGE = 0.5  # beyond it, a first-order refit of the hyperparameters is not to be trusted
+
 # Periods
 PERIOD_LEVELS = 16  # distinct values, for a few in each cycle
 FEWEST_CYCLES = 2.5  # fewer are only a bend
@@ -55,6 +83,7 @@ PERIOD_ROWS = 1200  # on more, any faint ripple of a smooth function would be si
 # Outliers
 OUTLIER_SDS = 4.5  # a normal residual goes so far once in 150,000 rows
 OUTLIER_SHARE = 0.08  # more than these are a part of the distribution
+AGREEMENT = 0.25  # a row whose neighbours foresee this much of its departure is signal
 OUTLIER_ROUNDS = 4  # one outlier can hide another, or make its neighbours look like outliers
 OUTLIER_ROUNDS_ROWS = 50_000  # on more, one round is all that a refit is worth
 DECISIVE_CUT = 0.1  # discounting that leaves this share of the other rows' error needs no more

@@ -13,7 +13,7 @@ from gpstudio.gp.data import Data
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.predictive import Distribution, ResidualShape
 from gpstudio.gp.summary import Equation
-from gpstudio.gp.target import TargetTransform, TransformName
+from gpstudio.gp.target import Bounds, TargetTransform, TransformName
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ class RegressionLikelihood(Likelihood):
 
     @classmethod
     @abstractmethod
-    def of(cls, data: Data, transform: TransformName, noise: NoiseModel) -> Self:
+    def of(cls, data: Data, transform: TransformName, noise: NoiseModel, bounds: Bounds) -> Self:
         """With a target transform that gives the latent values unit variance."""
 
     @abstractmethod

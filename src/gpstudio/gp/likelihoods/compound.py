@@ -17,7 +17,7 @@ from gpstudio.gp.data import Data
 from gpstudio.gp.likelihoods.base import Observed, RegressionLikelihood
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.predictive import Distribution, Predictive, ResidualShape, evenly_spread
-from gpstudio.gp.target import TargetTransform, TransformName
+from gpstudio.gp.target import Bounds, TargetTransform, TransformName
 
 _BISECTIONS = 40
 _CRPS_LEVELS = (np.arange(24) + 0.5) / 24
@@ -39,15 +39,15 @@ class CompoundLikelihood(RegressionLikelihood):
     def variance(self, mean: Array) -> Array: ...
 
     @classmethod
-    def of(cls, data: Data, transform: TransformName, noise: NoiseModel) -> Self:
+    def of(cls, data: Data, transform: TransformName, noise: NoiseModel, bounds: Bounds) -> Self:
         above_zero = data.y + 0.5 * cls.discrete
-        return cls(noise, target=TargetTransform.of(above_zero, "log", ~data.outliers, 0.5))
+        return cls(noise, target=TargetTransform.of(above_zero, "log", ~data.outliers, bounds, 0.5))
 
     def observe(self, data: Data) -> Observed:
         """Each measurement has its own noise, and so its own row."""
-        each = np.arange(len(data))
+        data, each = data.apart(np.ones(len(data), bool)), np.arange(len(data))
         scale = data.noise_scale * data.outlier_factor
-        rows = Observations(data.X[data.at], np.zeros(len(data)), 0.0, scale)
+        rows = Observations(data.X, np.zeros(len(data)), data.alpha + data.input_noise, scale)
         return Observed(rows, each, (Outcomes(self, rows, each, data.y, data.weight),))
 
     def tilted(self, y: Array, cavity: Gaussian, power: Vector) -> Expansion:
@@ -112,7 +112,7 @@ class Compound(Distribution):
             middle = np.ceil((low + high) / 2) if whole else (low + high) / 2
             reached = cdf(middle) >= chance
             low, high = np.where(reached, low, middle), np.where(reached, middle, high)
-        return high
+        return np.clip(high, self.means.target.low, self.means.target.high)
 
     def draws(self, normal: Matrix, rng: np.random.RandomState) -> Matrix:
         means, chance = self.means.draws(normal, rng), ndtr(rng.normal(size=normal.shape))

@@ -11,15 +11,15 @@ from gpstudio.gp.likelihoods.base import Observed, RegressionLikelihood, Scatter
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.predictive import Predictive, ResidualShape
 from gpstudio.gp.summary import Equation
-from gpstudio.gp.target import TargetTransform, TransformName
+from gpstudio.gp.target import Bounds, TargetTransform, TransformName
 from gpstudio.locales import message
 
 
 @dataclass(frozen=True)
 class GaussianLikelihood(RegressionLikelihood):
     @classmethod
-    def of(cls, data: Data, transform: TransformName, noise: NoiseModel) -> Self:
-        return cls(noise, target=TargetTransform.of(data.y, transform, ~data.outliers))
+    def of(cls, data: Data, transform: TransformName, noise: NoiseModel, bounds: Bounds) -> Self:
+        return cls(noise, target=TargetTransform.of(data.y, transform, ~data.outliers, bounds))
 
     def admits(self, y: Vector) -> Vector:
         return self.target.admits(y)
@@ -30,13 +30,17 @@ class GaussianLikelihood(RegressionLikelihood):
         if len(data) == len(data.X):
             # Several targets share one covariance, and so one noise.
             known = data.alpha + data.noise_std**2 / np.mean(self.target.unit**2)
-            return Observed(Observations(data.X, values, known * scale, scale), data.at)
+            return Observed(
+                Observations(data.X, values, known * scale + data.input_noise, scale), data.at
+            )
         total = np.bincount(data.at, 1 / scale)
         means = np.bincount(data.at, values / scale) / total
         squares = float(np.sum((values - means[data.at]) ** 2 / scale))
         log_scales = float(np.log(scale).sum() + np.log(total).sum())
         scatter = Scatter(len(data) - len(data.X), squares, log_scales)
-        return Observed(Observations(data.X, means, 0.0, 1 / total), data.at, scatter=scatter)
+        return Observed(
+            Observations(data.X, means, data.input_noise, 1 / total), data.at, scatter=scatter
+        )
 
     def predictive(self, latent: Gaussian, shape: ResidualShape, noisy: bool) -> Predictive:
         # The residuals' skew and tails belong to the noise.
@@ -48,11 +52,15 @@ class GaussianLikelihood(RegressionLikelihood):
         return residuals
 
     def log_jacobian(self, data: Data) -> float:
-        # A zero has no density under a square root, so it is taken at the smallest other value.
-        positive = np.maximum(data.y, data.y[data.y > 0].min(initial=np.inf))
-        return float(self.target.log_slope(positive).sum())
+        return float(self._log_slopes(data).sum())
+
+    def _log_slopes(self, data: Data) -> Vector:
+        y = data.y
+        if self.target.function == "sqrt":  # a zero has no density, so take it at the next value
+            y = np.maximum(y, y[y > 0].min(initial=np.inf))
+        return self.target.log_slope(y)
 
     @property
     def equations(self) -> tuple[Equation, ...]:
-        latex = rf"{self.target.latex} = f(\mathbf{{x}}) + \varepsilon"
+        latex = rf"t(y) = {self.target.latex} = f(\mathbf{{x}}) + \varepsilon"
         return (Equation(message("model.equation.gaussian"), latex),)

@@ -59,7 +59,7 @@ class Bernoulli(LabelLikelihood):
     def observe(self, data: Data) -> Observed:
         counts, outcomes = data.counts, []
         # Each copy of a row has its own White noise, and the latent value holds their mean.
-        rows = Observations(data.X, np.zeros(len(counts)), data.alpha, 1 / counts.sum(axis=1))
+        rows = Observations(data.X, np.zeros(len(counts)), data.input_noise, 1 / counts.sum(axis=1))
         for k in favoured(counts.shape[1]):
             weights = np.column_stack([np.delete(counts, k, axis=1).sum(axis=1), counts[:, k]])
             at, side = np.nonzero(weights)
@@ -83,8 +83,8 @@ class Bernoulli(LabelLikelihood):
 
     def log_odds(self, latent: Gaussian) -> Array:
         less = self.log_unlikelier(latent)
-        odds: Array = np.sign(latent.mean) * (np.log1p(-np.exp(less)) - less)
-        return odds
+        size = np.maximum(np.log1p(-np.exp(less)) - less, 1e-15)  # a tie goes to the first class
+        return np.asarray(np.where(latent.mean > 0, size, -size))
 
     def scores(self, latent: Gaussian) -> Matrix:
         gain, tempering = self.constants["gain"], self.constants["tempering"]
@@ -162,7 +162,7 @@ class ClassCodes(LabelLikelihood):
         """Each class's share at each input, scaled to a mean square of about 1."""
         total, classes = data.counts.sum(axis=1), data.counts.shape[1]
         codes = data.counts / total[:, None] * classes**0.5
-        return Observed(Observations(data.X, codes, data.alpha, 1 / total), data.at)
+        return Observed(Observations(data.X, codes, data.input_noise, 1 / total), data.at)
 
     def scores(self, latent: Gaussian) -> Matrix:
         """The share's logarithm, bent so that a share within its own error of 0 has one."""
