@@ -125,6 +125,35 @@ def mistyped(random):
     return named and result.test.metrics["r2"] > 0.95, result
 
 
+def detection_limit(random):
+    """Six wells in ten read <1. Nine in ten of such wells are predicted so, and intervals hold."""
+    X = inputs(random, 1120, 2)
+    truth = np.exp(4 * X["x0"] + np.sin(4 * X["x1"]) - 2.8 + random.normal(0, 0.2, 1120))
+    result = study(X.assign(y=truth.round(3).astype(str).where(truth >= 1, "<1"))[:120])
+    X, truth = X[120:], truth[120:]
+    lower, upper = result.model.predict_interval(X)
+    clean, held = result.model.predict(X[truth < 1]) < 1, (lower <= truth) & (truth <= upper)
+    return clean.mean() >= 0.9 and held[truth >= 1].mean() >= 0.85, result
+
+
+def in_range(draw, high):
+    def case(random):
+        X = inputs(random, 80)
+        result = study(X.assign(y=draw(random, X["x0"] + 0.3 * X["x1"])))
+        lower, upper = result.model.predict_interval(1.4 * inputs(random, 500) - 0.2)
+        return result.data.task == "regression" and 0 <= lower.min() <= upper.max() <= high, result
+
+    return case
+
+
+def conversion(random, x):
+    return (100 / (1 + np.exp(4 - 7 * x + random.normal(0, 0.4, len(x))))).map("{:.1f}%".format)
+
+
+def count(random, x):
+    return random.poisson(np.exp(2 * x - 0.7))
+
+
 CASES = {
     "clean-15": clean(15),
     "clean-30": clean(30),
@@ -139,6 +168,9 @@ CASES = {
     "near-copies": near_copies,
     "patients": patients,
     "grid": grid,
+    "detection-limit": detection_limit,
+    "percent": in_range(conversion, 1),
+    "counts": in_range(count, np.inf),
     "mistyped": mistyped,
     "pots": pots,
     "deaths": deaths,

@@ -4,14 +4,17 @@ import pytest
 
 from gpstudio import GPStudioError
 from gpstudio.options import StudyOptions
-from gpstudio.study.target import read_target
+from gpstudio.study.target import TargetColumn, read_target
 
 MEASURED = np.linspace(0.1, 7.3, 30)
 
 
 def target(values, **options):
     settings = StudyOptions.parse({"target": "y", **options})
-    return read_target(pd.Series(values, name="y"), settings, np.ones(len(values), dtype=bool))
+    values = pd.Series(values, name="y")
+    return read_target(
+        TargetColumn(values, values, None, False, str), settings, np.ones(len(values), dtype=bool)
+    )
 
 
 @pytest.mark.parametrize(
@@ -20,6 +23,8 @@ def target(values, **options):
         (MEASURED, "regression"),
         (np.arange(30), "regression"),
         ([-2, -1, 0, 1, 2] * 6, "regression"),
+        (np.repeat(np.arange(6), [14, 22, 18, 9, 5, 2]), "regression"),
+        (np.arange(70) % 6, "classification"),
         ([-1, 0, 1] * 10, "classification"),
         ([10, 200, 3000] * 10, "regression"),
         ([1.0, 2.0, 3.0] * 10, "classification"),

@@ -125,7 +125,7 @@ def check_study(table: Table, options: StudyOptions) -> list[tuple[StudyPlan, So
 
 
 def _source(data: Data, table: Table) -> Source:
-    source = Source(table.frame, table.source_rows, table.notes)
+    source = Source(table.with_limits(), table.source_rows, table.notes)
     if isinstance(data, pd.DataFrame):
         return source
     return replace(source, name=Path(data).name, content=Path(data).read_bytes())

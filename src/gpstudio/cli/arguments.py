@@ -1,6 +1,7 @@
 """From the words of a command line to an options model. pydantic checks every value."""
 
 import argparse
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -57,6 +58,8 @@ def _parser(options: type[Options]) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         add_help=False, allow_abbrev=False, exit_on_error=False, argument_default=argparse.SUPPRESS
     )
+    # As from Python 3.14, "-5:5" and "-1e3" are values, not flags.
+    parser._negative_number_matcher = re.compile(r"-\.?\d")
     parser.add_argument("--config", nargs="?")
     for name, field in options.model_fields.items():
         spellings = dict.fromkeys([flag(name), f"--{name}"])  # --test_size, as in Python

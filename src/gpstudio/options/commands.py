@@ -24,6 +24,7 @@ from gpstudio.options.fields import (
     VALIDATION,
     flag,
 )
+from gpstudio.options.ranges import range_as_text
 
 TaskName = Literal["regression", "classification"]
 FigureFormat = Literal["png", "svg", "pdf"]
@@ -128,6 +129,8 @@ class StudyOptions(ReadOptions):
     ard: Annotated[bool | None, MODEL] = None
     nu: Annotated[float | None, MODEL, Field(gt=0)] = None
     priors: Annotated[bool, MODEL] = True
+    likelihood: Annotated[LikelihoodName, MODEL] = "auto"
+    target_range: Annotated[str, MODEL, BeforeValidator(range_as_text)] = "auto"
     alpha: Annotated[float, MODEL, Field(ge=0)] = 1e-10
     noise_free: Annotated[bool, MODEL] = False
     inference: Annotated[Literal["auto", "ep", "laplace"], MODEL] = "auto"

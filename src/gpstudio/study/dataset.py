@@ -17,7 +17,7 @@ from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import Dataset, Flags, Integers
 from gpstudio.study.roles import ROLES, RoleColumns
 from gpstudio.study.splits import require_both_sides
-from gpstudio.study.target import Target, read_target
+from gpstudio.study.target import Target, TargetColumn, read_target
 from gpstudio.study.task import Task
 from gpstudio.tables import Table, choose_inputs, find_column
 from gpstudio.tables.table import kind_of
@@ -45,7 +45,6 @@ class PreparedData:
     notes: tuple[Message, ...]
     columns: ColumnChoice
     grouping: Grouping
-    mistyped: tuple[MistypedCell, ...]  # blank in `task.X`, as written in `data.frame`
 
 
 def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
@@ -96,24 +95,10 @@ def prepare(
     roles = RoleColumns(frame, source_rows, own, columns.roles)
     given_test = _given_test(roles, test_table is not None)
     learned = own if given_test is None else ~given_test
-    target = read_target(frame[columns.target], options, learned)
-    X = frame[list(columns.features)].copy()  # in one block, which is quick to take rows from
-    mistyped = _blank_mistyped(X, target, learned)
-    others = frame.drop(columns=[columns.target, *columns.roles.values()])
-    grouping = group_rows(X, others, roles, learned, options)
-    make: Callable[..., Task] = partial(RegressionTask, noise_std=roles.amounts("noise_std"))
-    if target.task == "classification":
-        classes = tuple(target.labels.tolist())
-        make = partial(ClassificationTask, classes=classes, positive=target.positive)
-    task = make(
-        options=options,
-        rows=np.arange(len(frame)),
-        X=X,
-        y=target.y,
-        design_points=grouping.design_points,
-        groups=grouping.groups,
-        weights=roles.amounts("weight"),
-    )
+    tables = [table] if test_table is None else [table, test_table]
+    column = _target_column(tables, columns.target, used, roles)
+    target = read_target(column, options, learned)
+    frame[columns.target] = column.written
     data = Dataset(
         frame,
         source_rows,
@@ -125,25 +110,55 @@ def prepare(
         target.positive,
         int((~known).sum()),
         columns.left_out,
+        censored=target.censored,
+        mistyped=_mistyped(frame[list(columns.features)], target, learned),
+    )
+    X = data.inputs()
+    others = frame.drop(columns=[columns.target, *columns.roles.values()])
+    grouping = group_rows(X, others, roles, learned, options)
+    task = _task_type(target, roles)(
+        options=options,
+        rows=np.arange(len(frame)),
+        X=X,
+        y=target.y,
+        design_points=grouping.design_points,
+        groups=grouping.groups,
+        weights=roles.amounts("weight"),
     )
     set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
     notes = tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
-    return PreparedData(
-        data, task, given_test, target.notes + grouping.notes + notes, columns, grouping, mistyped
+    notes = target.notes + grouping.notes + notes
+    return PreparedData(data, task, given_test, notes, columns, grouping)
+
+
+def _task_type(target: Target, roles: RoleColumns) -> Callable[..., Task]:
+    if target.task == "classification":
+        classes = tuple(target.labels.tolist())
+        return partial(ClassificationTask, classes=classes, positive=target.positive)
+    noise_std = roles.amounts("noise_std")
+    return partial(
+        RegressionTask, noise_std=noise_std, censored=target.censored, target_range=target.range
     )
 
 
-def _blank_mistyped(X: pd.DataFrame, target: Target, learned: Flags) -> tuple[MistypedCell, ...]:
-    """Blank them before the split, or one may fall among the test rows and decide the score.
+def _target_column(tables: list[Table], name: str, used: Flags, roles: RoleColumns) -> TargetColumn:
+    sides = [each.censored.get(name, np.zeros(len(each.frame), np.int8)) for each in tables]
+    censored = np.concatenate(sides)[used]
+    values, percent = roles.frame[name], name in tables[0].percent
+    if not censored.any():
+        return TargetColumn(values, values, None, percent, roles.row_name)
+    written = pd.concat([each.with_limits()[name] for each in tables])[used]
+    return TargetColumn(values, written.reset_index(drop=True), censored, percent, roles.row_name)
+
+
+def _mistyped(X: pd.DataFrame, target: Target, learned: Flags) -> tuple[MistypedCell, ...]:
+    """Found before the split, or one may fall among the test rows and decide the score.
 
     The user's own test rows stay as they are. A slip there shows as an extrapolation.
     """
     rows, y = np.flatnonzero(learned), target.y[learned] if target.task == "regression" else None
     found = mistyped_cells(X if learned.all() else X[learned], y)
-    cells = tuple(replace(cell, row=int(rows[cell.row])) for cell in found)
-    for cell in cells:
-        X[cell.column] = X[cell.column].mask(X.index == cell.row)
-    return cells
+    return tuple(replace(cell, row=int(rows[cell.row])) for cell in found)
 
 
 def _given_test(roles: RoleColumns, from_file: bool) -> Flags | None:

@@ -45,16 +45,17 @@ def regression_diagnostics(
     cv: RegressionPredictions,
 ) -> RegressionDiagnostics:
     rows = len(test.rows)
-    counts, edges = _histogram(test.residual)
+    exact = test.residual if test.censored is None else test.residual[test.censored == 0]
+    counts, edges = _histogram(exact if len(exact) else test.residual)
     on_test, overall = _coverage(task, test), _coverage(task, pool([test, cv]))
     if task.judges_test_alone(test.rows) and on_test.verdict == "narrow":
         overall = on_test  # many good folds must not hide a failure on new data
-    standardised = np.divide(test.residual, test.std, out=np.zeros(rows), where=test.std > 0)
+    assert test.standardised is not None
     return RegressionDiagnostics(
         edges,
         counts,
         ndtri((np.arange(rows) + 0.5) / rows),
-        np.sort(standardised),
+        np.sort(test.standardised),
         on_test,
         _coverage(task, cv),
         overall,
@@ -83,7 +84,7 @@ def coverage(predictions: RegressionPredictions, groups: Integers) -> Coverage:
     return Coverage(COVERAGE_LEVELS, observed, low, high, rows, shares[AT_LEVEL], verdict)
 
 
-def proportion(hits: Flags, groups: Integers) -> Estimate:
+def proportion(hits: Flags | Floats, groups: Integers) -> Estimate:
     """A proportion with its Wilson interval. Rows of a group count for less if they agree.
 
     Without the continuity correction, 7% of sound 20-row studies would be called too narrow.

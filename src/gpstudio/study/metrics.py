@@ -53,10 +53,14 @@ def log_loss(truth: Integers, probabilities: Floats, counts: Floats) -> Floats:
     return weighted_mean(-np.log(np.maximum(of_truth, np.finfo(float).eps)), counts)
 
 
-def regression_scores(truth: Floats, mean: Floats, counts: Floats) -> Scores:
+def regression_scores(
+    truth: Floats, mean: Floats, counts: Floats, reference: Floats | None = None
+) -> Scores:
+    """R² compares with the variance of `reference`, which is `truth` unless given."""
+    reference = truth if reference is None else reference
     error, root = np.abs(truth - mean), rmse(truth, mean, counts)
     unit = magnitude(truth)
-    centred = (truth - np.median(truth)) / unit
+    centred = (reference - np.median(reference)) / unit
     square = weighted_mean(centred**2, counts)
     variance = square - weighted_mean(centred, counts) ** 2
     variance[variance <= 1e-12 * square] = 0.0  # rounding: the resample holds one value

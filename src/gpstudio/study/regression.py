@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gpstudio.estimators.regressor import GaussianProcessRegressor
 from gpstudio.study import metrics
+from gpstudio.study.censoring import as_reported, nearest_to_constant, with_censoring
 from gpstudio.study.diagnostics import AT_LEVEL, COVERAGE_LEVELS, regression_diagnostics
 from gpstudio.study.metrics import Scores, magnitude, weighted_mean
 from gpstudio.study.result import (
@@ -18,7 +19,9 @@ from gpstudio.study.result import (
     Model,
     RegressionDiagnostics,
     RegressionPredictions,
+    Sides,
 )
+from gpstudio.study.target_range import OPEN, Range
 from gpstudio.study.task import Skill, Task
 
 
@@ -29,6 +32,8 @@ class RegressionTask(Task):
     skill = Skill("r2", chance=0.0, negligible=0.02, weak=0.2, gap=0.3)
 
     noise_std: Floats | None = None
+    censored: Sides | None = None
+    target_range: Range = OPEN
 
     @property
     def unequal_precision(self) -> bool:
@@ -37,10 +42,21 @@ class RegressionTask(Task):
 
     def fit(self) -> Model:
         options = self.options
+        low, high = (end if np.isfinite(end) else None for end in self.target_range)
         model = GaussianProcessRegressor(
-            **self.estimator_arguments(), alpha=options.alpha, noise_free=options.noise_free
+            **self.estimator_arguments(),
+            alpha=options.alpha,
+            noise_free=options.noise_free,
+            likelihood=options.likelihood,
+            target_range=(low, high),
         )
-        return model.fit(self.X, self.y, sample_weight=self.weights, noise_std=self.noise_std)
+        return model.fit(
+            self.X,
+            self.y,
+            sample_weight=self.weights,
+            noise_std=self.noise_std,
+            censored=self.censored,
+        )
 
     def predict(self, model: Model) -> RegressionPredictions:
         y, distribution = self.y, model.predict_distribution(self.X)
@@ -49,29 +65,44 @@ class RegressionTask(Task):
             np.column_stack([distribution.quantile(p) for p in 0.5 + side * COVERAGE_LEVELS / 2])
             for side in (-1, 1)
         )
-        return RegressionPredictions(
+        residual, std = y - distribution.mean, distribution.std
+        found = RegressionPredictions(
             self.rows,
             y,
             distribution.mean,
-            y - distribution.mean,
-            distribution.std,
+            residual,
+            std,
             lower[:, AT_LEVEL],
             upper[:, AT_LEVEL],
             distribution.crps(y),
             distribution.log_density(y),
-            (lower <= y[:, None]) & (y[:, None] <= upper),
+            ((lower <= y[:, None]) & (y[:, None] <= upper)).astype(float),
             domain.flags,
             domain.distance,
+            np.divide(residual, std, out=np.zeros(len(y)), where=std > 0),
         )
+        if self.censored is None:
+            return found
+        return with_censoring(found, distribution, self.censored, COVERAGE_LEVELS)
 
     def point_predictions(self, model: Model, X: pd.DataFrame) -> Floats:
         return np.asarray(model.predict(X))
 
+    def as_reported(self, points: Floats) -> Floats:
+        """A prediction beyond a censored row's limit counts as the limit, and so as no error."""
+        return points if self.censored is None else as_reported(points, self.y, self.censored)
+
     def loss(self, points: Floats, counts: Floats) -> Floats:
-        return metrics.rmse(self.y, points, counts)
+        return metrics.rmse(self.y, self.as_reported(points), counts)
 
     def point_scores(self, points: Floats, counts: Floats) -> Scores:
-        return metrics.regression_scores(self.y, points, counts)
+        if self.censored is None or not self.censored.any():
+            return metrics.regression_scores(self.y, points, counts)
+        reported, limits = self.as_reported(points), self.censored != 0
+        reference = nearest_to_constant(self.y, self.censored)
+        return metrics.regression_scores(self.y, reported, counts, reference) | {
+            "beyond_limit": weighted_mean((reported == self.y)[limits], counts[:, limits])
+        }
 
     def scores(self, predictions: RegressionPredictions, counts: Floats) -> Scores:
         return self.point_scores(predictions.mean, counts) | {

@@ -6,15 +6,15 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message, message
 from gpstudio.options import flag
 from gpstudio.study.result import Flags, Floats, Integers
 from gpstudio.tables.cells import as_text
+from gpstudio.tables.inputs import TEST_WORDS, TRAIN_WORDS
 from gpstudio.tables.names import name_key
 from gpstudio.tables.table import kind_of
 
 ROLES = ("weight", "noise_std", "group", "time", "split_column")
-_TEST_WORDS = ("test", "testing", "测试", "测试集")
-_TRAIN_WORDS = ("train", "training", "训练", "训练集")
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,10 @@ class RoleColumns:
     source_rows: Integers
     own: Flags  # the rows of the main file
     columns: dict[str, str]  # role -> column
+
+    def row_name(self, position: int) -> Message:
+        key = "findings.row" if self.own[position] else "findings.test-row"
+        return message(key, row=int(self.source_rows[position]))
 
     def values(self, role: str) -> pd.Series:
         values = self.frame[self.columns[role]]
@@ -67,8 +71,8 @@ class RoleColumns:
         if "split_column" not in self.columns:
             return None
         words = self.values("split_column").map(name_key)
-        self.refuse("split_column", "not-side", ~words.isin(_TEST_WORDS + _TRAIN_WORDS).to_numpy())
-        return np.asarray(words.isin(_TEST_WORDS))
+        self.refuse("split_column", "not-side", ~words.isin(TEST_WORDS + TRAIN_WORDS).to_numpy())
+        return np.asarray(words.isin(TEST_WORDS))
 
     def refuse_crossing(self, is_test: Flags) -> None:
         """The user's own split must keep the promise of --group or --time."""

@@ -29,7 +29,8 @@ class GaussianLikelihood(RegressionLikelihood):
         values, scale = self.target.forward(data.y), data.noise_scale * data.outlier_factor
         if len(data) == len(data.X):
             # Several targets share one covariance, and so one noise.
-            known = data.alpha + data.noise_std**2 / np.mean(self.target.unit**2)
+            units = np.ravel(self.target.unit)  # their squares might overflow
+            known = data.alpha + len(units) * (data.noise_std / np.hypot.reduce(units)) ** 2
             return Observed(
                 Observations(data.X, values, known * scale + data.input_noise, scale), data.at
             )

@@ -18,8 +18,9 @@ def regression_tables(result: StudyResult, say: Translator) -> list[Table]:
 def prediction_columns(
     found: RegressionPredictions, data: Dataset, say: Translator
 ) -> pd.DataFrame:
+    written = data.frame[data.target].to_numpy()[found.rows]  # a limit reads <0.01
     return say.frame(
-        truth=found.truth,
+        truth=found.truth if found.censored is None else written,
         prediction=found.mean,
         residual=found.residual,
         std=found.std,

@@ -52,7 +52,7 @@ def mistyped_inputs(context: CheckContext) -> Iterator[Finding]:
     source_rows = context.result.data.source_rows
     cells = [
         {"row": int(source_rows[cell.row]), "column": cell.column, "value": cell.value}
-        for cell in context.prepared.mistyped
+        for cell in context.result.data.mistyped
     ]
     if cells:
         shown = (c | {"value": as_text(c["value"])} for c in cells)

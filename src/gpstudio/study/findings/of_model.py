@@ -7,8 +7,11 @@ import pandas as pd
 from scipy.special import ndtri
 
 from gpstudio.locales import Message, message
+from gpstudio.selection.outliers import outlying
+from gpstudio.selection.thresholds import OUTLIER_SDS
 from gpstudio.study.diagnostics import Z_AT_LEVEL
 from gpstudio.study.findings.context import LISTED, CheckContext, finding
+from gpstudio.study.metrics import magnitude
 from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import (
     ClassDiagnostics,
@@ -22,7 +25,6 @@ from gpstudio.study.result import (
 from gpstudio.tables.names import some
 
 BEATEN = 0.05  # how much lower a baseline's loss must be to deserve a warning
-OUTLIER_SDS = 4.5
 
 
 def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
@@ -79,8 +81,9 @@ def outliers(context: CheckContext) -> Iterator[Finding]:
     reach = np.where(held_out.residual > 0, held_out.upper, held_out.lower) - held_out.mean
     sd = np.maximum(np.abs(reach) / Z_AT_LEVEL, held_out.std)
     sd = _with_own_noise(sd, task, held_out.rows)
-    limit = max(OUTLIER_SDS, -ndtri(0.005 / len(sd)))
-    far = np.flatnonzero(np.abs(held_out.residual) > limit * sd)
+    z = np.divide(held_out.residual, sd, out=np.zeros(len(sd)), where=sd > 0)
+    # Beyond the model's own promise, and beyond the other rows: narrow intervals are no outliers.
+    far = np.flatnonzero(outlying(z) & (np.abs(z) > max(OUTLIER_SDS, -ndtri(0.005 / len(z)))))
     far = held_out.rows[far[np.argsort(-np.abs(held_out.residual[far]))]]
     rows = pd.unique(np.concatenate([far, result.split.train[list(result.summary.outliers)]]))
     if len(rows):
@@ -93,8 +96,9 @@ def _with_own_noise(sd: Floats, task: RegressionTask, rows: Integers) -> Floats:
     if task.weights is not None:
         sd = sd * np.sqrt(np.maximum(np.median(task.weights) / task.weights[rows], 1.0))
     if task.noise_std is not None:
-        excess = task.noise_std[rows] ** 2 - np.median(task.noise_std) ** 2
-        sd = np.sqrt(sd**2 + np.maximum(excess, 0.0))
+        unit = magnitude(task.noise_std)
+        excess = (task.noise_std[rows] / unit) ** 2 - (np.median(task.noise_std) / unit) ** 2
+        sd = np.hypot(sd, unit * np.sqrt(np.maximum(excess, 0.0)))
     return sd
 
 

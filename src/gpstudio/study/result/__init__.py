@@ -5,7 +5,8 @@ Rows are named by their position in `Dataset.frame`, and classes by their positi
 is left out of its mapping, never NaN. Metric keys are worded by "study.metric.<key>":
 
     regression      rmse, mae, r2, mape (percent), coverage (share inside the 95% interval),
-                    width (of that interval), crps, log_density
+                    width (of that interval), crps, log_density, and with censored rows
+                    beyond_limit (their share that is predicted beyond the limit)
     classification  accuracy, precision, recall, f1, auc, ap, log_loss, brier
 
 With two classes, precision, recall, F1, AUC and AP are the positive class's. With more, they
@@ -22,6 +23,7 @@ from gpstudio.study.result.basics import (
     Metrics,
     Model,
     Sampling,
+    Sides,
 )
 from gpstudio.study.result.checks import (
     Band,
@@ -88,6 +90,7 @@ __all__ = [
     "Sampling",
     "Severity",
     "Shap",
+    "Sides",
     "Sobol",
     "Source",
     "Split",

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Integers = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+Sides = NDArray[np.int8]  # −1 where the truth lies below the value given, +1 above, 0 exact
 Metrics = dict[str, float]
 Model = Any  # a fitted GaussianProcessRegressor or GaussianProcessClassifier
 ColumnKind = Literal["number", "date", "category"]

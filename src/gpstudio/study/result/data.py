@@ -8,7 +8,8 @@ from numpy.typing import NDArray
 
 from gpstudio.locales import Message
 from gpstudio.options import TaskName
-from gpstudio.study.result.basics import ColumnKind, Floats, Integers
+from gpstudio.preprocessing import MistypedCell
+from gpstudio.study.result.basics import ColumnKind, Floats, Integers, Sides
 
 # What the held-out scores are about, worded by "headline.question.<question>".
 Question = Literal["new-rows", "new-inputs", "new-groups", "later", "repeats"]
@@ -29,7 +30,7 @@ class Source:
 class Dataset:
     """The rows that the study used: those of the main file, then those of the test file."""
 
-    frame: pd.DataFrame  # raw, with every column of the table
+    frame: pd.DataFrame  # raw, with every column of the table; a censored target reads <0.01
     source_rows: Integers  # (n,) a test file's rows are numbered within that file
     target: str
     features: tuple[str, ...]
@@ -39,6 +40,15 @@ class Dataset:
     positive: int | None = None  # with two classes
     rows_without_target: int = 0
     left_out: tuple[tuple[str, Message], ...] = ()  # each column that is no input, and why
+    censored: Sides | None = None  # (n,) where it is not 0, `y` is the limit
+    mistyped: tuple[MistypedCell, ...] = ()
+
+    def inputs(self) -> pd.DataFrame:
+        """The input columns as the model gets them, with mistyped cells blank."""
+        X = self.frame[list(self.features)].copy()  # in one block, which is quick to take rows from
+        for cell in self.mistyped:
+            X[cell.column] = X[cell.column].mask(X.index == cell.row)
+        return X
 
 
 @dataclass(frozen=True)

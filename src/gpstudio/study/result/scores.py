@@ -7,7 +7,7 @@ from typing import Literal, TypeVar
 import numpy as np
 
 from gpstudio.locales import Message
-from gpstudio.study.result.basics import Estimate, Flags, Floats, Integers, Metrics, Sampling
+from gpstudio.study.result.basics import Estimate, Flags, Floats, Integers, Metrics, Sampling, Sides
 
 
 @dataclass(frozen=True)
@@ -15,15 +15,19 @@ class RegressionPredictions:
     rows: Integers
     truth: Floats
     mean: Floats
-    residual: Floats  # truth - mean
+    residual: Floats  # truth - mean; 0 if the mean lies beyond a censored row's limit
     std: Floats
     lower: Floats
     upper: Floats
     crps: Floats
     log_density: Floats
-    covered: Flags  # (n, levels) inside the central interval at each of `Coverage.levels`
+    # (n, levels) 1 inside the central interval at each of `Coverage.levels`, and 0 outside it.
+    # For a censored row, the probability of that.
+    covered: Floats
     extrapolated: Flags
     distance: Floats | None = None  # from the training rows; above 1 is outside their domain
+    standardised: Floats | None = None  # residuals that a sound model makes standard normal
+    censored: Sides | None = None  # where it is not 0, `truth` is the limit
 
     @property
     def points(self) -> Floats:
