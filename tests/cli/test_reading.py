@@ -34,7 +34,14 @@ def test_a_workbook_with_formulas_and_percentages_is_studied_and_predicted():
     assert len(predicted) == 24
     assert predicted == pytest.approx(measured, abs=0.04)  # the noise is 0.008
     assert [cell.value for cell in cells["lot"][:2]] == ["001", "002"]
-    assert all("%" in cells[name][0].number_format for name in ("loading", "Predicted yield"))
+    shown_so = [name for name, column in cells.items() if "%" in column[0].number_format]
+    assert shown_so[:3] == ["loading", "yield", "Predicted yield"]
+
+    Path("new.csv").write_text("kelvin,loading\n350,5\n350,5%\n")
+    assert main(["predict", str(folder), "new.csv", "--out", "new.xlsx"]) == 0
+    _, bare, signed = openpyxl.load_workbook("new.xlsx").active.iter_rows()
+    assert (bare[1].value, bare[1].number_format, signed[1].value) == (5, "General", "5%")
+    assert bare[2].value == pytest.approx(signed[2].value)
 
 
 def test_a_target_may_have_a_comma_in_its_name(clean_table, small_study, capsys):

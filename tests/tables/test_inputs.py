@@ -123,6 +123,7 @@ def test_a_blood_pressure_is_two_inputs():
     frame = table_from_frame(pd.DataFrame(columns)).frame
     assert (frame["BP_1"].tolist(), frame["BP_2"].tolist()) == (high.tolist(), low.tolist())
     assert choose(columns).names == ("x", "BP_1", "BP_2")
+    assert choose(dict(frame)).names == ("x", "BP_1", "BP_2")
     assert choose(columns, features=["BP"]).names == ("BP_1", "BP_2")
     assert choose(columns, exclude=["BP"]).names == ("x",)
     assert choose({"ratio": ["70/30", "50/50"] * (N // 2)}).names == ("x", "ratio")

@@ -68,7 +68,7 @@ class Predicted:
             frame = pd.concat([with_numbers(written, self.amounts), added], axis=1)
             shares = (name for name, c in zip(added, self.columns, strict=True) if c.percent)
             sheets = {text(language, "study.predict.sheet"): frame}
-            write_frames(draft, sheets, percent=(*self.table.percent, *shares))
+            write_frames(draft, sheets, percent=(*self.table.written_percent, *shares))
 
 
 def predict_file(

@@ -62,7 +62,8 @@ def _own_csv(result: StudyResult) -> dict[str, object]:
     text = [name for name in result.data.features if frame[name].dtype.kind == "O"]
     categorical = list(dict.fromkeys([*result.options.categorical, *text]))
     layout = {"header_row": 1, "encoding": "utf-8", "sep": ",", "decimal": "."}
-    return {**layout, "categorical": categorical, "task": result.data.task}
+    rows = {"fill_down": "none", "summary_rows": "keep"}
+    return {**layout, **rows, "categorical": categorical, "task": result.data.task}
 
 
 def _write(path: Path, name: str, values: dict[str, str], say: Translator) -> None:

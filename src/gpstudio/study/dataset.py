@@ -114,7 +114,7 @@ def prepare(
         mistyped=_mistyped(frame[list(columns.features)], target, learned),
     )
     X = data.inputs()
-    others = frame.drop(columns=[columns.target, *columns.roles.values()])
+    others = frame.drop(columns=[columns.target, *columns.roles.values(), *table.parts])
     grouping = group_rows(X, others, roles, learned, options)
     task = _task_type(target, roles)(
         options=options,

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from gpstudio.locales import Message, message
-from gpstudio.tables.cells import CellType, Mask, among, cell_type
+from gpstudio.tables.cells import CellType, Mask, among, cell_type, rarely_repeat
 from gpstudio.tables.grid import RawColumn
 from gpstudio.tables.names import find_column, is_remarks_name, name_key, some, split_names
 from gpstudio.tables.options import ParseOptions
@@ -29,7 +29,8 @@ def fill_down(columns: list[RawColumn], options: ParseOptions) -> FilledDown:
 
     A sparse column may name groups on their first row, or hold a rare event, so it is a question.
     """
-    dittos = {c.name: among(c.cells, _DITTO) for c in columns if c.cells.dtype.kind == "O"}
+    texts = (c for c in columns if c.cells.dtype.kind == "O" and not rarely_repeat(c.cells))
+    dittos = {column.name: among(column.cells, _DITTO) for column in texts}
     dittos = {name: found for name, found in dittos.items() if found.any()}
     columns = [_repeated(c, ~dittos[c.name]) if c.name in dittos else c for c in columns]
     sparse = list(_group_columns(columns, options.target_keys))

@@ -12,12 +12,16 @@ _USUAL = re.compile(
 )
 _MOST_CODES = 3  # -999 for "not measured", -888 for "not applicable", ...
 _MANY_VALUES = 10
+_SAMPLE = 200
 
 
 def missing_code(values: NDArray[np.float64], known: Collection[float] = ()) -> float | None:
     """A code far outside the column's other values. `known` are codes seen in other columns."""
     low, high = float(np.fmin.reduce(values)), float(np.fmax.reduce(values))
-    if not (_could_be_code(high) or (_could_be_code(low) and not 0 < low < 99)):
+    # A high code lies farther from the other values than they spread, so few are in the upper half.
+    sample = values[:_SAMPLE]
+    top = _could_be_code(high) and len(set(sample[sample > low / 2 + high / 2])) <= _MOST_CODES
+    if not (top or (_could_be_code(low) and not 0 < low < 99)):
         return None
     distinct = np.sort(pd.unique(values))
     distinct = distinct[~np.isnan(distinct)]

@@ -36,8 +36,12 @@ def parse_columns(
     """`shown` is the decimal mark of any numbers that the source has parsed already."""
     like = options.like or {}
     own = [FactorizedColumn(raw, region.source_rows, options.missing) for raw in region.columns]
-    split = {column.name: split_pairs(column) for column in _pair_columns(own, options)}
-    columns = [*own, *(part for parts in split.values() for part in parts)]
+    pairs = _pair_columns(own, options)
+    parts = {column.name: part_names(column.name) for column in pairs}
+    # A file that gpstudio wrote has the parts already.
+    taken = {name_key(column.name) for column in own}
+    added = [p for c in pairs for p in split_pairs(c) if name_key(p.name) not in taken]
+    columns = [*own, *added]
     spelling = _spelling([column.name for column in columns], like)
     for column in columns:
         column.name = spelling.get(column.name, column.name)
@@ -57,7 +61,7 @@ def parse_columns(
             case "date":
                 return to_dates(column, dates[column.name], order, given=bool(options.date_order))
             case "category":
-                return _labels(column, options, is_split=column.name in split)
+                return _labels(column, options, is_split=column.name in parts)
         return Converted(uninterpreted(column))
 
     done: dict[str, Converted] = {}
@@ -73,7 +77,6 @@ def parse_columns(
     if not options.codes_are_values:
         numeric = [c for c in columns if kinds.get(c.name) == "number" and c.name not in problems]
         problems |= _code_problems(numeric, done)
-    parts = {name: tuple(part.name for part in each) for name, each in split.items()}
     return Table(
         pd.DataFrame({name: _narrowest(c.values) for name, c in done.items()}, copy=False),
         region.source_rows,
@@ -88,14 +91,12 @@ def parse_columns(
 
 
 def _pair_columns(columns: Columns, options: ParseOptions) -> Columns:
-    taken = {name_key(column.name) for column in columns}
-    texts = [c for c in columns if c.texts or options.like is not None]
-    free = [c for c in texts if taken.isdisjoint(map(name_key, part_names(c.name)))]
     if options.like is not None:
         wanted = options.wanted_keys
-        return [c for c in free if wanted.intersection(map(name_key, part_names(c.name)))]
+        wanted -= {name_key(column.name) for column in columns}
+        return [c for c in columns if wanted.intersection(map(name_key, part_names(c.name)))]
     whole = options.target_keys.union(map(name_key, options.categorical))
-    return [c for c in free if name_key(c.name) not in whole and holds_pairs(c)]
+    return [c for c in columns if c.texts and name_key(c.name) not in whole and holds_pairs(c)]
 
 
 def _spelling(names: list[str], like: Schema) -> dict[str, str]:

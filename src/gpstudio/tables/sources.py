@@ -112,4 +112,6 @@ def _from_grid(grid: Grid, header: Header, request: Request, sep: str | None) ->
         body = grid.body(header.start, range(len(names)))
     rows = region.source_rows - header.start - 1
     cells = [body.columns[column.position or 0][rows] for column in region.columns]
-    return replace(table, written=verbatim_frame(table, cells))
+    named = zip(table.frame.columns, region.columns, strict=False)
+    percent = tuple(name for name, column in named if column.unit == "%")
+    return replace(table, written=verbatim_frame(table, cells), written_percent=percent)

@@ -70,6 +70,8 @@ class Table:
         The two columns added for each column of cells such as ``180/90``.
     written : DataFrame or None
         With ``verbatim=True``, the same rows as the file wrote them.
+    written_percent : tuple of str
+        The columns of `written` that the workbook shows as percentages.
     sheet, sheets, header_row, encoding, sep, decimal
         The layout that was found or given. `sheets` lists every sheet in the workbook.
     encodings : dict of str to str
@@ -85,6 +87,7 @@ class Table:
     fill_down: Mapping[str, bool] = field(default_factory=dict)
     parts: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     written: pd.DataFrame | None = None
+    written_percent: tuple[str, ...] = ()
     sheet: str | None = None
     sheets: tuple[str, ...] = ()
     header_row: int | None = None

@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 import numpy as np
 import pandas as pd
 
-from gpstudio.tables.cells import UNSAVED, Cells, as_text
+from gpstudio.tables.cells import UNSAVED, Cells, as_text, texts_in
 from gpstudio.tables.numbers import PLAIN_NUMBER
 from gpstudio.tables.table import Table
 from gpstudio.tables.writing import unguard
@@ -30,14 +30,14 @@ def _verbatim(cells: Cells, *, comma: bool) -> pd.Series:
     if cells.dtype.kind == "f":
         whole = np.nan_to_num(cells) == np.nan_to_num(cells).round().clip(-1e15, 1e15)
         return pd.Series(cells, dtype="Int64" if whole.all() else float)
-    values = np.asarray(cells, dtype=object).tolist()
-    texts = [cell for cell in values if isinstance(cell, str)]
+    values = np.asarray(cells, dtype=object)
+    texts = texts_in(values)
     # Dates and versions have points too, but no comma.
     swap = comma and any("," in text and _WITH_COMMA.fullmatch(text) for text in texts)
     together = "".join(texts)
     if swap or "'" in together or UNSAVED in together or len(texts) < len(values):
-        values = [_restored(cell, swap) for cell in values]
-    return pd.Series(values, dtype=object)
+        return pd.Series([_restored(cell, swap) for cell in values.tolist()], dtype=object)
+    return pd.Series(values, dtype=object, copy=False)
 
 
 def _restored(cell: object, swap: bool) -> object:

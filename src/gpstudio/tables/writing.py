@@ -5,13 +5,17 @@ import re
 from collections.abc import Iterable
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
+from gpstudio.tables.cells import texts_in
 from gpstudio.tables.numbers import PLAIN_NUMBER
 
 # A spreadsheet runs a cell that starts with one of these. An apostrophe in front keeps it text.
 # Apostrophes already there count as part of the start, so that the reader can undo just ours.
 _FORMULA = re.compile(r"'*\s*[=+\-@＝＋－＠]")
+# Among texts between NULs, the start of one that is such a formula, and not just a number.
+_RUNS = re.compile(rf"\0(?={_FORMULA.pattern})(?!{PLAIN_NUMBER.pattern}\0)")
 
 
 def write_csv(frame: pd.DataFrame | Iterable[pd.DataFrame], file: str | os.PathLike[str]) -> None:
@@ -30,14 +34,13 @@ def unguard(text: str) -> str:
 
 
 def _guard(cell: object) -> object:
-    runs = isinstance(cell, str) and _FORMULA.match(cell) and not PLAIN_NUMBER.fullmatch(cell)
-    return f"'{cell}" if runs else cell
+    return f"'{cell}" if isinstance(cell, str) and _RUNS.match(f"\0{cell}\0") else cell
 
 
 def _guarded(block: pd.DataFrame) -> pd.DataFrame:
     block = block.copy(deep=False)
     for position, dtype in enumerate(block.dtypes):
-        if dtype.kind in "OU":
-            cells = [*map(_guard, block.iloc[:, position].tolist())]
-            block.isetitem(position, pd.Series(cells, block.index, dtype=object))
+        cells = np.asarray(block.iloc[:, position], dtype=object) if dtype.kind in "OU" else None
+        if cells is not None and _RUNS.search("\0".join(["", *texts_in(cells), ""])):
+            block.isetitem(position, pd.Series([*map(_guard, cells)], block.index, dtype=object))
     return block
