@@ -71,6 +71,7 @@ def test_a_patients_visits_stay_together(clean_table, small_study, options):
     study = small_study(frame, **options)
     assert sets_that_cross(study, patient) == 0
     assert findings(study)["related-rows"].evidence["columns"] == ["patient"]
+    assert "patient" not in str(getattr(findings(study).get("extrapolation"), "message", ""))
 
 
 @pytest.fixture(scope="module")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import stdtrit
 
 from gpstudio.locales import Message, message
 from gpstudio.selection.outliers import outlying
@@ -83,12 +83,16 @@ def outliers(context: CheckContext) -> Iterator[Finding]:
     sd = _with_own_noise(sd, task, held_out.rows)
     z = np.divide(held_out.residual, sd, out=np.zeros(len(sd)), where=sd > 0)
     # Beyond the model's own promise, and beyond the other rows: narrow intervals are no outliers.
-    far = np.flatnonzero(outlying(z) & (np.abs(z) > max(OUTLIER_SDS, -ndtri(0.005 / len(z)))))
+    # A model of few rows errs widely now and then by itself, hence Student's tail.
+    freedom = max(3.0, (task.count_groups(task.rows) - min(len(task.X.columns), 10) - 2) / 2)
+    limit = max(OUTLIER_SDS, -stdtrit(freedom, 0.005 / len(z)))
+    far = np.flatnonzero(outlying(z) & (np.abs(z) > limit))
     far = held_out.rows[far[np.argsort(-np.abs(held_out.residual[far]))]]
     rows = pd.unique(np.concatenate([far, result.split.train[list(result.summary.outliers)]]))
     if len(rows):
         facts = {"count": len(rows), "rows": result.data.source_rows[rows[:100]].tolist()}
-        yield finding("outliers", "warning", facts, words={"rows": _row_names(result, rows)})
+        severity: Severity = "warning" if len(far) or result.cv.sampling.sampled else "note"
+        yield finding("outliers", severity, facts, words={"rows": _row_names(result, rows)})
 
 
 def _with_own_noise(sd: Floats, task: RegressionTask, rows: Integers) -> Floats:

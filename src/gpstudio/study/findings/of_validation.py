@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.special import bdtrc
 
 from gpstudio.study.findings.context import LISTED, CheckContext, finding, sentence
@@ -18,7 +19,13 @@ SMALL_FOLD = 6  # distinct settings
 
 def extrapolation(context: CheckContext) -> Iterator[Finding]:
     result, task, split = context.result, context.task, context.result.split
-    flags = result.test.predictions.extrapolated
+    if not result.test.predictions.extrapolated.any():
+        return
+    found = result.model.preprocessor_.extrapolation(task.X.take(split.test))
+    # The split itself makes every test row's sample code, or group, a new one.
+    unseen = [*context.prepared.grouping.related.codes, context.prepared.columns.roles.get("group")]
+    at_fault = found.at_fault & ~pd.Index(found.names).isin(unseen)
+    flags = at_fault.any(axis=1)
     if not (count := int(flags.sum())):
         return
     # In a random split, a row is the largest or smallest of each column now and then.
@@ -26,8 +33,7 @@ def extrapolation(context: CheckContext) -> Iterator[Finding]:
     by_chance = 1 - in_range * (1 - _NEW_COMBINATIONS)
     groups = task.count_groups(split.test)
     as_many = bdtrc(math.ceil(count * groups / len(flags)) - 1, groups, by_chance)
-    found = result.model.preprocessor_.extrapolation(task.X.take(split.test[flags]))
-    often = found.at_fault.sum(axis=0)
+    often = at_fault.sum(axis=0)
     columns = [found.names[j] for j in np.argsort(-often, kind="stable") if often[j]]
     facts = {"count": count, "rows": len(flags), "columns": columns[:100]}
     words = {"columns": some(columns, LISTED)}
