@@ -27,3 +27,8 @@ def recipes():
     frame = pd.DataFrame(shares, columns=["resin", "sand", "water"]).round(1)
     frame["temp"] = rng.uniform(20, 80, 20).round(1)
     return frame.assign(strength=-((frame["resin"] - 45) ** 2) / 50 + frame["temp"] / 20)
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)

@@ -28,7 +28,7 @@ def test_forecasts_promise_no_more_than_the_suggestions_deliver():
         plan = plan_experiments(runs.assign(y=truth(runs) + rng.normal(0, 0.1, 15)), "y", "max")
         values, (forecast,) = truth(plan.settings), plan.forecasts
         held += list((values + rng.normal(0, 0.1, 5)).between(forecast.lower, forecast.upper))
-        wins += list(values > truth(runs).max())
+        wins += list(values + rng.normal(0, 0.1, 5) > plan.table["y"].max())
         chances += list(plan.chance_of_beating)
     assert np.mean(held) >= 0.88
     chances, wins = np.array(chances), np.array(wins)
@@ -55,9 +55,10 @@ def test_the_chance_of_beating_the_best_is_calibrated_across_problems():
     for _ in range(120):
         X = rng.random((rng.integers(10, 40), rng.integers(2, 5)))
         truth = random_problem(rng, X.shape[1])
-        y = truth(X) + rng.normal(0, rng.choice([0.02, 0.1, 0.3]) * truth(X).std(), len(X))
+        noise = rng.choice([0.02, 0.1, 0.3]) * truth(X).std()
+        y = truth(X) + rng.normal(0, noise, len(X))
         plan = plan_experiments(pd.DataFrame(X).assign(y=y), "y", "max", 3)
-        won = truth(plan.settings.to_numpy()) > truth(X).max()
+        won = truth(plan.settings.to_numpy()) + rng.normal(0, noise, 3) > y.max()
         outcomes.append(pd.DataFrame({"said": plan.chance_of_beating, "won": won}))
     outcomes = pd.concat(outcomes, ignore_index=True)
     assert outcomes["said"].mean() == pytest.approx(outcomes["won"].mean(), abs=0.08)
@@ -226,7 +227,8 @@ def test_a_frame_gets_its_own_names_and_labels_back(runs):
     runs["catalyst"] = runs["catalyst"].map({"A": 10, "B": 20, "C": 30})
     runs["stirred"] = np.resize([True, False], len(runs))
     runs["day"] = pd.date_range("2024-01-01", periods=len(runs))
-    batch = suggest(runs, "strength", "max", categorical="catalyst", fix={"stirred": True})
+    with pytest.warns(UserWarning, match="look like results: stirred"):
+        batch = suggest(runs, "strength", "max", categorical="catalyst", fix={"stirred": True})
     assert list(batch) == [" temp  (C)", 7, "catalyst", "stirred"]
     assert batch["catalyst"][0] == 20
     assert batch["stirred"].tolist() == [True] * 5

@@ -10,7 +10,7 @@ import pytest
 from gpstudio import plan_experiments, read_table
 from gpstudio.cli import main
 from gpstudio.report import drawing
-from gpstudio.report.experiments import as_text
+from gpstudio.report.experiments import as_text, predictions
 from gpstudio.report.workbook import write_frames
 
 ASK = ["--target", "强度", "--goal", "max", "--batch", "3"]
@@ -60,11 +60,11 @@ def test_the_workbook_is_filled_in_and_given_back(runs, language, first, second,
     added = written[12:]
     assert added["Run"].tolist() == [13, 14, 15]
     assert added[["date", "强度", "cost", "notes"]].isna().all(axis=None)
-    predictions = read_excel(f"{first}.xlsx", sheet_name=1, header=1, nrows=3)
-    assert predictions["temp"].tolist() == added["temp"].tolist()
-    assert predictions.iloc[:, 1].tolist() == [14, 15, 16]
-    assert predictions[header].between(0, 1).all()
-    assert predictions.iloc[0, 4] == pytest.approx(strength(added).iloc[0], abs=1)
+    expected = read_excel(f"{first}.xlsx", sheet_name=1, header=1, nrows=3)
+    assert expected["temp"].tolist() == added["temp"].tolist()
+    assert expected.iloc[:, 1].tolist() == [14, 15, 16]
+    assert expected[header].between(0, 1).all()
+    assert expected.iloc[0, 4] == pytest.approx(strength(added).iloc[0], abs=1)
 
     book = openpyxl.load_workbook(f"{first}.xlsx")
     assert not any(cell.data_type == "f" for page in book for row in page.rows for cell in row)
@@ -74,7 +74,7 @@ def test_the_workbook_is_filled_in_and_given_back(runs, language, first, second,
     book.active = 1
     book.save(f"{first}.xlsx")
     filled = Path(f"{first}.xlsx").read_bytes()
-    assert main(["suggest", f"{first}.xlsx", *flags]) == 0
+    assert main(["suggest", f"{first}.xlsx", "--lang", language]) == 0
     assert Path(f"{first}.xlsx").read_bytes() == filled
 
     again = read_table(f"{second}.xlsx", target="强度").frame
@@ -100,7 +100,7 @@ def test_the_first_file_s_layout_does_not_spoil_the_next_round(runs, sheet):
 def test_printed_numbers_line_up_and_keep_their_digits(runs):
     listed = pd.DataFrame({"temp": [130, 140.125, 150.5], "=kind": "@b"})
     plan = plan_experiments(runs, "强度", "max", 3, candidates=listed)
-    header, *rows = as_text(plan, "en")
+    header, *rows = as_text(predictions(plan, "en"))
     assert {row[header.index("temp")] for row in rows} == {"130.000", "140.125", "150.500"}
 
 

@@ -1,218 +1,131 @@
 """What one more experiment would add to a batch.
 
-The worth of a batch is its noisy expected improvement (Letham et al. 2019), on the log scale
-(Ament et al. 2023). The function is drawn jointly at the settings already run or chosen. Given a
-draw, its value at a new setting is normal, so the gain there has a closed form: only those few
-settings are sampled, and the result is smooth without any softening.
+For one objective that is the noisy expected improvement (Letham et al. 2019) on the log scale
+(Ament et al. 2023), and for several the noisy expected hypervolume improvement (Daulton et al.
+2021). The functions are drawn jointly at the settings already run or chosen. Given a draw, their
+values at a new setting are normal, so the gain there has a closed form: only those few settings are
+sampled, and the result is smooth without any softening.
 """
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Sequence
 
 import numpy as np
-from scipy.special import erfcx, log_ndtr, ndtri
+from scipy.special import ndtri
 from scipy.stats import qmc
 
-from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.bayesopt.campaign import Campaign
+from gpstudio.bayesopt.hypervolume import Boxes
+from gpstudio.bayesopt.objectives import Normals, Objective
+from gpstudio.bayesopt.search import Score
+from gpstudio.bayesopt.surrogate import TINY, Surrogate
 from gpstudio.engine.arrays import Array, Matrix, Vector
-from gpstudio.gp.predictive import Predictive
-from gpstudio.selection.options import ModelOptions
-from gpstudio.selection.regression import Target
-from gpstudio.selection.update import with_more_rows
 
-Score = Callable[[Matrix], Vector]  # points to the logarithm of their worth
-
-DRAWS = 64
-_MOST_RIVALS = 48
-_RIVAL_SDS = 2.5
-_TINY = 1e-12  # a variance, of the target's
-_LOG_ROOT_TWO_PI = 0.5 * np.log(2 * np.pi)
-
-
-@dataclass(frozen=True)
-class Limit:
-    response: Surrogate
-    low: float
-    high: float
-
-    @cached_property
-    def edges(self) -> tuple[float, float]:
-        return self.response.scaled(self.low), self.response.scaled(self.high)
-
-    def met(self, values: Array) -> Array:
-        return (self.edges[0] <= values) & (values <= self.edges[1])
-
-    def chance_of_measurement(self, predictive: Predictive) -> Vector:
-        if not predictive.target.spread:
-            return np.asarray((self.low <= predictive.mean) & (predictive.mean <= self.high), float)
-        shape = predictive.shape
-        residuals = ((edge - predictive.location) / predictive.scale for edge in self.edges)
-        low, high = (np.interp(each, shape.residual, shape.normal) for each in residuals)
-        return np.exp(log_between(low, high))
-
-    def log_chance(self, mean: Array, std: Array) -> Array:
-        return log_between((self.edges[0] - mean) / std, (self.edges[1] - mean) / std)
-
-
-@dataclass(frozen=True)
-class Objective:
-    """To raise the target (sign 1), to lower it (sign −1) or to bring it to a value."""
-
-    response: Surrogate
-    sign: float = 1.0
-    value: float | None = None
-
-    @cached_property
-    def _centre(self) -> float:
-        return self.response.scaled(self.value or 0.0)
-
-    def merit(self, values: Array) -> Array:
-        return self.sign * values if self.value is None else -np.abs(values - self._centre)
-
-    def log_gain(self, mean: Array, std: Array, best: Vector) -> Array:
-        """log E[max(merit − best, 0)] for normal values."""
-        if self.value is None:
-            return np.asarray(np.log(std) + log_improvement((self.sign * mean - best) / std))
-        return np.asarray(np.log(std) + _log_tent(self.merit(mean) / std, -best / std))
-
-    def log_chance(self, mean: Array, std: Array, best: Vector) -> Array:
-        if self.value is None:
-            return np.asarray(log_ndtr((self.sign * mean - best) / std))
-        return log_between((self._centre + best - mean) / std, (self._centre - best - mean) / std)
+_BLOCK_ENTRIES = 2**18
 
 
 class Draws:
-    """Joint draws of a response at some anchors, and its distribution elsewhere given each."""
+    """Joint draws of a result at some anchors, and its distribution elsewhere given each."""
 
-    def __init__(self, response: Surrogate, anchors: Matrix, normals: Matrix) -> None:
-        Z = response.place(anchors)
-        mean, covariance = response.posterior.joint(Z)
+    def __init__(
+        self, surrogate: Surrogate, anchors: Matrix, normals: Matrix, doubt: float
+    ) -> None:
+        """`doubt` multiplies every standard deviation."""
+        mean, covariance = surrogate.joint(anchors)
         # Settings that all but coincide leave directions with no variance, which are dropped.
         variances, directions = np.linalg.eigh(covariance)
-        kept = np.flatnonzero(variances > _TINY + 1e-10 * variances[-1])[::-1]
-        self._normals = normals[: len(kept)]
+        kept = np.flatnonzero(variances > TINY + 1e-10 * variances.max(initial=0))[::-1]
+        self._normals, self._doubt = doubt * normals[: len(kept)], doubt
         self._whitener = directions[:, kept] / np.sqrt(variances[kept])
-        self._response, self._predict = response, response.posterior.against(Z)
+        self._predict = surrogate.against(anchors)
         self.values = mean[:, None] + (self._whitener * variances[kept]) @ self._normals
 
     def given(self, points: Matrix) -> tuple[Matrix, Matrix]:
         """The mean (points, draws) and the standard deviation (points, 1)."""
-        latent, covariance = self._predict(self._response.place(points))
+        latent, covariance = self._predict(points)
         loadings = covariance @ self._whitener
-        variance = np.maximum(latent.variance - np.vecdot(loadings, loadings), _TINY)
-        return latent.mean[:, None] + loadings @ self._normals, np.sqrt(variance)[:, None]
+        variance = np.maximum(latent.variance - np.vecdot(loadings, loadings), TINY)
+        std = self._doubt * np.sqrt(variance)
+        return latent.mean[:, None] + loadings @ self._normals, std[:, None]
 
 
 class Improvement:
-    """The prospects of new points against the best of some anchors that meets the limits."""
+    """The gain of new points over the best of some anchors that meet the limits."""
 
-    def __init__(
-        self, aim: Objective, limits: Sequence[Limit], anchors: Matrix, normals: Array
-    ) -> None:
-        self._aim, self._target = aim, Draws(aim.response, anchors, normals[0])
-        self._limits = [
-            (limit, Draws(limit.response, anchors, own))
-            for limit, own in zip(limits, normals[1:], strict=True)
-        ]
-        # In a draw where nothing meets the limits, anything that does is a gain.
-        worst = aim.merit(aim.response.posterior.data.y).min()
-        merits = aim.merit(self._target.values)
-        floor = min(worst, merits.min()) - 3.0
-        for limit, draws in self._limits:
-            merits = np.where(limit.met(draws.values), merits, floor)
-        self._best = merits.max(axis=0)
+    def __init__(self, campaign: Campaign, anchors: Matrix, normals: Array) -> None:
+        """`normals` is (results, at least as many as the anchors, draws)."""
+        self._campaign = campaign
+        self._draws = {
+            name: Draws(surrogate, anchors, own, campaign.doubt_in_search(name))
+            for (name, surrogate), own in zip(campaign.surrogates.items(), normals, strict=True)
+        }
+        values = {name: draws.values for name, draws in self._draws.items()}
+        merits = np.where(campaign.met(values)[..., None], campaign.merits(values), -np.inf)
+        if campaign.is_pareto:
+            self._gain = _HypervolumeGain(campaign.objectives, Boxes.of(merits, campaign.reference))
+        else:  # in a draw where nothing meets the limits, anything that does is a gain
+            self._best = merits[..., 0].max(axis=0, initial=campaign.floor)
 
     def log_gain(self, points: Matrix) -> Vector:
-        return self._averaged(self._aim.log_gain, points)
-
-    def chance(self, points: Matrix) -> Vector:
-        """Of meeting the limits and beating every anchor, noise aside."""
-        return np.exp(self._averaged(self._aim.log_chance, points))
-
-    def _averaged(self, measure: Callable[[Array, Array, Vector], Array], points: Matrix) -> Vector:
-        logs = measure(*self._target.given(points), self._best)
-        for limit, draws in self._limits:
-            logs += limit.log_chance(*draws.given(points))
+        campaign = self._campaign
+        given = {name: draws.given(points) for name, draws in self._draws.items()}
+        if campaign.is_pareto:
+            logs = np.log(np.maximum(self._gain(given), 1e-300))
+        else:
+            logs = campaign.criteria[0].log_gain(given, self._best)
+        for limit in campaign.limits:
+            logs += limit.log_chance(given)
         top = logs.max(axis=1, keepdims=True)
         return np.asarray(top[:, 0] + np.log(np.exp(logs - top).mean(axis=1)))
 
 
-def normal_draws(responses: int, anchors: int, count: int, rng: np.random.Generator) -> Array:
-    """(responses, anchors, count), spread more evenly than chance would."""
-    uniform = qmc.Sobol(responses * anchors, rng=rng).random(count)
-    normals = ndtri(uniform.clip(1e-9, 1 - 1e-9)).reshape(count, anchors, responses)
+class _HypervolumeGain:
+    """Within a box, the expected volume is a product of one-dimensional expectations."""
+
+    def __init__(self, objectives: Sequence[Objective], boxes: Boxes) -> None:
+        self._objectives, count = objectives, len(boxes.owner)
+        self._by_draw = np.equal.outer(boxes.owner, np.arange(len(boxes.volume))).astype(float)
+        # Many boxes share each edge, so the expectations are worked out once for the distinct ones.
+        self._edges = []
+        for low, high in zip(boxes.low.T, boxes.high.T, strict=True):
+            pairs = np.tile(boxes.owner, 2) + 1j * np.minimum(np.append(low, high), 1e100)
+            edges, places = np.unique(pairs, return_inverse=True)
+            self._edges.append((edges.real.astype(int), edges.imag, places[:count], places[count:]))
+
+    def __call__(self, given: Normals) -> Matrix:
+        """(points, draws)"""
+        count = len(next(iter(given.values()))[0])
+        gains, size = [], 1 + _BLOCK_ENTRIES // len(self._by_draw)
+        for block in (slice(first, first + size) for first in range(0, count, size)):
+            volumes: Array = np.ones(1)
+            for objective, (draw, edges, low, high) in zip(
+                self._objectives, self._edges, strict=True
+            ):
+                mean, std = given[objective.goal.column]
+                above = objective.gain(mean[block].T[draw], std[block].T, edges[:, None])
+                volumes = volumes * (above[low] - above[high])
+            gains.append(volumes.T @ self._by_draw)
+        return np.vstack(gains)
+
+
+def normal_draws(results: int, anchors: int, count: int, rng: np.random.Generator) -> Array:
+    """(results, anchors, count), spread more evenly than chance would. `count` is a power of 2."""
+    uniform = qmc.Sobol(results * anchors, rng=rng).random(count)
+    normals = ndtri(uniform.clip(1e-9, 1 - 1e-9)).reshape(count, anchors, results)
     return np.ascontiguousarray(normals.T)
 
 
-def rivals(aim: Objective, limits: Sequence[Limit], measured: Matrix) -> Matrix:
-    """The measured settings that may well be the best, likeliest first."""
-    latent = aim.response.posterior.latent(aim.response.place(measured))
-    merit, doubt = aim.merit(latent.mean), _RIVAL_SDS * np.sqrt(latent.variance)
-    allowed = np.exp(log_chance_of_limits(limits, measured))
-    assured = (merit - doubt)[allowed > 0.99].max(initial=-np.inf)
-    contends = (merit + doubt >= assured) & (allowed >= 0.005 * allowed.max())
-    order = np.lexsort((-merit, allowed < 0.1, ~contends))
-    return np.asarray(measured[order[: min(contends.sum(), _MOST_RIVALS)]])
-
-
-def log_chance_of_limits(limits: Sequence[Limit], points: Matrix) -> Vector:
-    total = np.zeros(len(points))
-    for limit in limits:
-        latent = limit.response.posterior.latent(limit.response.place(points))
-        total += limit.log_chance(latent.mean, np.sqrt(latent.variance + _TINY))
-    return total
-
-
-def information(
-    response: Surrogate, limits: Sequence[Limit], placed: Matrix, reference: Matrix
-) -> Score:
+def information(campaign: Campaign, placed: Matrix, reference: Matrix) -> Score:
     """How much a point would cut the variance over `reference`, once `placed` are measured."""
-    model = response.model
-    if len(placed):  # what they will measure has no bearing on the variance
-        X = placed[:, response.inputs]
-        model = with_more_rows(ModelOptions(), model, X, Target(model.mean(X), np.ones(len(X))))
-    predict = Surrogate(response.name, model, response.inputs).posterior.against(
-        response.place(reference)
-    )
-    relevance = log_chance_of_limits(limits, reference)
+    targets = [campaign.surrogates[name].assuming(placed) for name in campaign.problem.targets]
+    predictors = [(each.noise, each.against(reference)) for each in targets]
+    relevance = campaign.log_chance_of_limits(reference)
     weights = np.exp(relevance - relevance.max())
 
     def score(points: Matrix) -> Vector:
-        Z = response.place(points)
-        latent, covariance = predict(Z)
-        variance = latent.variance + model.gp.noise(Z, latent.mean)
-        cut = covariance**2 @ weights / variance
-        return np.asarray(np.log(cut + 1e-300) + log_chance_of_limits(limits, points))
+        cut = np.full(len(points), 1e-300)
+        for noise, predict in predictors:
+            latent, covariance = predict(points)
+            cut += covariance**2 @ weights / (latent.variance + noise)
+        return np.asarray(np.log(cut) + campaign.log_chance_of_limits(points))
 
     return score
-
-
-def log_improvement(z: Array) -> Array:
-    """log E[max(z + ε, 0)] for a standard normal ε, without underflow far below zero."""
-    far = np.abs(z)
-    # 1 − |z|·Mills' ratio cancels to nothing, where 1 / (z² + 3) is a tight lower bound.
-    share = 1 - np.sqrt(np.pi / 2) * far * erfcx(far * np.sqrt(0.5))
-    squares = far * far
-    share = np.where(far < 1e3, share, 1 / (squares + 3))
-    logs: Array = np.log(share) - 0.5 * squares - _LOG_ROOT_TWO_PI
-    above = z > 0
-    logs[above] = np.log(z[above] + np.exp(logs[above]))
-    return logs
-
-
-def _log_tent(z: Array, half_width: Array) -> Array:
-    """log E[max(half_width − |z + ε|, 0)] for z ≤ 0: a second difference of the improvement."""
-    # Below this width the difference would cancel; it is then the tent's area times the density.
-    wide = np.maximum(half_width, 1e-3)
-    upper, middle, lower = (log_improvement(z + shift) for shift in (wide, 0.0, -wide))
-    rest = np.maximum(1 - 2 * np.exp(middle - upper) + np.exp(lower - upper), 1e-300)
-    return np.asarray(upper + np.log(rest) + 2 * np.log(np.maximum(half_width / wide, 1e-100)))
-
-
-def log_between(low: Array, high: Array) -> Array:
-    """log P(low ≤ ε ≤ high), from whichever tail keeps its digits."""
-    flip = low > -high
-    near, far = log_ndtr(np.where(flip, -low, high)), log_ndtr(np.where(flip, -high, low))
-    near = np.maximum(near, -1e300)
-    return np.asarray(near + np.log(np.maximum(-np.expm1(far - near), 1e-300)))

@@ -1,72 +1,85 @@
 """Building a batch one setting at a time, each the best addition to those before it."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Callable
 
 import numpy as np
 
-from gpstudio.bayesopt import acquisition
-from gpstudio.bayesopt.acquisition import Improvement, Limit, Objective, Score
-from gpstudio.bayesopt.search import Ranking, Search
-from gpstudio.bayesopt.space import DesignSpace
-from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.bayesopt import acquisition, design
+from gpstudio.bayesopt.acquisition import Improvement
+from gpstudio.bayesopt.campaign import Campaign
+from gpstudio.bayesopt.search import Ranking, Score, Search
 from gpstudio.engine.arrays import Matrix
 from gpstudio.errors import GPStudioError
 
+_DRAWS, _PARETO_DRAWS = 64, 8
 _REFERENCE = 256
 _NEIGHBOURS = 128
 _LEADERS = 4
-
-
-@dataclass(frozen=True)
-class Campaign:
-    """The experiments so far, and what they are for."""
-
-    space: DesignSpace
-    target: Surrogate
-    aim: Objective | None  # None to explore
-    limits: Sequence[Limit]
-    measured: Matrix
-    pending: Matrix
-
-    @cached_property
-    def rivals(self) -> Matrix:
-        assert self.aim is not None
-        return acquisition.rivals(self.aim, self.limits, self.measured)
-
-    def acquisition(
-        self, reference: Matrix, size: int, rng: np.random.Generator
-    ) -> Callable[[Matrix], Score]:
-        """The score of a further point, given the points chosen so far."""
-        aim, limits = self.aim, self.limits
-        if aim is None:
-            return lambda chosen: acquisition.information(
-                self.target, limits, np.vstack([self.pending, chosen]), reference[:_REFERENCE]
-            )
-        anchors = np.vstack([self.rivals, self.pending])
-        count = len(anchors) + size
-        normals = acquisition.normal_draws(1 + len(limits), count, acquisition.DRAWS, rng)
-        return lambda chosen: (
-            Improvement(aim, limits, np.vstack([anchors, chosen]), normals).log_gain
-        )
 
 
 def choose_batch(
     campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator, *, complete: bool
 ) -> Matrix:
     """A `complete` pool holds every setting that may be chosen; any other is only a start."""
-    space, worth = campaign.space, campaign.acquisition(rng.permutation(pool), size, rng)
+    choose = _best_additions if campaign.is_ready else _spread_out
+    chosen = choose(campaign, pool, size, rng, complete)
+    if len(chosen) < size:
+        key = "too-few-settings" if len(chosen) else "no-settings"
+        rules = campaign.space.rules
+        raise GPStudioError(f"experiments.{key}", found=len(chosen), wanted=size, rules=rules)
+    return chosen
+
+
+def _spread_out(
+    campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator, complete: bool
+) -> Matrix:
+    space, taken = campaign.space, campaign.problem.points
+    if campaign.problem.candidates is None:
+        points = design.space_filling(space, pool, size, taken, rng)
+        if points is not None:
+            return points
+    return design.farthest(
+        space, rng.permutation(pool if complete else space.tidy(pool)), size, taken
+    )
+
+
+def _best_additions(
+    campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator, complete: bool
+) -> Matrix:
+    space, scorer = campaign.space, _scorer(campaign, pool, size, rng)
     finder = Ranking(space, pool) if complete else Search(space, pool, rng)
-    if isinstance(finder, Search) and campaign.aim is not None:
-        finder.add_neighbours(campaign.rivals[:_LEADERS], _NEIGHBOURS)
+    if isinstance(finder, Search) and campaign.criteria:
+        leaders = len(campaign.baseline) if campaign.is_pareto else _LEADERS
+        finder.add_neighbours(campaign.baseline[:leaders], _NEIGHBOURS)
     chosen = pool[:0]
     for _ in range(size):
-        point = finder.best(worth(chosen), np.vstack([campaign.measured, campaign.pending, chosen]))
+        point = finder.best(scorer(chosen), np.vstack([campaign.problem.points, chosen]))
         if point is None:
-            key = "too-few-settings" if len(chosen) else "no-settings"
-            raise GPStudioError(
-                f"experiments.{key}", found=len(chosen), wanted=size, rules=space.rules
-            )
+            break
         chosen = np.vstack([chosen, point])
     return chosen
+
+
+def _scorer(
+    campaign: Campaign, pool: Matrix, size: int, rng: np.random.Generator
+) -> Callable[[Matrix], Score]:
+    """The score of a further point, given the points chosen so far."""
+    anchors = campaign.problem.points[campaign.problem.pending]
+    if campaign.criteria:
+        anchors = np.vstack([campaign.baseline, anchors])
+        draws = _PARETO_DRAWS if campaign.is_pareto else _DRAWS
+        normals = acquisition.normal_draws(
+            len(campaign.surrogates), len(anchors) + size, draws, rng
+        )
+    else:
+        reference = rng.permutation(pool)[:_REFERENCE]
+
+    def given(chosen: Matrix) -> Score:
+        placed = np.vstack([anchors, chosen])
+        if campaign.criteria:
+            gain: Score = Improvement(campaign, placed, normals).log_gain
+        else:
+            gain = acquisition.information(campaign, placed, reference)
+        return lambda points: gain(points) + campaign.caution(points)
+
+    return given

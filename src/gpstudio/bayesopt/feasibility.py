@@ -9,27 +9,28 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from gpstudio.bayesopt.space import Constraint, DesignSpace
 from gpstudio.engine.arrays import Matrix, Vector
 from gpstudio.errors import GPStudioError
+from gpstudio.locales import Message
 
 _NODES = 2000  # a count and not a time, so that a slower machine gives the same answer
 
 
-def nearest_settings(space: DesignSpace, wishes: Matrix) -> Matrix:
-    """A setting near each wish, for spaces so thin that `repair` seldom lands in them."""
-    found = [_nearest(space, wishes[0])]
+def nearest_settings(space: DesignSpace, starts: Matrix) -> Matrix:
+    """A setting near each start, for spaces so thin that `repair` seldom lands in them."""
+    found = [_nearest(space, starts[0])]
     if found[0] is None:
         raise _conflict(space)
-    found += [_nearest(space, wish) for wish in wishes[1:]]
+    found += [_nearest(space, start) for start in starts[1:]]
     points, valid = space.repair(np.array([point for point in found if point is not None]))
     if not valid.any():
-        raise _conflict(space)
+        raise _conflict(space, [switch.rule for switch in space.switches])
     return np.asarray(points[valid])
 
 
-def _nearest(space: DesignSpace, wish: Vector) -> Vector | None:
-    """The unknowns are each variable's count of units above `low`, and its gap from the wish."""
-    d, width = len(wish), np.where(space.width > 0, space.width, 1.0)
+def _nearest(space: DesignSpace, start: Vector) -> Vector | None:
+    """The unknowns are each variable's count of units above `low`, and its gap from the start."""
+    d, width = len(start), np.where(space.width > 0, space.width, 1.0)
     unit = np.where(space.step > 0, space.step, width)
-    share, wanted, gap = np.diag(unit / width), (wish - space.low) / width, np.eye(d)
+    share, wanted, gap = np.diag(unit / width), (start - space.low) / width, np.eye(d)
     # The solver's tolerance is absolute, so the sums are scaled up to make it negligible.
     scale = 1e3 / space.reach
     low, high = (space.edges - space.weights @ space.low) * scale
@@ -48,7 +49,7 @@ def _nearest(space: DesignSpace, wish: Vector) -> Vector | None:
     return None if result.x is None else np.asarray(space.low + unit * result.x[:d])
 
 
-def _conflict(space: DesignSpace) -> GPStudioError:
+def _conflict(space: DesignSpace, switches: Sequence[Message] = ()) -> GPStudioError:
     """Name only constraints that are needed for the conflict, and the ranges that they involve."""
 
     def possible(constraints: Sequence[Constraint]) -> bool:
@@ -62,6 +63,6 @@ def _conflict(space: DesignSpace) -> GPStudioError:
     involved = np.flatnonzero(np.any([constraint.weights for constraint in needed], axis=0))
     return GPStudioError(
         "experiments.impossible",
-        constraints=[constraint.rule for constraint in needed],
+        constraints=[*(constraint.rule for constraint in needed), *switches],
         ranges=[space.variables[j].rule for j in involved],
     )

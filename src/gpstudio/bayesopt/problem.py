@@ -1,202 +1,260 @@
-"""What is asked: each column's part, the design space and the limits. Nothing is fitted here."""
+"""What is asked: the goals, each column's part and the design space. Nothing is fitted here."""
 
-import math
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from gpstudio.bayesopt.constraints import Constraints, design_space, mixtures_in, without_gaps
-from gpstudio.bayesopt.dependent_columns import find_dependent_columns
-from gpstudio.bayesopt.expressions import Linear, read_relations
+from gpstudio.bayesopt import inferred_rules
+from gpstudio.bayesopt.candidates import Candidates
+from gpstudio.bayesopt.constraints import Constraints, naming_the_line
+from gpstudio.bayesopt.context import Context
+from gpstudio.bayesopt.expressions import Vocabulary
+from gpstudio.bayesopt.goals import Goal, Limits, by_target, read_goals, read_limits
 from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.roles import Roles, assign_roles
 from gpstudio.bayesopt.space import DesignSpace
-from gpstudio.engine.arrays import Vector
+from gpstudio.bayesopt.space_builder import build_space, fill_conditional
+from gpstudio.engine.arrays import Indices, Mask, Matrix, Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.selection.thresholds import FEWEST_ROWS
-from gpstudio.tables import Inputs, Table, choose_inputs, find_column
+from gpstudio.tables import Table
+from gpstudio.tables.names import matching, name_key
 from gpstudio.tables.table import kind_of
 
-MOST_ROWS, MOST_PENDING, MOST_INPUTS = 3000, 500, 100
+MOST_ROWS, MOST_PENDING = 3000, 500
 _MOST_BYSTANDERS = 30
+_FAILED = re.compile(r"fail(ed|ure)?|aborted|crashed|fehlgeschlagen|(实验|试验)?失败|未成功")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Problem:
-    target: str
-    limits: dict[str, tuple[float, float]]  # other measured columns, and the range each must keep
-    inputs: tuple[str, ...]  # what the models learn from
-    settings: tuple[str, ...]  # what a suggestion sets: also constants, and a mixture's remainder
-    dependents: dict[str, str]  # columns that a category decides, and that category
-    counters: tuple[str, ...]  # columns that number the rows
-    labels: tuple[str, ...]  # columns that name the rows or remark on them
-    wishes: Constraints
-    mixtures: tuple[Linear, ...]
+    table: Table  # as read
+    frame: pd.DataFrame  # the same, with the blanks filled that the rules explain
+    goals: tuple[Goal, ...]
+    limits: Limits
+    roles: Roles
+    constraints: Constraints  # the user's, and those found in the table
+    space: DesignSpace
+    candidates: Candidates | None
+    context: tuple[Context, ...]
+    failed: Mask  # (rows,)
+    noise_std: dict[str, Vector]  # each row's known noise, for some results
+    tolerance: Vector  # (variables,) how far each wanders, as a standard deviation
     notes: tuple[Message, ...]
+    warnings: tuple[Message, ...]
 
-    def space(self, frame: pd.DataFrame, candidates: pd.DataFrame | None = None) -> DesignSpace:
-        """By default, the ranges and categories of the table and of any candidates."""
-        known = pd.concat([without_gaps(frame, self.mixtures)[list(self.settings)], candidates])
-        return design_space(known, self.wishes, self.mixtures, listed=candidates is not None)
+    @property
+    def targets(self) -> tuple[str, ...]:
+        return tuple(goal.column for goal in self.goals)
 
-    def within_limits(self, frame: pd.DataFrame) -> Vector:
-        """Whether each row was measured to meet every limit."""
-        within = np.ones(len(frame), dtype=bool)
-        for name, edges in self.limits.items():
-            within &= frame[name].between(*edges).to_numpy(bool, na_value=False)
-        return within
+    @property
+    def results(self) -> tuple[str, ...]:
+        """The targets, then the other columns that have a limit."""
+        return tuple(dict.fromkeys([*self.targets, *self.limits]))
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """What the models learn from."""
+        return tuple(name for name in self.roles.inputs if name not in self.constraints.follows)
+
+    @cached_property
+    def modelled(self) -> Indices:
+        """The places of `inputs` among the variables."""
+        return np.flatnonzero([each.name in self.inputs for each in self.space.variables])
+
+    @cached_property
+    def points(self) -> Matrix:
+        """Every row's setting. A constant that was left blank does not make it another."""
+        points, held = self.space.encode(self.frame), self.space.width == 0
+        held[self.modelled] = False
+        return np.where(np.isnan(points) & held, self.space.low, points)
+
+    @cached_property
+    def measured(self) -> Mask:
+        """The rows that have a result for some target."""
+        return np.asarray(self.frame[list(self.targets)].notna().any(axis=1))
+
+    @cached_property
+    def pending(self) -> Mask:
+        complete = np.isfinite(self.points[:, self.modelled]).all(axis=1)
+        return np.asarray(~self.measured & ~self.failed & complete)
+
+    @cached_property
+    def breaks_limits(self) -> Mask:
+        """The rows that were measured beyond some limit. A blank breaks none."""
+        broken = np.zeros(len(self.frame), dtype=bool)
+        for name, (low, high) in self.limits.items():
+            values = self.frame[name].to_numpy(float)
+            broken |= (values < low) | (values > high)
+        return broken
+
+    def settings(self, points: Matrix) -> pd.DataFrame:
+        """In the user's units, with the dependent columns and the context."""
+        settings = self.space.decode(points)
+        for name, leader in self.constraints.follows.items():
+            settings[name] = settings[leader].map(self.frame.groupby(leader)[name].first())
+        for context in self.context:
+            if context.value is not None:
+                settings[context.column] = context.value
+        return settings[[name for name in self.frame if name in settings]]
 
 
-def read_problem(table: Table, options: SuggestOptions, listed: bool) -> Problem:
+def vocabulary(table: Table) -> Vocabulary:
+    largest = {
+        name: float(np.nan_to_num(values.abs().max()))
+        for name, values in table.frame.items()
+        if kind_of(values) == "number"
+    }
+    fractions = {
+        name: size
+        for name, size in largest.items()
+        if name in table.percent or (0 < size <= 1 and "%" not in name_key(name))
+    }
+    percent = [name for name in table.percent if name in fractions]
+    return Vocabulary(list(table.frame), fractions, percent, table.decimal)
+
+
+def is_failure(cell: object, options: SuggestOptions) -> bool:
+    """Whether a result's cell says that its run failed."""
+    if not isinstance(cell, str):
+        return False
+    return bool(_FAILED.fullmatch(name_key(cell)) or matching(options.failed, cell))
+
+
+def read_problem(table: Table, options: SuggestOptions, listed: Table | None = None) -> Problem:
     """`listed` candidates are the user's own settings, so no rule is inferred for them."""
-    frame, columns = table.frame, list(table.frame.columns)
-    target = find_column(columns, options.target)
-    limits = _limits(options.limit, columns, target)
-    responses = [target, *limits]
-    _check_responses(table, responses)
-    wishes = Constraints.of(options, columns)
-    chosen = _inputs(table, options, responses, wishes, ())
-    if awaited := _awaited(frame, target, chosen.names, options, wishes):
-        chosen = _inputs(table, options, responses, wishes, awaited)
-
-    watched = options.mixtures and not listed
-    mixtures = _mixtures(table, chosen.names, responses, wishes) if watched else []
-    ruled = {*wishes.columns, *(name for mixture in mixtures for name in mixture.weights)}
-    dependents = {} if listed else find_dependent_columns(frame[list(chosen.names)], ruled)
-    reasons = {entry.name: entry.reason for entry in chosen.left_out}
-    # A lone remark never varies either, but it is no setting to repeat.
-    constants = [n for n in reasons if reasons[n] == "constant" and frame[n].notna().mean() > 0.5]
-    settings = {*chosen.names, *constants, *ruled}.difference(table.problems, dependents)
-    notes = [
-        *(entry.message for entry in chosen.left_out if entry.reason != "excluded"),
-        *(message("experiments.note.date", column=name) for name in _dates(frame)),
-        *(message("experiments.note.awaited", column=name) for name in awaited),
-        *chosen.warnings,
-        *(() if options.features else _possible_results(frame, target, chosen.names)),
-        *(message("experiments.note.mixture", text=mixture.text) for mixture in mixtures),
-        *(message("experiments.note.follows", column=n, leader=by) for n, by in dependents.items()),
-    ]
-    return Problem(
-        target,
-        limits,
-        tuple(name for name in columns if name in chosen.names and name not in dependents),
-        tuple(name for name in columns if name in settings),
-        dependents,
-        tuple(name for name in reasons if reasons[name] == "row-number"),
-        tuple(name for name in reasons if reasons[name] in ("identifier", "free-text")),
-        wishes,
-        tuple(mixtures),
-        tuple(notes),
+    words = vocabulary(table)
+    goals = read_goals(options, words)
+    limits = read_limits(options, words, goals)
+    results = list(dict.fromkeys([*(goal.column for goal in goals), *limits]))
+    _check_results(table, results)
+    noise = dict(_known_noise(table, options, results, words))
+    constraints = Constraints.of(options, words)
+    aside = [*results, *(cells.name for cells in noise.values() if cells.name is not None)]
+    roles = assign_roles(
+        table, options, aside, constraints, None if listed is None else listed.frame
     )
+    context = tuple(
+        Context.of(
+            table.frame[name], getattr(constraints.allowed.pop(name, None), "fix", None), words
+        )
+        for name in roles.context
+    )
+    constraints.totals = inferred_rules.not_restated(constraints.totals, constraints.relations)
+    infer = options.infer and listed is None
+    found = [*_infer_rules(table, roles, aside, constraints, options.mixtures)] if infer else []
 
-
-def _dates(frame: pd.DataFrame) -> list[str]:
-    return [name for name, values in frame.items() if kind_of(values) == "date"]
-
-
-def _inputs(
-    table: Table,
-    options: SuggestOptions,
-    responses: list[str],
-    wishes: Constraints,
-    awaited: Sequence[str],
-) -> Inputs:
-    dates = _dates(table.frame)
-    chosen = choose_inputs(
+    frame = inferred_rules.without_gaps(table.frame, constraints.totals)
+    frame = fill_conditional(frame, constraints)
+    names = {*roles.inputs, *roles.constants, *constraints.columns} - constraints.follows.keys()
+    known = frame[[name for name in frame if name in names]]
+    candidates = None
+    if listed is not None:
+        candidates = Candidates.of(listed.frame, known, roles.labels, constraints)
+        known = pd.concat([known, candidates.in_order()], ignore_index=True)
+    space = build_space(known, constraints, infer=infer, first=options.infer)
+    written = (table.frame if table.written is None else table.written)[results]
+    problem = Problem(
         table,
-        responses,
-        features=options.features or None,
-        exclude=[*options.exclude, *dates, *awaited],
-        # A column that the user sets is an input, even if it looks like a row number.
-        categorical=[*options.categorical, *wishes.columns],
+        frame,
+        goals,
+        limits,
+        roles,
+        constraints,
+        space,
+        candidates,
+        context,
+        written.map(is_failure, options=options).any(axis=1).to_numpy(bool),
+        {name: cells.to_numpy(float) for name, cells in noise.items()},
+        _tolerance(options, space, words),
+        (*roles.notes, *(each.note for each in context), *found),
+        roles.warnings,
     )
-    if (count := len(chosen.names)) > MOST_INPUTS:
-        raise GPStudioError("experiments.too-many-inputs", count=count, most=MOST_INPUTS)
-    table.require(wishes.columns)
-    summed = {name for relation in wishes.relations for name in relation.weights}
-    for name in wishes.columns:
-        if name in responses:
-            raise GPStudioError("experiments.option.is-response", column=name)
-        # A column that the models do not use can be fixed or added up, but not chosen.
-        usable = name in chosen.names or name in summed or "fix" in wishes.given.get(name, ())
-        if name in dates or not table.frame[name].count() or not usable:
-            raise GPStudioError("experiments.option.not-an-input", column=name)
-    return chosen
-
-
-def _mixtures(
-    table: Table, inputs: Sequence[str], responses: list[str], wishes: Constraints
-) -> list[Linear]:
-    """A component that was left out of the inputs, as a solvent often is, counts all the same."""
-    unfit = {*inputs, *responses, *table.problems}
-    watched = {*inputs, *[name for name in table.frame if name not in unfit][:_MOST_BYSTANDERS]}
-    frame = table.frame[[name for name in table.frame if name in watched]].dropna(how="all")
-    return [each for each in mixtures_in(frame, wishes) if set(each.weights) & set(inputs)]
-
-
-def _limits(
-    texts: Sequence[str], columns: list[str], target: str
-) -> dict[str, tuple[float, float]]:
-    limits: dict[str, tuple[float, float]] = {}
-    for text in texts:
-        for relation in read_relations(text, columns):
-            (name, weight), *more = relation.weights.items()
-            if more or name == target or relation.low == relation.high:
-                raise GPStudioError("experiments.option.limit", text=text)
-            low, high = sorted((relation.low / weight, relation.high / weight))
-            old_low, old_high = limits.get(name, (-math.inf, math.inf))
-            limits[name] = max(low, old_low), min(high, old_high)
-            if limits[name][0] >= limits[name][1]:
-                raise GPStudioError("experiments.option.limits-clash", column=name, limits=texts)
-    return limits
-
-
-def _check_responses(table: Table, responses: list[str]) -> None:
-    table.require(responses)
-    for name in responses:
-        values = table.frame[name]
-        if (rows := int(values.count())) < FEWEST_ROWS:
-            raise GPStudioError(
-                "experiments.too-few-rows", column=name, rows=rows, needed=FEWEST_ROWS
-            )
-        if kind_of(values) != "number":
-            raise GPStudioError("experiments.not-numbers", column=name)
-        if rows > MOST_ROWS:
-            raise GPStudioError("experiments.too-many-rows", column=name, rows=rows, most=MOST_ROWS)
-    if (pending := int(table.frame[responses[0]].isna().sum())) > MOST_PENDING:
+    if (pending := int(problem.pending.sum())) > MOST_PENDING:
         raise GPStudioError("experiments.too-many-pending", rows=pending, most=MOST_PENDING)
+    return replace(problem, warnings=(*problem.warnings, *_lost_settings(problem, listed)))
 
 
-def _signs_of_results(
-    frame: pd.DataFrame, target: str, inputs: Sequence[str]
-) -> tuple[list[str], list[str]]:
-    """The inputs that stand after the target, and those that are blank just where it is."""
-    place, waiting = frame.columns.get_loc, frame[target].isna()
-    after = [name for name in inputs if place(name) > place(target)]
-    blank = [name for name in inputs if waiting.any() and frame[name].isna().equals(waiting)]
-    # What holds of every input tells nothing.
-    return after if len(after) < len(inputs) else [], blank if len(blank) < len(inputs) else []
+def _infer_rules(
+    table: Table, roles: Roles, results: list[str], constraints: Constraints, mixtures: bool
+) -> Iterator[Message]:
+    """Add to `constraints` what the rows show, and say so."""
+    frame, inputs = table.frame, list(roles.inputs)
+    ruled = {each.column for each in constraints.conditions}
+    for each in inferred_rules.find_conditions(frame[inputs]):
+        if each.column not in ruled:
+            constraints.conditions.append(each)
+            yield message("experiments.note.condition", **vars(each))
+    if mixtures and not constraints.totals:
+        # A component that was left out of the inputs, as a solvent often is, counts all the same.
+        unfit = {*inputs, *results, *roles.context, *table.problems}
+        watched = {*inputs, *[name for name in frame if name not in unfit][:_MOST_BYSTANDERS]}
+        parts = frame[[name for name in frame if name in watched]].dropna(how="all")
+        for total in inferred_rules.find_totals(parts, constraints.relations):
+            if set(total.weights) & set(inputs):
+                constraints.totals.append(total)
+                yield message("experiments.note.mixture", text=total.text)
+    follows = inferred_rules.find_dependent_columns(frame[inputs], constraints.columns)
+    constraints.follows |= follows
+    for name, leader in follows.items():
+        yield message("experiments.note.follows", column=name, leader=leader)
 
 
-def _awaited(
-    frame: pd.DataFrame,
-    target: str,
-    inputs: Sequence[str],
-    options: SuggestOptions,
-    wishes: Constraints,
-) -> list[str]:
-    """Results beyond doubt, and remarks on a few rows. Nobody could set them."""
-    if options.features:
-        return []
-    after, blank = _signs_of_results(frame, target, inputs)
-    worded = (name for name in after if kind_of(frame[name]) == "category")
-    remarks = [name for name in worded if frame[name].isna().mean() > 0.5]
-    return [name for name in after if name in (*blank, *remarks) and name not in wishes.columns]
+def _check_results(table: Table, results: list[str]) -> None:
+    table.require(results)
+    for name in results:
+        values = table.frame[name]
+        if values.count() and kind_of(values) != "number":
+            raise GPStudioError("experiments.not-numbers", column=name)
+        if (rows := int(values.count())) > MOST_ROWS:
+            raise GPStudioError("experiments.too-many-rows", column=name, rows=rows, most=MOST_ROWS)
 
 
-def _possible_results(frame: pd.DataFrame, target: str, inputs: Sequence[str]) -> Iterator[Message]:
-    after, blank = _signs_of_results(frame, target, inputs)
-    if late := [name for name in inputs if name in after or name in blank]:
-        yield message("experiments.note.results-as-inputs", columns=late)
+def _lost_settings(problem: Problem, listed: Table | None) -> Iterator[Message]:
+    """A limit on an input would give suggestions that lack it."""
+    frame, place = problem.frame, problem.frame.columns.get_loc
+    first, inputs = problem.targets[0], problem.inputs
+    for name in problem.results[len(problem.targets) :]:
+        among = place(name) < place(first) and place(name) < max(map(place, inputs))
+        set_ahead = problem.pending.any() and frame[name][problem.pending].notna().all()
+        if listed is None and set_ahead and place(name) < place(first):
+            raise GPStudioError("experiments.option.limit-on-input", column=name)
+        if among or (place(name) < place(first) and frame[name].notna().all()):
+            yield message("experiments.note.limit-on-input", column=name)
+
+
+def _known_noise(
+    table: Table, options: SuggestOptions, results: list[str], words: Vocabulary
+) -> Iterator[tuple[str, pd.Series]]:
+    """Each such result, and its noise in each row. A blank takes the median."""
+    for result, value, line in by_target("noise_std", options.noise_std, results, words):
+        with naming_the_line("noise_std", options.noise_std, line):
+            if matching(words.columns, value) or not re.match(r"[-+\d.,]", value):
+                table.require([column := words.column(value)])
+                cells = table.frame[column]
+            else:
+                cells = pd.Series(words.number(value, result), table.frame.index)
+            if kind_of(cells) != "number" or (cells < 0).any():
+                raise GPStudioError("experiments.form.noise_std")
+        yield result, cells.fillna(cells.median()) if cells.count() else cells
+
+
+def _tolerance(options: SuggestOptions, space: DesignSpace, words: Vocabulary) -> Vector:
+    numbers = {each.name: j for j, each in enumerate(space.variables) if not each.levels}
+    tolerance = np.zeros(len(space.variables))
+    for line in options.tolerance:
+        with naming_the_line("tolerance", options.tolerance, line):
+            column, value = words.assignment(line, "tolerance")
+            size = words.number(value.lstrip("±"), column)
+            if (
+                column not in numbers
+                or size < 0
+                or (value.endswith("%") and column not in words.fractions and "%" not in column)
+            ):
+                raise GPStudioError("experiments.form.tolerance")
+            tolerance[numbers[column]] = size
+    return tolerance

@@ -1,14 +1,16 @@
 """Finding the setting of highest score, with every step taken for many points at once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
 from scipy.stats import qmc
 
-from gpstudio.bayesopt.acquisition import Score
 from gpstudio.bayesopt.feasibility import nearest_settings
 from gpstudio.bayesopt.space import DesignSpace
-from gpstudio.engine.arrays import Indices, Matrix, Vector
+from gpstudio.engine.arrays import Indices, Mask, Matrix, Vector
+
+Score = Callable[[Matrix], Vector]  # of some points; higher is better
 
 _POOL = 512
 _THIN = 32  # with fewer settings than this in the pool, more are sought by the exact solver
@@ -30,13 +32,13 @@ def _best_new(space: DesignSpace, points: Matrix, values: Vector, taken: Matrix)
 def scatter(space: DesignSpace, rng: np.random.Generator) -> Matrix:
     """Settings from all over the space, or an error that names the constraints in conflict."""
     shares = qmc.Sobol(len(space.variables), rng=rng).random(_POOL)
-    wishes = space.low + shares * (space.width + space.step) - space.step / 2
-    points, valid = space.repair(wishes)
+    starts = space.low + shares * (space.width + space.step) - space.step / 2
+    points, valid = space.repair(starts)
     points = points[valid]
     if not space.constraints:
         return np.asarray(points)
     if len(np.unique(points, axis=0)) < _THIN:
-        points = np.vstack([points, nearest_settings(space, wishes[:_THIN])])
+        points = np.vstack([points, nearest_settings(space, starts[:_THIN])])
     # Repairs end on the boundary, and blends of them fill the inside.
     first, second = points[rng.integers(len(points), size=(2, _POOL))]
     blends = first + rng.random((_POOL, 1)) * (second - first)
@@ -79,8 +81,10 @@ class Search:
 
     def add_neighbours(self, points: Matrix, count: int) -> None:
         """Gains are often in a narrow place beside a good run, which a scatter would miss."""
+        if not len(points):
+            return
         origins = np.nan_to_num(points[np.arange(count) % len(points)])
-        moved, valid, _ = self._moved(origins, np.full(count, _FIRST_RADIUS))
+        moved, valid, _ = self.moved(origins, np.full(count, _FIRST_RADIUS))
         self.pool = np.vstack([self.pool, moved[valid]])
 
     def best(self, score: Score, taken: Matrix) -> Vector | None:
@@ -115,7 +119,7 @@ class Search:
     ) -> tuple[Matrix, Vector, Vector]:
         """Each climber takes its best move, whose size is the guide for its next."""
         each = _MOVES // len(points)
-        moved, valid, sizes = self._moved(points.repeat(each, axis=0), radii.repeat(each))
+        moved, valid, sizes = self.moved(points.repeat(each, axis=0), radii.repeat(each))
         gains = np.where(valid, score(moved), -np.inf)
         picks = gains.reshape(-1, each).argmax(axis=1) + each * np.arange(len(points))
         better = gains[picks] > values
@@ -125,7 +129,8 @@ class Search:
             np.where(better, np.sqrt(radii * sizes[picks]), radii / 3),
         )
 
-    def _moved(self, points: Matrix, radii: Vector) -> tuple[Matrix, Vector, Vector]:
+    def moved(self, points: Matrix, radii: Vector) -> tuple[Matrix, Mask, Vector]:
+        """A random neighbour of each point, whether it keeps the rules, and the move's size."""
         space, rng, (count, d) = self.space, self.rng, points.shape
         sizes = np.minimum(radii * np.exp(rng.standard_normal(count)), 1.0)
         jumps = sizes[:, None] * space.width * rng.standard_normal((count, d))

@@ -6,64 +6,20 @@ among the variable's levels, and a number that spans decades as its logarithm.
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from gpstudio.engine.arrays import Indices, Matrix, Vector
+from gpstudio.bayesopt.variables import Variable
+from gpstudio.engine.arrays import Array, Indices, Mask, Matrix, Vector
 from gpstudio.locales import Message
 
 _SLACK = 1e-10  # of a constraint's reach: rounding error, and no more
-_SHOWN_DIGITS = 3  # a free number is rounded to this many digits of its range, or one more
 _RIDGE = 1e-14
 
-
-@dataclass(frozen=True)
-class Variable:
-    name: str
-    rule: Message  # its range in words
-    low: float
-    high: float
-    step: float = 0.0  # counted from `low`, and reaching `high`; 0 for any value between them
-    levels: tuple[object, ...] = ()  # a category's labels; the first `high + 1` may be chosen
-    log_ends: tuple[float, float] | None = None  # if set, `low` and `high` are log10 of these
-
-    @property
-    def width(self) -> float:
-        return self.high - self.low
-
-    @property
-    def resolution(self) -> float:
-        """Its step or, without one, the finest digit that is worth setting."""
-        if self.step or not self.width:
-            return self.step
-        return float(10.0 ** (math.floor(math.log10(self.width)) - _SHOWN_DIGITS))
-
-    def encode(self, cells: pd.Series) -> Vector:
-        """NaN for a blank."""
-        if not self.levels:
-            values = cells.to_numpy(float, na_value=np.nan)
-            return np.asarray(np.log10(values) if self.log_ends else values)
-        places = {level: float(place) for place, level in enumerate(self.levels)}
-        return np.array([places.get(cell, np.nan) for cell in cells.tolist()], dtype=float)
-
-    def decode(self, values: Vector) -> list[object]:
-        if self.levels:
-            return [self.levels[int(place)] for place in values]
-        if self.log_ends:
-            numbers = [float(f"{10**value:.{_SHOWN_DIGITS}e}") for value in values]
-            return list(np.clip(numbers, *self.log_ends))
-        if not self.width:
-            return [self.low] * len(values)
-        if self.step and not self.step % 1 and not self.low % 1:
-            return [round(value) for value in values.tolist()]
-        digits = 12 - math.floor(math.log10(self.width))  # so that 3 · 0.1 is 0.3
-        # A candidate's own digits are not touched, unless they look like such a remnant.
-        short = [round(v, digits) + 0.0 for v in values.tolist()]
-        plain = [s if s == round(s, digits - 3) else v for s, v in zip(short, values, strict=True)]
-        return [float(min(max(value, self.low), self.high)) for value in plain]
+Box = tuple[Array, Array]  # low and high ends: (variables,) or (points, variables)
 
 
 @dataclass(frozen=True)
@@ -77,9 +33,48 @@ class Constraint:
 
 
 @dataclass(frozen=True)
+class Condition:
+    """One variable takes `value`, even beyond its range, where another has one of some levels."""
+
+    rule: Message
+    variable: int
+    value: float
+    leader: int
+    levels: Vector
+
+    @property
+    def variables(self) -> list[int]:
+        return [self.variable, self.leader]
+
+    def applies(self, points: Matrix) -> Mask:
+        return np.asarray(np.isclose(points[:, [self.leader]], self.levels, 1e-9, 0).any(axis=1))
+
+    def pin(self, points: Matrix, pins: Matrix, space: "DesignSpace") -> None:
+        pins[self.applies(np.where(np.isnan(pins), points, pins)), self.variable] = self.value
+
+
+@dataclass(frozen=True)
+class AtMost:
+    """No more than `count` of some variables differ from zero. The smallest give way."""
+
+    rule: Message
+    variables: list[int]
+    count: int
+
+    def pin(self, points: Matrix, pins: Matrix, space: "DesignSpace") -> None:
+        amounts = np.abs(np.where(np.isnan(pins), points, pins)[:, self.variables])
+        shares = amounts / np.maximum(space.width[self.variables], 1e-100)  # a fixed amount stays
+        order = np.argsort(-shares, axis=1, kind="stable")
+        np.put_along_axis(pins, np.array(self.variables)[order[:, self.count :]], 0.0, axis=1)
+        for j in self.variables:  # an ingredient may be left out, whatever its range
+            pins[(points[:, j] == 0) & (space.low[j] > 0) & (space.width[j] > 0), j] = 0.0
+
+
+@dataclass(frozen=True)
 class DesignSpace:
     variables: tuple[Variable, ...]
     constraints: tuple[Constraint, ...] = ()
+    switches: tuple[Condition | AtMost, ...] = ()  # rules that pin a variable at some points
 
     def _each(self, field: str) -> Vector:
         return np.array([getattr(variable, field) for variable in self.variables], dtype=float)
@@ -137,7 +132,13 @@ class DesignSpace:
 
     @property
     def rules(self) -> list[Message]:
-        return [part.rule for part in self.variables] + [part.rule for part in self.constraints]
+        parts = (self.variables, self.constraints, self.switches)
+        return [part.rule for kind in parts for part in kind]
+
+    @property
+    def without_steps(self) -> "DesignSpace":
+        free = (each if each.levels else replace(each, step=0.0) for each in self.variables)
+        return replace(self, variables=tuple(free))
 
     def encode(self, frame: pd.DataFrame) -> Matrix:
         return np.column_stack([each.encode(frame[each.name]) for each in self.variables])
@@ -153,16 +154,30 @@ class DesignSpace:
         places = np.indices([counts[j] for j in varying]).reshape(len(varying), len(points))
         points[:, varying] = places.T
         points = self.low + self.step * points
+        if self.switches:
+            points = np.unique(points.clip(*self.box(points)), axis=0)
         return np.asarray(points[self.satisfied(points)])
 
     def satisfied(self, points: Matrix) -> Vector:
         """Whether each point meets the linear constraints."""
         return np.asarray((np.abs(self._shortfall(points)) <= self._tolerance).all(axis=1))
 
-    def contains(self, points: Matrix) -> Vector:
-        """Whether each point is also within the bounds and on the steps."""
-        kept = np.abs(self._rounded(points, self.step) - points) <= 1e-9 * self.step
-        return np.asarray(kept.all(axis=1) & self.satisfied(points))
+    def contains(self, points: Matrix) -> Mask:
+        """Whether each point is also within its box and on the steps."""
+        kept = np.abs(self._rounded(points, self.step, self.box(points)) - points)
+        return np.asarray((kept <= 1e-9 * self.step).all(axis=1) & self.satisfied(points))
+
+    def box(self, points: Matrix) -> Box:
+        """The bounds that hold at each point: those of a pinned variable meet."""
+        if not self.switches:
+            return self.low, self.high
+        pins = np.full(points.shape, np.nan)
+        settled = np.where(self.step > 0, self._on_grid(points, self.step), points)
+        settled = np.where(points == 0, 0.0, settled.clip(self.low, self.high))
+        for switch in self.switches:
+            switch.pin(settled, pins, self)
+        free = np.isnan(pins)
+        return np.where(free, self.low, pins), np.where(free, self.high, pins)
 
     def is_new(self, points: Matrix, others: Matrix) -> Vector:
         """Whether each point differs from all the others by something that could be set.
@@ -174,54 +189,57 @@ class DesignSpace:
             same &= np.abs(points[:, j, None] - others[:, j]) <= 0.49 * resolution
         return np.asarray(~same.any(axis=1))
 
-    def repair(self, points: Matrix) -> tuple[Matrix, Vector]:
+    def repair(self, points: Matrix) -> tuple[Matrix, Mask]:
         """Nearby points within the bounds and on the steps, and which meet the constraints."""
+        box = self.box(points)
         if not self.constraints:
-            return self._rounded(points, self.step), np.ones(len(points), dtype=bool)
+            return self._rounded(points, self.step, box), np.ones(len(points), dtype=bool)
         tied = self.weights.any(axis=0)
-        points = np.where(tied, points, self._rounded(points, self.step))
+        points = np.where(tied, points, self._rounded(points, self.step, box))
         free = tied & (self.width > 0)
-        points = self._settle(points, free)
+        points = self._settle(points, free, box)
         # The finer variables absorb the rounding of the coarser ones, so a sum stays whole.
         for j in self._coarsest_first(self.step, free):
-            points[:, j], free[j] = self._rounded(points, self.step)[:, j], False
-            points = self._settle(points, free)
-        return points, self.satisfied(points)
+            points[:, j], free[j] = self._rounded(points, self.step, box)[:, j], False
+            points = self._settle(points, free, box)
+        return points, self.contains(points) if self.switches else self.satisfied(points)
 
     def tidy(self, points: Matrix) -> Matrix:
-        """Drop the digits that nobody could set, wherever the constraints allow it."""
-        loose = (self.step == 0) & (self.width > 0)
+        """Drop the digits that nobody could set, wherever the rules allow it."""
+        loose, box, given = (self.step == 0) & (self.width > 0), self.box(points), points
         free = loose & self.weights.any(axis=0)
-        points = np.where(loose & ~free, self._rounded(points, self.resolution), points)
+        points = np.where(loose & ~free, self._rounded(points, self.resolution, box), points)
         for j in self._coarsest_first(self.resolution, free):
             trial = points.copy()
-            trial[:, j], free[j] = self._rounded(points, self.resolution)[:, j], False
-            trial = self._settle(trial, free)
+            trial[:, j], free[j] = self._rounded(points, self.resolution, box)[:, j], False
+            trial = self._settle(trial, free, box)
             points = np.where(self.satisfied(trial)[:, None], trial, points)
-        return points
+        return np.where(self.contains(points)[:, None], points, given) if self.switches else points
 
     def _coarsest_first(self, spacing: Vector, among: Vector) -> Sequence[int]:
         effect = spacing * (np.abs(self.weights) / self.reach[:, None]).max(axis=0, initial=0)
         return [j for j in np.argsort(-effect, kind="stable").tolist() if among[j] and spacing[j]]
 
-    def _rounded(self, points: Matrix, spacing: Vector) -> Matrix:
+    def _on_grid(self, points: Matrix, spacing: Vector) -> Matrix:
         origin, unit = np.where(self.step > 0, self.low, 0.0), np.where(spacing > 0, spacing, 1.0)
-        rounded = origin + unit * np.rint((points - origin) / unit)
-        return np.asarray(np.where(spacing > 0, rounded, points).clip(self.low, self.high))
+        return np.asarray(origin + unit * np.rint((points - origin) / unit))
+
+    def _rounded(self, points: Matrix, spacing: Vector, box: Box) -> Matrix:
+        return np.asarray(np.where(spacing > 0, self._on_grid(points, spacing), points).clip(*box))
 
     def _shortfall(self, points: Matrix) -> Matrix:
         sums = points @ self.weights.T
         return np.asarray(sums.clip(*self.edges) - sums)
 
-    def _settle(self, points: Matrix, free: Vector) -> Matrix:
+    def _settle(self, points: Matrix, free: Vector, box: Box) -> Matrix:
         """Move the free variables the least way that meets the constraints.
 
         A bound or a constraint, once crossed, holds from then on, so this ends in a few rounds.
         It may corner a point, which `satisfied` then rejects.
         """
         scaled = self.weights * self.width / self.reach[:, None]
-        inside = points.clip(self.low, self.high)
-        points, movable = inside, np.tile(free, (len(points), 1))
+        low, high = (np.broadcast_to(edge, points.shape) for edge in box)
+        points, movable = points.clip(low, high), free & (low < high)
         active = np.tile(self.edges[0] == self.edges[1], (len(points), 1))
         for _ in range(free.sum() + len(scaled)):
             shortfall = self._shortfall(points)
@@ -234,6 +252,6 @@ class DesignSpace:
             gram = A @ A.mT + _RIDGE * np.eye(len(scaled))
             pull = np.linalg.solve(gram, (shortfall[rows] / self.reach)[..., None])
             moved = points[rows] + self.width * (pull * A).sum(axis=1)
-            points[rows] = moved.clip(self.low, self.high)
+            points[rows] = moved.clip(low[rows], high[rows])
             movable[rows] &= points[rows] == moved
         return np.asarray(points)

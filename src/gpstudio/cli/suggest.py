@@ -1,6 +1,7 @@
 """`gpstudio suggest`: the experiments so far in, the next batch out."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import rich.box
 import rich.table
@@ -10,19 +11,27 @@ from gpstudio.cli.arguments import Command
 from gpstudio.cli.terminal import Terminal, harmless
 from gpstudio.locales import message
 
+if TYPE_CHECKING:
+    from gpstudio.api.suggest import Suggestions
+
 
 def suggest(file: Path, options: SuggestOptions, terminal: Terminal) -> None:
     with terminal.progress() as progress:
         progress(message("study.progress.start"), 0, 1)
         from gpstudio.api.suggest import destination, plan_experiments
-        from gpstudio.report.experiments import as_text
 
         destination(file, options)
-        suggestions = plan_experiments(file, progress=progress, **dict(options))
+        plan = plan_experiments(file, progress=progress, **options.model_dump(exclude_unset=True))
         progress(message("study.progress.write"), 0, 1)
-        workbook, figure = suggestions.save()
+        saved = plan.save()
+    show(plan, *saved, terminal)
+
+
+def show(plan: "Suggestions", workbook: Path, figure: Path, terminal: Terminal) -> None:
+    from gpstudio.report.experiments import as_text, predictions
+
     # One column for each suggestion would suit a wide table, and one row a long batch.
-    rows = as_text(suggestions, terminal.language)
+    rows = as_text(predictions(plan, terminal.language))
     if len(rows) <= len(rows[0]):
         rows = [list(row) for row in zip(*rows, strict=True)]
     shown = rich.table.Table(box=rich.box.SIMPLE_HEAD)
@@ -31,9 +40,11 @@ def suggest(file: Path, options: SuggestOptions, terminal: Terminal) -> None:
     for row in rows[1:]:
         shown.add_row(*map(harmless, row))
     terminal.console.print(shown)
-    target = suggestions.problem.target
-    terminal.say(message("experiments.command.saved", path=workbook, figure=figure), "green")
-    terminal.say(message("experiments.command.next", column=target))
+    for line in plan.advice:
+        terminal.say(line)
+    files = {"path": workbook, "figures": plan.figures(figure)}
+    terminal.say(message("experiments.command.saved", **files), "green")
+    terminal.say(message("experiments.command.next", columns=plan.problem.results))
 
 
 COMMAND = Command("experiments.command", ("file",), SuggestOptions, suggest)

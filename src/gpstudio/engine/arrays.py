@@ -16,6 +16,7 @@ Array: TypeAlias = NDArray[Any]
 Vector: TypeAlias = NDArray[Any]
 Matrix: TypeAlias = NDArray[Any]
 Indices: TypeAlias = NDArray[Any]
+Mask: TypeAlias = NDArray[Any]
 Values: TypeAlias = Array | float  # one number where every entry is the same
 
 

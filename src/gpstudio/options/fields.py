@@ -42,6 +42,8 @@ def choices(annotation: Any) -> list[str]:
 
 
 def catalogue_key(words: str, entry: str) -> str:
-    """A command's own entry under the prefix `words`, or else that of options.toml."""
-    area, _, own = f"{words}.{entry}".partition(".")
-    return f"{area}.{own}" if own in catalogue("en", area) else f"options.{entry}"
+    """A command's own entry under the prefix `words` or a shorter one, or else options.toml's."""
+    area, *path = words.split(".")
+    keys = (".".join([*path[:depth], entry]) for depth in range(len(path), 0, -1))
+    own = next((key for key in keys if key in catalogue("en", area)), None)
+    return f"{area}.{own}" if own else f"options.{entry}"

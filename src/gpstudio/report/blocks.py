@@ -5,8 +5,8 @@ Every string here is plain text in the reader's language. Escaping is the writer
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Literal
 
 import pandas as pd
@@ -71,6 +71,7 @@ class Table:
     # Round each column alike, each row, each cell by itself, or (the user's own data) not at all.
     rounding: Literal["column", "row", "cell", "none"] = "column"
     percent: tuple[str, ...] = ()  # headers of the columns that hold shares
+    number_formats: Mapping[str, str] = field(default_factory=dict)  # a spreadsheet's, by header
     links: tuple[str, ...] = ()  # headers of the columns that hold paths within the folder
     grouped: bool = False  # each entry of the first column heads the rows down to the next
 

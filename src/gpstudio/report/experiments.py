@@ -1,93 +1,106 @@
-"""The next batch as a workbook to fill in, and a figure of where it lies."""
+"""A plan as tables: the next batch, the best settings, and what the campaign is about."""
 
 import math
 from collections.abc import Sequence
 from decimal import Decimal
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from gpstudio.atomic_write import atomic_file
-from gpstudio.bayesopt.constraints import shown
-from gpstudio.bayesopt.plan import LEVEL, Forecast, Plan
-from gpstudio.errors import GPStudioError
+from gpstudio.bayesopt.expressions import shown
+from gpstudio.bayesopt.forecast import LEVEL, Forecast
+from gpstudio.bayesopt.plan import Plan
 from gpstudio.locales import Language, Message, message
 from gpstudio.report import formatting
-from gpstudio.report.blocks import Sheet, Table
+from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
-from gpstudio.report.workbook import MOST_COLUMNS, has_overlong_text, write_workbook
+
+Columns = list[tuple[str, object]]  # headers may repeat
+
+PERCENT_FORMAT = "0.0###%"
 
 
-def write_plan(
-    plan: Plan, rows: pd.DataFrame, workbook: Path, figure: Path, language: Language
-) -> None:
-    """Both files or neither. The reader takes the first sheet that holds the target."""
-    from gpstudio.report.charts.experiments import batch_chart
-    from gpstudio.report.drawing import save_chart
-
-    say = Translator(language)
-    runs = Table("runs", "", _continued(rows, plan), rounding="none")
-    if runs.frame.shape[1] > MOST_COLUMNS or has_overlong_text(runs.frame):
-        raise GPStudioError("report.too-big-for-excel", path=str(workbook))
-    sheets = [
-        Sheet(say("experiments.sheet.runs"), (runs,)),
-        Sheet(say("experiments.sheet.predictions"), (predictions(plan, language),)),
-        Sheet(say("experiments.sheet.about"), (_about(plan, say),)),
-    ]
-    chart = batch_chart(plan, say)
-    with atomic_file(figure) as picture, atomic_file(workbook) as book:
-        write_workbook(book, sheets)
-        save_chart(chart.draw, [picture], chart.size)
-
-
-def _continued(rows: pd.DataFrame, plan: Plan) -> pd.DataFrame:
-    """The rows so far, then the suggestions with their results left blank."""
-    added = plan.settings.copy()
-    for name in plan.problem.counters:
-        added[name] = plan.table[name].max() + 1 + np.arange(len(added))
-    return pd.concat([rows, added], ignore_index=True)
+def tables(plan: Plan, language: Language) -> list[Table]:
+    """The batch and, once there is an answer, the best setting or the Pareto set."""
+    return [predictions(plan, language), *([best(plan, language)] if plan.answer else [])]
 
 
 def predictions(plan: Plan, language: Language) -> Table:
-    """No header here is the target's own name, so this sheet is never taken for the data."""
-    say, size = Translator(language), len(plan.settings)
-    results: list[tuple[str, object]] = []
-    chances = []
-    for forecast in plan.forecasts:
-        words = {"column": forecast.column, "percent": f"{100 * LEVEL:g}"}
-        for part, values in _rounded(forecast).items():
-            results.append((say(f"experiments.header.{part}", **words), values))
-        if forecast.chance_within is not None:
-            rule = _limit(plan, forecast.column)
-            chances.append((say("experiments.header.within", rule=rule), forecast.chance_within))
+    """No header here is a target's own name, so this sheet is never taken for the data."""
+    say, size, campaign = Translator(language), len(plan.settings), plan.campaign
+    chances: Columns = []
+    notes = ["interval" if plan.forecasts else "design"]
     if plan.chance_of_beating is not None:
-        chances.insert(0, (say("experiments.header.beating"), plan.chance_of_beating))
-    places = [
+        kind = "extending" if campaign.is_pareto else "beating"
+        chances.append((say(f"experiments.header.{kind}"), plan.chance_of_beating))
+        notes += [kind, "rough", "batch"]
+    if plan.chance_of_failure is not None:
+        chances.append((say("experiments.header.failure"), plan.chance_of_failure))
+    places: Columns = [
         (say("experiments.header.number"), np.arange(size) + 1),
         (say("experiments.header.row"), np.arange(size) + len(plan.table) + 2),
     ]
-    flags = [(say("experiments.header.extrapolates"), say.yes_or_no(plan.extrapolates))]
-    frame = beside(_frame(places), plan.settings, _frame([*results, *chances, *flags]))
-    beating = "beating-within" if plan.problem.limits else "beating"
-    notes = ["interval", *([] if plan.chance_of_beating is None else [beating, "rough"]), "batch"]
+    flags: Columns = []
+    if plan.forecasts:
+        flags.append((say("experiments.header.extrapolates"), say.yes_or_no(plan.extrapolates)))
+    if plan.forecasts and plan.extrapolates.any():
+        names = [say("report.value", value=inputs) for inputs in plan.unfamiliar]
+        flags.append((say("experiments.header.unfamiliar"), names))
+    settings = beside(_frame(places), plan.settings)
+    title = "title" if plan.forecasts else "design-title"
+    return _table("predictions", title, settings, plan.forecasts, chances, flags, notes, plan, say)
+
+
+def best(plan: Plan, language: Language) -> Table:
+    assert plan.answer is not None
+    title = "pareto-title" if plan.campaign.is_pareto else "best-title"
+    notes = ["wander" if plan.problem.tolerance.any() else "true"]
+    notes += ["pareto"] * plan.campaign.is_pareto
+    settings, forecasts = plan.as_settings(plan.answer.points), plan.answer.forecasts
+    return _table("best", title, settings, forecasts, [], [], notes, plan, Translator(language))
+
+
+def _table(
+    name: str,
+    title: str,
+    settings: pd.DataFrame,
+    forecasts: Sequence[Forecast],
+    chances: Columns,
+    flags: Columns,
+    notes: list[str],
+    plan: Plan,
+    say: Translator,
+) -> Table:
+    results: Columns = []
+    percent = plan.problem.table.percent
+    formats = {column: PERCENT_FORMAT for column in percent if column in settings}
+    for forecast in forecasts:
+        for part, values in _rounded(forecast).items():
+            header = say(f"experiments.header.{part}", column=forecast.column, percent=LEVEL)
+            results.append((header, values))
+            formats |= {header: PERCENT_FORMAT} if forecast.column in percent else {}
+        if forecast.chance_within is not None:
+            header = say("experiments.header.within", rule=_limit(plan, forecast.column))
+            chances = [*chances, (header, forecast.chance_within)]
     return Table(
-        "predictions",
-        say("experiments.sheet.title"),
-        frame,
+        name,
+        say(f"experiments.sheet.{title}"),
+        beside(settings, *(_frame(part) for part in (results, chances, flags) if part)),
         tuple(say(f"experiments.explain.{note}") for note in notes),
         percent=tuple(header for header, _ in chances),
         rounding="none",  # a setting must be shown in full
+        number_formats=formats,
     )
 
 
-def as_text(plan: Plan, language: Language) -> list[list[str]]:
-    """The header and the rows of `predictions`, for a terminal or a page."""
-    table = predictions(plan, language)
+def as_text(table: Table) -> list[list[str]]:
+    """The header and the rows of one of `tables`, for a terminal or a page."""
     columns = []
     for name, values in table.frame.items():
         if name in table.percent:
             cells = [formatting.percent(value) for value in values]
+        elif name in table.number_formats:
+            cells = [f"{cell}%" for cell in _aligned([*map(shown, 100 * values)])]
         elif values.dtype.kind == "f":
             cells = _aligned([*map(shown, values)])
         else:
@@ -105,9 +118,9 @@ def _aligned(numbers: list[str]) -> list[str]:
 
 
 def _rounded(forecast: Forecast) -> dict[str, list[float]]:
-    """To the third digit of the narrowest interval."""
-    narrowest = max((forecast.upper - forecast.lower).min(), 1e-9 * np.abs(forecast.mean).max())
-    places = 2 - math.floor(math.log10(narrowest or 1.0))
+    """To the third digit of a typical interval."""
+    width = max(np.median(forecast.upper - forecast.lower), 1e-9 * np.abs(forecast.mean).max())
+    places = 2 - math.floor(math.log10(width or 1.0))
     parts = {"mean": forecast.mean, "lower": forecast.lower, "upper": forecast.upper}
     return {part: [round(v, places) for v in values.tolist()] for part, values in parts.items()}
 
@@ -119,35 +132,39 @@ def _frame(columns: Sequence[tuple[str, object]]) -> pd.DataFrame:
 def _limit(plan: Plan, column: str) -> str:
     low, high = plan.problem.limits[column]
     if high == np.inf:
-        return f"{column} ≥ {shown(low)}"
-    return f"{shown(low)} ≤ " * (low > -np.inf) + f"{column} ≤ {shown(high)}"
+        return f"{column} ≥ {_value(plan, column, low)}"
+    start = f"{_value(plan, column, low)} ≤ " * (low > -np.inf)
+    return f"{start}{column} ≤ {_value(plan, column, high)}"
 
 
-def _about(plan: Plan, say: Translator) -> Table:
-    target, goal = plan.problem.target, plan.options.goal
-    key, value = (goal, "") if isinstance(goal, str) else ("value", shown(goal))
-    best: list[str | Message] = []
-    if plan.best_row is not None:
-        measured = shown(plan.table[target].iloc[plan.best_row])
-        best.append(message("experiments.about.best-row", value=measured, row=plan.best_row + 2))
+def _value(plan: Plan, column: str, value: float) -> str:
+    return f"{shown(100 * value)}%" if column in plan.problem.table.percent else shown(value)
+
+
+def about(plan: Plan, say: Translator) -> Table:
+    problem, campaign = plan.problem, plan.campaign
+    rows, best_run = (plan.best_rows + 2).tolist(), []
+    if rows:
+        key = "pareto-rows" if campaign.is_pareto else "best-row"
+        best_run.append(message(f"experiments.about.{key}", rows=sorted(rows)))
+    method = "pareto" if campaign.is_pareto else "improve" if campaign.criteria else "explore"
     topics: dict[str, Sequence[str | Message]] = {
-        "goal": [message(f"experiments.goal.{key}", column=target, value=value)],
-        "limits": [_limit(plan, column) for column in plan.problem.limits],
-        "best": best,
+        "goal": [goal.description for goal in problem.goals],
+        "limits": [_limit(plan, column) for column in problem.limits],
+        "answer": plan.advice,
+        "best": best_run,
         "space": plan.space.rules,
         "notes": plan.notes,
         "method": [
-            message(
-                f"experiments.method.{'explore' if plan.chance_of_beating is None else 'improve'}"
-            ),
+            message(f"experiments.method.{method if campaign.is_ready else 'design'}"),
             message("experiments.about.seed", seed=plan.options.seed),
         ],
-        "next": [message("experiments.command.next", column=target)],
+        "next": [message("experiments.command.next", columns=problem.results)],
     }
-    rows = [
+    lines = [
         (None if place else say(f"experiments.about.{topic}"), say.sentences(line))
         for topic, lines in topics.items()
         for place, line in enumerate(lines)
     ]
     headers = [say("experiments.about.topic"), say("experiments.about.detail")]
-    return Table("about", "", pd.DataFrame(rows, columns=headers), grouped=True)
+    return Table("about", "", pd.DataFrame(lines, columns=headers), grouped=True)

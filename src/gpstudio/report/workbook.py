@@ -129,6 +129,11 @@ class _SheetWriter:
             style = self.formats(**_HEADER, **_alignment(values))
             self._wrapped(header, column, str(name), style)
             self._column(table, str(name), values, header + 1, column)
+            if name in table.number_formats:  # also for the cells that are yet to be filled in
+                style = self.formats(num_format=table.number_formats[name], **_RIGHT)
+                self.page.set_column(column, column, self.widths[column], style)
+                for row in np.flatnonzero(values.isna()).tolist():
+                    self.page.write_blank(header + 1 + row, column, None, style)
         end = header + 1 + len(table.frame)
         if len(table.frame) > _ON_ONE_SCREEN and top == 0:
             self._notes_beside_title(table)
@@ -147,8 +152,8 @@ class _SheetWriter:
             write(row, column, value, style)
 
     def _number_styles(self, table: Table, name: str, values: pd.Series) -> list[Any]:
-        if name in table.percent:
-            return [self.formats(num_format="0.0%", **_RIGHT)] * len(values)
+        if pattern := "0.0%" if name in table.percent else table.number_formats.get(name):
+            return [self.formats(num_format=pattern, **_RIGHT)] * len(values)
         unrounded = self.formats(**_alignment(values))
         if table.rounding == "none":
             return [unrounded] * len(values)

@@ -61,7 +61,9 @@ class Checker:
             options = command.parse(values, self.language)
             if self.file is not None:
                 found = replace(found, table=self._read(_READERS[kind], options))
-            inputs, notes = _CHECKS[kind](found.table, options)
+            inputs, notes = _CHECKS[kind](
+                self.file if kind == "suggestions" else found.table, options
+            )
         except GPStudioError as error:
             return replace(found, error=error.message)
         return replace(found, options=options, inputs=inputs, notes=notes)
@@ -126,12 +128,13 @@ def _check_study(table: Table, options: Any) -> tuple[tuple[str, ...], list[Mess
     return (*inputs,), [_inputs([*inputs]), *{str(note): note for note in notes}.values()]
 
 
-def _check_suggestions(table: Table, options: Any) -> tuple[tuple[str, ...], list[Message]]:
-    from gpstudio.bayesopt.problem import read_problem
+def _check_suggestions(file: Path, options: Any) -> tuple[tuple[str, ...], list[Message]]:
+    from gpstudio.api.suggest import check_campaign
 
-    problem = read_problem(table, options, listed=options.candidates is not None)
-    space = message("experiments.note.space", rules=problem.space(table.frame).rules)
-    return problem.inputs, [_inputs(problem.inputs), space, *problem.notes]
+    problem = check_campaign(file, options)
+    space = message("experiments.note.space", rules=problem.space.rules)
+    notes = [note for note in problem.notes if note not in problem.table.notes]
+    return problem.inputs, [_inputs(problem.inputs), space, *problem.warnings, *notes]
 
 
 def _read_for_model(file: Path, options: Any, study: Result) -> Table:

@@ -46,8 +46,6 @@ class Command:
     def parse(self, values: Mapping[str, Any], language: Language) -> Options:
         """Raises GPStudioError. A field left empty takes its default."""
         given = {name: values[name] for name in self.fields if is_set(values.get(name))}
-        if self.options is SuggestOptions:  # which takes one objective
-            given |= {name: given[name][0] for name in ("target", "goal") if name in given}
         return self.options.parse(given | {"lang": language})
 
     def applicable(self, values: Values, columns: Collection[str]) -> tuple[Values, list[str]]:

@@ -82,15 +82,17 @@ def _suggest(
 
     assert request.file is not None
     options, source = cast(SuggestOptions, request.options), request.file.name
-    plan = plan_experiments(request.file, progress=progress, **dict(options))
+    plan = plan_experiments(
+        request.file, progress=progress, **options.model_dump(exclude_unset=True)
+    )
     with Reporter(progress).step("write"):
         workbook, figure = plan.save(folder / destination(request.file, options).name)
 
     def page_data(say: Translator) -> PageData:
         table, chart = predictions(plan, say.language), batch_chart(plan, say)
-        headers, *rows = map(tuple, as_text(plan, say.language))
+        headers, *rows = map(tuple, as_text(table))
         notes = say.sentences(*table.notes)
-        target = formatting.printable(plan.problem.target)
+        target = formatting.printable(", ".join(plan.problem.targets))
         following = message("web.result.next-round", column=target)
         return PageData(
             request.kind,
