@@ -7,7 +7,7 @@ from scipy import integrate, stats
 from sklearn.gaussian_process.kernels import Matern
 
 from gpstudio import plan_experiments
-from gpstudio.bayesopt import acquisition, objectives, surrogate
+from gpstudio.bayesopt import acquisition, objectives, surrogate_fit
 from gpstudio.bayesopt.acquisition import Improvement
 from gpstudio.bayesopt.hypervolume import hypervolume, pareto_front
 
@@ -24,8 +24,8 @@ ANCHORS = np.vstack([X, [[0.35, 0.7]]])  # the last is under way
 @pytest.fixture
 def campaign(monkeypatch):
     """Always with the model of laboratory results, which `posterior` writes out again."""
-    monkeypatch.setattr(surrogate, "_SMOOTH", surrogate._MEASURED)
-    monkeypatch.setattr(surrogate, "_ANALYTIC", surrogate._MEASURED)
+    monkeypatch.setattr(surrogate_fit, "_SMOOTH", surrogate_fit._MEASURED)
+    monkeypatch.setattr(surrogate_fit, "_ANALYTIC", surrogate_fit._MEASURED)
     return lambda *ask, **options: (
         plan_experiments(RUNS, *ask, 1, features="a,b", **options).campaign
     )

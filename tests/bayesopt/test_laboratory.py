@@ -176,3 +176,31 @@ def test_a_jump_from_fractions_to_percentages_stops_the_round(runs):
     with pytest.raises(GPStudioError, match="jumps in scale in these rows: 29, 30"):
         suggest(runs, "strength", "max")
     assert len(plan_experiments(runs, "strength", "max", 1, scale_check=False).settings) == 1
+
+
+def test_predictions_stay_in_the_natural_range(rng):
+    runs = oven(rng, 15)
+    runs["conversion"] = 100 - 100 * np.exp(-runs["time"] * np.exp((runs["temp"] - 170) / 40))
+    plan = plan_experiments(runs, "conversion", "max", bounds={"temp": (60, 260), "time": (1, 9)})
+    assert 95 < plan.best["conversion"][0] <= 100
+    assert plan.forecasts[0].upper.max() == 100
+
+
+def test_results_below_a_detection_limit_are_censored(rng):
+    x = np.linspace(0, 10, 21)
+    y = 0.3 * (x - 6.2) ** 2 + 0.2 + rng.normal(0, 0.05, 21)
+    runs = pd.DataFrame({"x": x, "y": np.where(y < 2, "<2", y.round(2).astype(str))})
+    (best,) = plan_experiments(runs, "y", "min", 1).best.itertuples()
+    assert best.x == pytest.approx(6.2, abs=0.5)
+    assert 0 <= best.y_lower <= best.y < 1.2
+
+
+def test_a_new_combination_of_familiar_values_is_flagged(rng):
+    a = rng.random(40)
+    runs = pd.DataFrame({"a": a, "b": a + rng.normal(0, 0.03, 40), "y": np.sin(3 * a)})
+    listed = pd.DataFrame({"a": [0.5, 0.85], "b": [0.51, 0.15]})
+    plan = plan_experiments(runs, "y", "max", 2, candidates=listed)
+    assert dict(zip(plan.settings["a"], plan.unfamiliar, strict=True)) == {
+        0.5: (),
+        0.85: ("a", "b"),
+    }

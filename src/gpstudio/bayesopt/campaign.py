@@ -10,7 +10,8 @@ from gpstudio.bayesopt.hypervolume import dominated, reference_point
 from gpstudio.bayesopt.objectives import Limit, Normals, Objective, Values, WeightedSum
 from gpstudio.bayesopt.problem import Problem
 from gpstudio.bayesopt.space import DesignSpace
-from gpstudio.bayesopt.surrogate import FEWEST_ROWS, Surrogate, fit_surrogate
+from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.bayesopt.surrogate_fit import FEWEST_ROWS, fit_surrogate
 from gpstudio.engine.arrays import Array, Indices, Mask, Matrix, Vector
 
 _AS_RUN = 0.03  # of an input's span: a run this near the design space counts as within it

@@ -8,7 +8,8 @@ from gpstudio.bayesopt.answer import CONFIDENCE, Answer
 from gpstudio.bayesopt.campaign import Campaign
 from gpstudio.bayesopt.checks import source_rows
 from gpstudio.bayesopt.forecast import LEVEL, Forecast
-from gpstudio.bayesopt.surrogate import FEWEST_ROWS, Surrogate
+from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.bayesopt.surrogate_fit import FEWEST_ROWS
 from gpstudio.locales import Message, message
 
 _WEAK_R2 = 0.3

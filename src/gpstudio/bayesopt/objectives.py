@@ -27,7 +27,9 @@ class Limit:
 
     @cached_property
     def edges(self) -> tuple[float, float]:
-        return self.surrogate.scaled(self.low), self.surrogate.scaled(self.high)
+        floor, ceiling = self.surrogate.natural_range  # a limit at either always holds
+        low = -np.inf if self.low <= floor else self.surrogate.scaled(self.low)
+        return low, np.inf if self.high >= ceiling else self.surrogate.scaled(self.high)
 
     def met(self, values: Values) -> Array:
         own = values[self.surrogate.name]
@@ -50,8 +52,14 @@ class Objective:
         low, high = map(self.surrogate.scaled, (self.goal.low, self.goal.high))
         return Goal(self.goal.column, self.goal.kind, low, high)
 
+    @cached_property
+    def _cap(self) -> float:
+        """The merit at the good end of the natural range."""
+        sign = self.goal.sign
+        return sign * self.surrogate.scaled(self.surrogate.natural_range[sign > 0]) if sign else 0.0
+
     def merit(self, values: Values) -> Array:
-        return self._scaled.merit(values[self.goal.column])
+        return np.minimum(self._scaled.merit(values[self.goal.column]), self._cap)
 
     def user_merit(self, values: Values) -> Array:
         """The same in the target's own units."""
@@ -66,10 +74,10 @@ class Objective:
         return np.asarray(np.log(std) + _log_tent(merit / std, -best / std))
 
     def gain(self, mean: Array, std: Array, threshold: Vector) -> Array:
-        """E[max(merit − threshold, 0)], which underflows far below the threshold."""
+        """E[max(merit − threshold, 0)], give or take a constant. Far below, it underflows."""
         goal = self._scaled
         if goal.sign:
-            return _excess(goal.sign * mean, std, threshold)
+            return _excess(goal.sign * mean, std, np.minimum(threshold, self._cap))
         reach = np.maximum(-threshold, 0)  # the merit above the threshold is a trapezium
         corners = (goal.low - reach, goal.low, goal.high, goal.high + reach)
         rise, top, fall, foot = (_excess(mean, std, corner) for corner in corners)

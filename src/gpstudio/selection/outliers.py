@@ -53,9 +53,13 @@ def _foreseen(trusting: RegressionFit, wary: RegressionFit) -> Vector:
     with_them, without = (
         fit.likelihood.target.backward(fit.latent.mean) for fit in (trusting, wary)
     )
+    return np.asarray(wary.data.outliers & borne_out(y, with_them, without))
+
+
+def borne_out(y: Vector, with_them: Vector, without: Vector) -> Vector:
+    """From the leave-one-out predictions with the suspect rows trusted, and without them."""
     towards = (with_them - without) * np.sign(y - without)
-    borne_out: Vector = wary.data.outliers & (towards > thresholds.AGREEMENT * np.abs(y - without))
-    return borne_out
+    return np.asarray(towards > thresholds.AGREEMENT * np.abs(y - without))
 
 
 def discounting_helps(robust: RegressionFit, holder: RegressionFit) -> bool:

@@ -1,0 +1,226 @@
+"""Fitting a surrogate, with priors made for a campaign of few rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property, reduce
+
+import numpy as np
+from scipy.stats import skew
+
+from gpstudio.bayesopt.encoding import Encoding
+from gpstudio.bayesopt.problem import Problem
+from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.engine import terms
+from gpstudio.engine.arrays import (
+    Array,
+    Gaussian,
+    Indices,
+    Vector,
+    sample_rows,
+)
+from gpstudio.engine.families import RBF, Family, Matern
+from gpstudio.engine.pairs import Term
+from gpstudio.engine.parameters import Parameter, Prior
+from gpstudio.engine.posterior import DensePosterior
+from gpstudio.engine.transforms import Scaled
+from gpstudio.gp.data import Data
+from gpstudio.gp.inference.dense import Dense
+from gpstudio.gp.kernel import Kernel, KernelBuilder
+from gpstudio.gp.likelihoods.censored import Censored
+from gpstudio.gp.likelihoods.gaussian import GaussianLikelihood
+from gpstudio.gp.noise import NoiseModel
+from gpstudio.gp.optimizer import Optimizer
+from gpstudio.gp.process import GP, FittedGP
+from gpstudio.gp.target import UNBOUNDED, TransformName
+from gpstudio.selection import thresholds
+from gpstudio.selection.outliers import borne_out, outlying
+from gpstudio.selection.target_checks import natural_range
+
+FEWEST_ROWS = thresholds.FEWEST_ROWS
+
+_NO_NOISE = 1e-10
+_SKEWED = 0.5
+# Expected improvement explores more than a short campaign can repay, so the search doubts less.
+# Only a loosely held model of a noisy result needs all of its doubt.
+_GREEDY, _QUIET = 0.7, 1e-3
+_ADDITIVE_ROWS, _ADDITIVE_FACTORS = 300, 20  # beyond these, the additive terms cost too much
+
+
+@dataclass(frozen=True)
+class _Belief:
+    """What is assumed of a result before its rows. Standard deviations are of logarithms."""
+
+    family: Family
+    additive: bool  # whether each input also acts by itself
+    scale_sd: float
+    variance_sd: float
+    noise: Prior
+    log_odds: float
+
+
+# Laboratory results are rough and noisy, and a few dozen rows cannot settle one length scale for
+# each input. Firm priors find more of the best settings in real campaigns.
+_MEASURED = _Belief(Matern(1.5), True, 0.7, 1.0, Prior(1.5), 0.0)
+# A smooth response, such as a simulator's, shows itself clearly and needs looser ones.
+_SMOOTH = _Belief(Matern(2.5), False, 1.5, 2.5, Prior(3.5), 2.0)
+_ANALYTIC = replace(_SMOOTH, family=RBF())
+
+
+def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
+    """`sign` says which way is better, if any."""
+    values = problem.frame[name].to_numpy(float)
+    rows = np.isfinite(values)
+    # A row whose setting is not known would mislead, unless there are too few others.
+    complete = rows & np.isfinite(problem.points[:, problem.modelled]).all(axis=1)
+    rows = complete if complete.sum() >= max(FEWEST_ROWS, 2 / 3 * rows.sum()) else rows
+    encoding, y = Encoding.of(problem, rows), values[rows]
+    sides = problem.table.censored.get(name, np.zeros(len(rows), int))[rows] * bool(np.ptp(y))
+    variances = problem.noise_std.get(name, np.full(len(rows), np.nan))[rows] ** 2
+    variances = np.maximum(variances, _NO_NOISE * (y.var() or 1.0))
+    known = float(np.median(variances))  # NaN if the noise must be learned
+    Z, weights = encoding.of_factors(encoding.rows[rows]), np.nan_to_num(known / variances, nan=1)
+    data, of_row = Data.of_measurements(Z, y, weights, sides)
+
+    skewed = y.min() >= 0 and np.ptp(y) > 1e-3 * y.max() and skew(y / y.max()) > _SKEWED
+    transforms: list[TransformName] = ["identity"]
+    # A long tail on the good side is what the search is after, and is left as it is.
+    if skewed and sign <= 0 and np.isnan(known):
+        transforms += ["sqrt", "log"] if y.min() > 0 else ["sqrt"]
+    fit = _Fit.best(data, encoding, transforms, known, problem.goals[0].kind != "explore")
+    far = np.zeros(len(data), dtype=bool)
+    if len(data) >= thresholds.ROWS_FOR_OUTLIERS and np.isnan(known) and np.ptp(y):
+        far = outlying(fit.residuals / np.sqrt(fit.left_out.variance))
+    good = far & (sign * fit.residuals > 0)
+    if (bad := far & ~good).any() and np.ptp(data.y[~bad]):
+        doubted = replace(data, outlier_factor=1 + bad * 1e3 * fit.residuals**2 / fit.noise)
+        wary = _Fit.best(doubted, encoding, transforms, known, fit.belief is _ANALYTIC)
+        fit = fit if borne_out(data.y, fit.predicted, wary.predicted)[bad].any() else wary
+
+    gp, kept, places = fit.gp, ~fit.gp.data.outliers, np.flatnonzero(rows)
+    assert isinstance(gp.posterior, DensePosterior)
+    low, high = natural_range(y, name, sides if sides.any() else None)
+    if name in problem.table.percent and 0 <= y.min() <= y.max() <= 1:
+        low, high = 0.0, 1.0
+    return Surrogate(
+        name,
+        encoding,
+        fit.likelihood.target,
+        gp.posterior,
+        fit.noise,
+        _GREEDY if fit.belief is _MEASURED or fit.noise < _QUIET else 1.0,
+        (0.0 if skewed else low, high),
+        y,
+        fit.r2 if np.ptp(y) else np.nan,
+        places[~kept[of_row]],
+        places[good[of_row]],
+    ).recentred(sign)
+
+
+@dataclass(frozen=True)
+class _Fit:
+    gp: FittedGP
+    likelihood: GaussianLikelihood
+    belief: _Belief
+    log_evidence: float  # in the user's units, with the belief's odds
+
+    @classmethod
+    def of(
+        cls, data: Data, encoding: Encoding, belief: _Belief, transform: TransformName, known: float
+    ) -> "_Fit":
+        kind = Censored if np.any(data.censored) else GaussianLikelihood
+        likelihood, varies = kind.of(data, transform, NoiseModel(), UNBOUNDED), bool(np.ptp(data.y))
+        kernel = _kernel(encoding, belief, known / likelihood.target.unit**2)
+        gp = GP(kernel, likelihood, Dense())
+        if belief is not _MEASURED and varies:  # lest the optimiser call the signal noise
+            scales = kernel.named["length_scale"]
+            shorter = (kernel.starting_from({"length_scale": scales - k}).theta for k in range(4))
+            gp = gp.best_start(data.subset(sample_rows(len(data.X), _ADDITIVE_ROWS)), shorter)
+        fitted = gp.fit(data, Optimizer(1e-2, "fmin_l_bfgs_b" if varies else None), left_out=True)
+        evidence = fitted.log_evidence + likelihood.log_jacobian(data) + belief.log_odds
+        return cls(fitted.finalized() if kind is Censored else fitted, likelihood, belief, evidence)
+
+    @classmethod
+    def best(
+        cls,
+        data: Data,
+        encoding: Encoding,
+        transforms: list[TransformName],
+        known: float,
+        analytic: bool,
+    ) -> "_Fit":
+        """The likeliest transform and belief. Only a smooth result may prove `analytic`."""
+
+        def likeliest(belief: _Belief, among: list[TransformName]) -> _Fit:
+            fits = (cls.of(data, encoding, belief, each, known) for each in among)
+            return max(fits, key=lambda fit: fit.log_evidence)
+
+        if len(data) > _ADDITIVE_ROWS:
+            return likeliest(_SMOOTH, transforms)
+        fits = [likeliest(_MEASURED, transforms)]
+        fits.append(likeliest(_SMOOTH, [fits[0].likelihood.target.function]))
+        if analytic and fits[1].log_evidence > fits[0].log_evidence:
+            fits.append(likeliest(_ANALYTIC, transforms))
+        return max(fits, key=lambda fit: fit.log_evidence)
+
+    @property
+    def noise(self) -> float:
+        return float(np.exp(self.gp.kernel.named["noise"][0]))
+
+    @cached_property
+    def left_out(self) -> Gaussian:
+        """Each measurement, noise included, as the other settings predict it."""
+        latent = self.gp.left_out()
+        return Gaussian(latent.mean, latent.variance + self.noise * self.gp.data.noise_scale)
+
+    @cached_property
+    def residuals(self) -> Vector:
+        return self.likelihood.residuals(self.gp.data, self.left_out)
+
+    @property
+    def predicted(self) -> Vector:
+        return self.likelihood.target.backward(self.left_out.mean)
+
+    @property
+    def r2(self) -> float:
+        """Leave-one-out, without the outliers. A censored row is met anywhere beyond its limit."""
+        data = self.gp.data
+        misses, kept, span = data.y - self.predicted, ~data.outliers, np.ptp(data.y)
+        misses = np.where(misses * data.censored < 0, 0.0, misses)
+        return 1 - float(np.mean((misses[kept] / span) ** 2) / np.var(data.y[kept] / span))
+
+
+def _kernel(encoding: Encoding, belief: _Belief, known_noise: float) -> Kernel:
+    """A Matérn kernel of all the inputs, one of each by itself, and a drift along each sequence."""
+    build = KernelBuilder()
+
+    def positive(name: str, centre: Array | float, prior: Prior, reach: float = 1e5) -> Parameter:
+        logs = np.log(np.atleast_1d(centre))
+        return build.add(name, logs, logs[:, None] + np.log([1 / reach, reach]), prior)
+
+    def variance(name: str, centre: float) -> Term:
+        return terms.Constant(positive(name, centre, Prior(belief.variance_sd), 1e7))
+
+    def stationary(family: Family, factors: Indices | int, scale: Parameter) -> Term:
+        columns = np.flatnonzero(np.isin(encoding.factor, factors))
+        entries = encoding.factor[columns] if len(scale.places) > 1 else 0 * columns
+        return terms.Stationary(family, Scaled(columns, scale, entries))
+
+    inputs = np.flatnonzero(~encoding.sequences)
+    centre = np.sqrt(len(inputs)) * np.where(encoding.categories, 1.0, 0.3)
+    scale = positive("length_scale", centre, Prior(belief.scale_sd, belief.scale_sd))
+    parts: list[Term] = [
+        terms.Product(variance("amplitude", 1.0), stationary(belief.family, inputs, scale))
+    ]
+    if belief.additive and 1 < len(inputs) <= _ADDITIVE_FACTORS:
+        each = reduce(
+            terms.Sum, (stationary(belief.family, factor, scale) for factor in inputs.tolist())
+        )
+        parts.append(terms.Product(variance("additive", 0.5 / len(inputs)), each))
+    for factor in np.flatnonzero(encoding.sequences).tolist():
+        drift = stationary(Matern(0.5), factor, positive(f"drift_scale_{factor}", 0.5, Prior(1.0)))
+        parts.append(terms.Product(variance(f"drift_{factor}", 0.1), drift))
+    if np.isnan(known_noise):
+        noise = positive("noise", 0.1, belief.noise, 0.1 / _NO_NOISE)
+    else:
+        noise = positive("noise", known_noise, belief.noise, 1.0)
+    parts.append(terms.White(noise))
+    return build.finish(reduce(terms.Sum, parts))
