@@ -15,10 +15,11 @@ from common import simulate, timed
 from matplotlib.figure import Figure
 
 from gpstudio import run_study
-from gpstudio.report.contents import Contents, contents
-from gpstudio.report.drawing import fonts, journal_style, save_chart
+from gpstudio.report.drawing import journal_style, save_chart
 from gpstudio.report.folder import write_folder
+from gpstudio.report.fonts import fonts
 from gpstudio.report.overflow import spill
+from gpstudio.report.study_contents import Contents, contents
 from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import write_workbook
 

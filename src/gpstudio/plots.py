@@ -11,7 +11,8 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
 from gpstudio.report import formatting
 from gpstudio.report.charts import marks
-from gpstudio.report.drawing import ORANGE, fonts
+from gpstudio.report.drawing import ORANGE
+from gpstudio.report.fonts import fonts
 from gpstudio.report.translation import Translator
 
 

@@ -5,6 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from gpstudio import run_study
 from gpstudio.report.folder import write_folder
@@ -49,3 +50,14 @@ def folder(study, tmp_path_factory):
         return write_folder(study(kind), tmp_path_factory.mktemp("out"), language)
 
     return folder
+
+
+@pytest.fixture
+def undrawn(monkeypatch):
+    """Most of a folder's cost is its figures, which some tests do not look at."""
+
+    def blank(draw, paths, size, style):
+        for path in paths:
+            Image.new("L", (1, 1)).save(path, "png")
+
+    monkeypatch.setattr("gpstudio.report.folder.save_chart", blank)

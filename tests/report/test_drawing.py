@@ -6,7 +6,9 @@ from matplotlib.font_manager import findfont, get_font
 from PIL import Image
 
 from gpstudio import locales
-from gpstudio.report.drawing import fonts, save_chart
+from gpstudio.report.drawing import save_chart
+from gpstudio.report.fonts import fonts
+from gpstudio.report.style import Style
 
 
 def draw(figure):
@@ -15,7 +17,7 @@ def draw(figure):
 
 def test_a_figure_has_its_size_resolution_and_formats(tmp_path):
     paths = [tmp_path / f"a.{suffix}" for suffix in ("png", "svg", "pdf")]
-    save_chart(draw, paths, (3, 2), dpi=200)
+    save_chart(draw, paths, (3, 2), Style(dpi=200))
     with Image.open(paths[0]) as image:
         assert (image.size, image.mode) == ((600, 400), "RGB")
         assert image.info["dpi"] == pytest.approx((200, 200), abs=0.01)
@@ -24,10 +26,10 @@ def test_a_figure_has_its_size_resolution_and_formats(tmp_path):
 
 
 def test_the_callers_style_neither_shows_nor_changes(tmp_path):
-    save_chart(draw, [tmp_path / "plain.png"], dpi=50)
+    save_chart(draw, [tmp_path / "plain.png"], style=Style(dpi=50))
     with mpl.rc_context({"axes.facecolor": "red", "font.size": 30, "text.usetex": True}):
         before = mpl.rcParams.copy()
-        save_chart(draw, [tmp_path / "styled.png"], dpi=50)
+        save_chart(draw, [tmp_path / "styled.png"], style=Style(dpi=50))
         assert dict.items(mpl.rcParams) == dict.items(before)
     assert (tmp_path / "plain.png").read_bytes() == (tmp_path / "styled.png").read_bytes()
 

@@ -75,10 +75,10 @@ def test_shortened_names_keep_both_ends():
 
 
 def test_users_text_in_a_sentence_is_never_markup():
-    spans = Translator("en").spans("paper.kernel.periodic", column="{@neal}{$f}")
+    spans = Translator("en").spans("paper.noise.column", column="{@neal}{$f}")
     assert "{@neal}{$f}" in spans
     assert not [span for span in spans if isinstance(span, Citation)]
-    assert [span.latex[0] for span in spans if isinstance(span, Math)] == ["k", "u"]
+    assert [span.latex for span in spans if isinstance(span, Math)] == [r"\varepsilon"]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])

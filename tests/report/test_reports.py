@@ -3,6 +3,7 @@ import re
 import zipfile
 from dataclasses import replace
 from itertools import product
+from types import SimpleNamespace
 
 import docx
 import lxml.html
@@ -11,12 +12,14 @@ import pytest
 from matplotlib.figure import Figure
 from matplotlib.text import Text
 
-from gpstudio.gp.summary import Hyperparameter, Structure
+from gpstudio.gp import summary
+from gpstudio.gp.summary import Structure
 from gpstudio.locales import message
 from gpstudio.report.blocks import Citation, Equation, Paragraph, Pointer
-from gpstudio.report.contents import contents
 from gpstudio.report.drawing import journal_style
 from gpstudio.report.headline import headline
+from gpstudio.report.study_contents import contents
+from gpstudio.study.findings.of_model import baseline_as_good
 from gpstudio.study.result import Estimate
 
 RUNS = [("regression", "zh"), ("regression", "en"), ("binary", "zh"), ("multiclass", "en")]
@@ -125,29 +128,42 @@ def test_the_document_has_numbered_captions_three_line_tables_and_equations(fold
 
 
 @pytest.mark.parametrize(
-    ("structure", "words", "equation"),
+    ("structure", "words"),
     [
-        (Structure("rq"), "rational quadratic", "eq_rq"),
-        (Structure("poly"), "polynomial", "eq_poly"),
-        (Structure("matern", 0.7), "Bessel", "eq_matern"),
-        (Structure("rbf", ard=True), "its own length scale", "eq_distance_ard"),
-        (Structure("rbf", trend=True), "is a linear trend", r"\sigma_t"),
-        (Structure("rbf", detail=True), "short-range detail", "short"),
-        (Structure("rbf", periodic="t"), "is the period", "eq_periodic"),
-        (Structure("rbf", warped=True), "Box-Cox", None),
-        (Structure("rbf", transform="log"), "logarithm of the target", None),
-        (Structure("rbf", noise="varying"), "variance varies", None),
-        (Structure("rbf", noise="none"), "free of noise", None),
-        (Structure("rbf", robust=True), "outlying leave-one-out", None),
+        (Structure("rbf", ard=True), "its own length scale"),
+        (Structure("rbf", periodic="t"), "periodic term acts on t"),
+        (Structure("rbf", warped=True), "shifted to be positive"),
+        (Structure("rbf", transform="log"), "logarithm of the target"),
+        (Structure("rbf", noise="varying"), "variance that varies"),
+        (Structure("rbf", noise="none"), "free of noise"),
+        (Structure("rbf", robust=True), "outlying leave-one-out"),
     ],
 )
-def test_the_methods_describe_only_the_model_used(study, structure, words, equation):
+def test_the_methods_describe_only_the_model_used(study, structure, words):
     result = with_model(study("regression"), notes=())
-    text, _, equations = prose(with_model(result, structure=structure))
-    plain_text, _, plain_equations = prose(with_model(result, structure=Structure("rbf")))
-    assert words in text
-    assert words not in plain_text
-    assert equation is None or (equation in str(equations) and equation not in str(plain_equations))
+    assert words in prose(with_model(result, structure=structure))[0]
+    assert words not in prose(with_model(result, structure=Structure("rbf")))[0]
+
+
+def test_the_kernel_and_likelihood_bring_their_own_equations(study):
+    own = (summary.Equation(message("model.equation.count"), r"y \sim \text{Mine}"),)
+    formula = r"k = \sigma_f^2 k_1 + \sigma_t^2"
+    result = with_model(study("regression"), formula=formula, likelihood_equations=own)
+    text, _, equations = prose(result)
+    assert {formula, own[0].latex} <= set(equations.values())
+    assert str(own[0].text)[:20] in text
+    assert "variance of a linear trend" in text
+    assert "variance of a constant term" not in text
+
+
+def test_the_baselines_methods_say_what_was_done(study):
+    def cited(kind):
+        return {span.key for span in prose(study(kind))[1] if isinstance(span, Citation)}
+
+    assert {"smola", "newcombe"} <= cited("regression") - cited("binary")
+    assert "cortes" in cited("binary") - cited("regression")
+    assert "were widened" in prose(study("regression"))[0]
+    assert "mixed with a uniform distribution" in prose(study("binary"))[0]
 
 
 def test_every_link_and_method_cites_its_own_sources(study):
@@ -178,8 +194,8 @@ def test_the_one_formula_that_gave_the_probabilities_is_shown(study, kind, calib
 def test_a_choice_made_on_a_sample_is_disclosed(study):
     result = study("regression")
     sampled = tuple(replace(each, rows=30) for each in result.summary.candidates)
-    assert "compared on a sample of 30" in prose(with_model(result, candidates=sampled))[0]
-    assert "compared on a sample" not in prose(result)[0]
+    assert "compared on a random subset of 30" in prose(with_model(result, candidates=sampled))[0]
+    assert "compared on a random subset" not in prose(result)[0]
 
 
 @pytest.mark.parametrize("language", ["en", "zh"])
@@ -197,7 +213,7 @@ def test_erratic_folds_give_way_to_the_pooled_score(study):
     small = replace(result.findings[0], code="small-folds")
     cv = replace(result.cv, mean={**result.cv.mean, "r2": -2917.0})
     [line] = headline(replace(result, cv=cv, findings=(small,)), "en")[0].lines
-    assert f"R² = {cv.pooled.metrics['r2']:.4f} (all out-of-fold rows" in line
+    assert f"R² = {cv.pooled.metrics['r2']:.4f} (all out-of-fold samples" in line
     assert "2917" not in line
 
 
@@ -222,14 +238,19 @@ def test_without_relevance_the_reason_stands_in_its_place(study):
     assert mentioned <= listed.document.labels.keys()
 
 
+def with_baselines(result, *changes):
+    pairs = zip(result.comparison.baselines, changes, strict=False)
+    baselines = tuple(replace(b, difference=Estimate(*gap), verdict=v) for b, (v, *gap) in pairs)
+    return replace(result, comparison=replace(result.comparison, baselines=baselines))
+
+
 def test_a_loss_to_a_baseline_is_said_plainly(study):
-    result = study("regression")
-    best = replace(result.comparison.best, difference=Estimate(-2, -3, -1), verdict="gp-worse")
-    lost = replace(result, comparison=replace(result.comparison, best=best))
+    lost = with_baselines(study("regression"), ("tie", -3, -7, 1), ("gp-worse", -2, -3, -1))
     verdicts = headline(lost, "en")
     assert len(verdicts) == 5
     assert re.search(
-        r"did worse .* higher by 2.000 \(95% CI 1.000 to 3.000\)", verdicts[2].lines[0]
+        r"ridge regression did better .* higher by 2.000 \(95% CI 1.000 to 3.000\)",
+        verdicts[2].lines[0],
     )
 
 
@@ -244,27 +265,18 @@ def test_coverage_that_is_measurably_off_is_not_called_consistent(study):
     assert "consistent" not in verdict(Estimate(0.93, 0.92, 0.94))
 
 
-def test_a_constant_term_is_in_the_kernel_only_if_the_model_has_one(study):
-    def has_constant(name):
-        result = with_model(study("binary"), hyperparameters=(Hyperparameter(name, 1.0),))
-        return r"\sigma_b" in prose(result)[2]["eq_kernel"]
-
-    assert has_constant("bias_sd")
-    assert not has_constant("signal_sd")
-
-
 def test_a_long_list_of_columns_is_cut_short_in_prose_and_whole_in_the_summary(study):
-    note = message("model.idle-columns", columns=[f"c{k}" for k in range(40)])
-    result = with_model(study("regression"), notes=(note,))
-    assert "c0, c1, c2, c3 and 36 more" in prose(result)[0]
+    note = message("preprocessing.constant", columns=[f"c{k}" for k in range(40)])
+    result = replace(study("regression"), notes=(note,))
+    assert "c0, c1, c2, c3 and others (40 in all)" in prose(result)[0]
     [summary] = (sheet for sheet in contents(result, "en").sheets if sheet.opens)
     assert str(note) in summary.tables[0].frame["Conclusion"].tolist()
 
 
-def test_a_tie_is_told_even_if_the_strongest_baseline_was_beaten(study):
-    result = study("regression")
-    first, second, *_ = result.comparison.baselines
-    beaten, tied = replace(first, verdict="gp-better"), replace(second, verdict="tie")
-    comparison = replace(result.comparison, best=beaten, baselines=(beaten, tied))
-    [line] = headline(replace(result, comparison=comparison), "en")[2].lines
-    assert re.search(r"could not be told apart .* \(ridge regression\)", line)
+def test_the_summary_and_the_finding_name_the_same_tied_baseline(study):
+    gaps = ("gp-better", 1, 0.5, 2), ("tie", 3, -1, 7), ("tie", 2, -1, 5)
+    result = with_baselines(study("regression"), *gaps)
+    [line] = headline(result, "en")[2].lines
+    assert re.search("told apart from random forest, .* from ridge regression was not", line)
+    [finding] = baseline_as_good(SimpleNamespace(result=result))
+    assert finding.evidence["baseline"] == "forest"

@@ -12,7 +12,7 @@ from gpstudio.study.prediction_sampler import PredictionSampler
 def sampler_of(planned, frame, function):
     """A sampler of a known function in place of a model."""
     task = planned(frame.assign(y=function(frame))).prepared.task
-    return PredictionSampler(SimpleNamespace(predict=function), task, None, 50_000)
+    return PredictionSampler(SimpleNamespace(predict=function), task, (), 50_000)
 
 
 def uniform(rows, columns):
@@ -36,13 +36,13 @@ def test_shap_values_of_a_fitted_model_match_brute_force(planned, clean_table, s
     frame = clean_table(40).assign(c=["p", "q"] * 20)
     frame["y"] += (frame["c"] == "p") * frame["a"] * frame["b"] * 3
     model = small_study(frame).model
-    sampler = PredictionSampler(model, planned(frame).prepared.task, None, 50_000)
+    sampler = PredictionSampler(model, planned(frame).prepared.task, (), 50_000)
     found = attribution.shap(sampler, np.arange(2), np.arange(10, 16))
     X = frame.drop(columns="y")
-    for row, values in zip(found.rows, found.values, strict=True):
+    for row, values in zip(found.rows, found.values[..., 0], strict=True):
         expected = brute_force_shapley(model.predict, X.loc[row], X[10:16])
         assert dict(zip(found.columns, values, strict=True)) == pytest.approx(expected, abs=1e-9)
-    assert found.base + found.values.sum(axis=1) == pytest.approx(model.predict(X[:2]), abs=1e-9)
+    assert found.predictions[:, 0] == pytest.approx(model.predict(X[:2]), abs=1e-9)
 
 
 def test_sampled_shap_values_sum_to_the_prediction_and_share_interactions(planned):
@@ -53,8 +53,8 @@ def test_sampled_shap_values_sum_to_the_prediction_and_share_interactions(planne
     background = np.tile(np.arange(20, 52), 40)  # the same rows, with more orders each
     found = attribution.shap(sampler_of(planned, X, function), np.arange(5), background)
     assert not found.exact
-    assert found.base + found.values.sum(axis=1) == pytest.approx(function(X[:5]), abs=1e-12)
-    values = pd.DataFrame(found.values, columns=found.columns)
+    assert found.predictions[:, 0] == pytest.approx(function(X[:5]), abs=1e-12)
+    values = pd.DataFrame(found.values[..., 0], columns=found.columns)
     pair = brute_force_shapley(lambda X: X["a"] * X["b"], X.loc[0, ["a", "b"]], X[20:52])
     triple = brute_force_shapley(
         lambda X: X["d"] * X["e"] * X["f"], X.loc[0, list("def")], X[20:52]
@@ -69,7 +69,7 @@ def test_sobol_indices_of_a_model_of_the_ishigami_function(planned, small_study)
     X = pd.DataFrame(np.pi * (2 * design - 1), columns=["a", "b", "c"])
     frame = X.assign(y=np.sin(X["a"]) * (1 + 0.1 * X["c"] ** 4) + 7 * np.sin(X["b"]) ** 2)
     study = small_study(frame, test_size=0.05, cv_max_rows=20, curve_max_rows=20)
-    sampler = PredictionSampler(study.model, planned(frame).prepared.task, None, 50_000)
+    sampler = PredictionSampler(study.model, planned(frame).prepared.task, (), 50_000)
     found = attribution.sobol(sampler, study.split.train, ("c", "b", "a"))
     assert found.columns == ("a", "b", "c")
     assert found.first == pytest.approx([0.3139, 0.4424, 0.0], abs=0.03)

@@ -233,7 +233,7 @@ def test_good_folds_do_not_hide_a_loss_on_the_test_set(clean_table, small_study)
     study = small_study(frame, split_column="part", quick=False)
     assert "does better" in str(found(study, "baseline-as-good").message)
     assert study.comparison.rows == 8
-    assert "over the 8 test rows" in str(study.comparison.description)
+    assert "over the 8 test samples" in str(study.comparison.description)
 
 
 @pytest.mark.parametrize(("option", "power"), [("noise_std", 1), ("weight", -2)])

@@ -95,8 +95,8 @@ def test_caps_are_kept_and_disclosed(clean_table, small_study):
     assert len(study.cv.pooled.predictions.rows) == 40
     assert study.learning_curve.sizes[-1] == 10
     assert study.summary.rows == 80
-    assert "sample of 40 of the 80" in str(study.cv.description)
-    assert "sample of 20 of the 80" in str(study.learning_curve.description)
+    assert "subset of 40 of the 80" in str(study.cv.description)
+    assert "subset of 20 of the 80" in str(study.learning_curve.description)
 
 
 def test_copied_noise_is_not_mistaken_for_signal(clean_table, small_study):

@@ -129,9 +129,18 @@ def predict_rows(model: Any, data: Data, options: PredictOptions, report: Report
 
 
 def read_for(
-    model: Any, data: Data, options: ReadOptions, *, strict: bool = True, **hints: Any
+    model: Any,
+    data: Data,
+    options: ReadOptions,
+    *,
+    strict: bool = True,
+    labelled: str = "",
+    **hints: Any,
 ) -> Table:
-    """Read the model's inputs with the types, labels, units and codes that it was trained on."""
+    """Read the model's inputs with the types, labels, units and codes that it was trained on.
+
+    `labelled` names a column of true values, which is then read as the target was.
+    """
     if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
         raise GPStudioError("study.predict.no-names")
     annotations = _annotations(model)
@@ -148,7 +157,17 @@ def read_for(
         )
         for column in _inputs(model)
     }
-    hints |= {"missing": list(codes), "like": like, "unmeasured": annotations.get("target")}
+    if labelled:
+        classes = getattr(model, "classes_", np.zeros(0))
+        kind: Any = "number" if classes.dtype.kind in "iuf" else "category"
+        unit = annotations.get("units", {}).get(annotations.get("target"), "")
+        labels = tuple(classes.tolist()) if kind == "category" else ()
+        like[labelled] = ColumnType(
+            kind, labels=labels, unit=unit if "units" in annotations else None
+        )
+    else:
+        hints |= {"unmeasured": annotations.get("target")}
+    hints |= {"missing": list(codes), "like": like}
     table = read_data(data, options, **hints)
     table.require(like if strict else ())
     return table

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -11,6 +11,7 @@ from typing import Any, overload
 import pandas as pd
 
 from gpstudio.api.files import Data, read_data, read_like, without_commas
+from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
@@ -20,7 +21,8 @@ from gpstudio.study.run import StudyPlan, plan_study, run_plan
 from gpstudio.tables import Table, find_column
 from gpstudio.tables.table import kind_of
 
-_COLUMN_LISTS = ("target", "features", "exclude", "categorical")
+_COLUMN_LISTS = ("target", "features", "exclude", "categorical", "pairs")
+Estimators = Mapping[str, Any] | None  # a user's own models to compare with, by name
 
 
 @dataclass(frozen=True, repr=False)
@@ -44,6 +46,37 @@ class Study(StudyResult):
         return write_folder(replace(self, options=options), options.out, options.lang, count)
 
 
+class Studies(dict[str, Study]):
+    """The studies of several targets of one table, by target."""
+
+    def save(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        lang: Language | None = None,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write each study's folder and the joint report's, and return the path of the latter."""
+        for target, study in self.items():
+            study.save(folder and Path(folder) / _folder_name(target), lang=lang, progress=progress)
+        return self.save_joint(folder, lang=lang, progress=progress)
+
+    def save_joint(
+        self,
+        folder: str | os.PathLike[str] | None = None,
+        *,
+        lang: Language | None = None,
+        progress: Progress | None = None,
+    ) -> Path:
+        """Write only the folder with one report of every target, and return its path."""
+        from gpstudio.report.joint import write_joint_folder  # loads matplotlib
+
+        options = next(iter(self.values())).options
+        out = Path(folder or (options.out.parent if len(self) > 1 else options.out))
+        count = partial(Reporter(progress).count, "write")
+        return write_joint_folder(list(self.values()), out, lang or options.lang, count)
+
+
 @overload
 def run_study(
     data: Data,
@@ -63,7 +96,7 @@ def run_study(
     config: str | Path | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> dict[str, Study]: ...
+) -> Studies: ...
 
 
 def run_study(
@@ -73,7 +106,7 @@ def run_study(
     config: str | Path | None = None,
     progress: Progress | None = None,
     **options: Any,
-) -> Study | dict[str, Study]:
+) -> Study | Studies:
     """Fit, validate and explain a Gaussian process. Nothing is written until `.save()`.
 
     Parameters
@@ -81,7 +114,8 @@ def run_study(
     data
         A spreadsheet or text file, or a DataFrame.
     target
-        The column to predict. A list gives a dict, with one study for each column.
+        The column to predict. A list gives a dict with one study for each column, whose
+        `.save()` also writes one report of them all.
     config
         A TOML file of options, which keywords override.
     progress
@@ -89,22 +123,42 @@ def run_study(
         A total of 0 marks a remark, such as the list of inputs.
     **options
         The flags of `gpstudio run`, with underscores: `kernel="matern"`, `test_size=0.3`.
+        `compare` also takes unfitted estimators: alone, as (name, estimator), or in a dict.
     """
     given = options if target is None else {"target": target, **options}
+    estimators = _own_estimators(given)
     settings = StudyOptions.parse(given, config)
-    found = {study.data.target: study for study in studies(data, settings, progress)}
+    found = Studies((s.data.target, s) for s in studies(data, settings, progress, estimators))
     several = isinstance(target, list | tuple) or len(found) > 1
     return found if several else next(iter(found.values()))
 
 
-def studies(data: Data, options: StudyOptions, progress: Progress | None) -> Iterator[Study]:
+def _own_estimators(options: dict[str, Any]) -> dict[str, Any]:
+    """Take the estimator objects out of the `compare` option, which keeps only our own names."""
+    given = options.get("compare", ())
+    entries = given.items() if isinstance(given, dict) else given
+    entries = list(entries) if isinstance(given, dict | list | tuple) else [entries]
+    estimators: dict[str, Any] = {}
+    for entry in (entry for entry in entries if not isinstance(entry, str)):
+        name, estimator = entry if isinstance(entry, tuple) else (type(entry).__name__, entry)
+        estimators[f"{name} {len(estimators) + 1}" if name in estimators else str(name)] = estimator
+    if estimators:
+        if options.get("quick"):
+            raise GPStudioError("options.exclusive", first="--quick", second="--compare")
+        options["compare"] = [entry for entry in entries if isinstance(entry, str)]
+    return estimators
+
+
+def studies(
+    data: Data, options: StudyOptions, progress: Progress | None, estimators: Estimators = None
+) -> Iterator[Study]:
     """One study for each target. Every target is checked before the first is fitted."""
     report = Reporter(progress)
     with report.step("read"):
         options = without_commas(data, options, _COLUMN_LISTS)
         table = read_study_table(data, options)
-        source = _source(data, table)
-        planned = check_study(table, options)
+        source = source_of(data, table)
+        planned = check_study(table, options, estimators)
     report.remark(*table.notes)
     for plan, test_source in planned:
         report.remark(*(test_source.notes if test_source else ()))
@@ -119,13 +173,17 @@ def read_study_table(data: Data, options: StudyOptions) -> Table:
     return read_data(data, options, target=options.target, categorical=options.categorical)
 
 
-def check_study(table: Table, options: StudyOptions) -> list[tuple[StudyPlan, Source | None]]:
+def check_study(
+    table: Table, options: StudyOptions, estimators: Estimators = None
+) -> list[tuple[StudyPlan, Source | None]]:
     """Each target's plan and test file. The page calls this too, to refuse a study before Run."""
-    return [_plan(table, each) for each in _per_target(table, options)]
+    return [_plan(table, each, estimators) for each in _per_target(table, options)]
 
 
-def _source(data: Data, table: Table) -> Source:
-    source = Source(table.with_limits(), table.source_rows, table.notes)
+def source_of(data: Data, table: Table) -> Source:
+    # Percentages are held as fractions of 1, which have no unit.
+    units = {name: "" if name in table.percent else unit for name, unit in table.units.items()}
+    source = Source(table.with_limits(), table.source_rows, table.notes, units=units)
     if isinstance(data, pd.DataFrame):
         return source
     return replace(source, name=Path(data).name, content=Path(data).read_bytes())
@@ -145,13 +203,15 @@ def _folder_name(target: str) -> str:
     return "y_" + re.sub(r"[^\w-]+", "_", target).strip("_")[:30]
 
 
-def _plan(table: Table, options: StudyOptions) -> tuple[StudyPlan, Source | None]:
+def _plan(
+    table: Table, options: StudyOptions, estimators: Estimators
+) -> tuple[StudyPlan, Source | None]:
     columns = choose_columns(table, options)
     if options.test_file is None:
-        return plan_study(prepare(table, None, columns, options)), None
+        return plan_study(prepare(table, None, columns, options), estimators), None
     test_table = _read_test_file(table, columns, options.test_file, options)
-    plan = plan_study(prepare(table, test_table, columns, options))
-    return plan, _source(options.test_file, test_table)
+    plan = plan_study(prepare(table, test_table, columns, options), estimators)
+    return plan, source_of(options.test_file, test_table)
 
 
 def _read_test_file(

@@ -15,7 +15,7 @@ from gpstudio.cli.terminal import Terminal, system_language
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import message
 
-COMMANDS = ("run", "predict", "design", "suggest", "inspect", "web")
+COMMANDS = ("run", "render", "evaluate", "predict", "design", "suggest", "inspect", "web")
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 

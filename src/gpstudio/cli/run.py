@@ -14,18 +14,24 @@ from gpstudio.options import StudyOptions
 def run(file: Path, options: StudyOptions, terminal: Terminal) -> None:
     with _stoppable(), terminal.progress() as progress:
         progress(message("study.progress.start"), 0, 1)
-        from gpstudio.api.study import studies
+        from gpstudio.api.study import Studies, studies
         from gpstudio.atomic_write import check_writable
         from gpstudio.report.headline import headline
 
         check_writable(options.out)
+        done = Studies()
         for study in studies(file, options, progress):
+            done[study.data.target] = study
             folder = study.save(progress=progress)
             for verdict in headline(study, terminal.language):
                 terminal.write(f"\n{verdict.topic}", style="bold")
                 for line in verdict.lines:
                     terminal.write(f"  {line}")
             terminal.say(message("cli.run.saved"), style="bold")
+            terminal.write(f"  {folder}\n", style="green")
+        if len(done) > 1:
+            folder = done.save_joint(progress=progress)
+            terminal.say(message("render.joint-saved"), style="bold")
             terminal.write(f"  {folder}\n", style="green")
 
 

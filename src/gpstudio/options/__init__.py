@@ -26,19 +26,23 @@ from gpstudio.options.fields import (
     is_list,
     is_switch,
 )
+from gpstudio.options.reports import EvaluateOptions, RenderOptions, StyleOptions
 
 __all__ = [
     "COLUMNS",
     "LAYOUT_FIELDS",
     "MODEL",
     "OUTPUT",
+    "EvaluateOptions",
     "InspectOptions",
     "Names",
     "Options",
     "PredictOptions",
     "ReadOptions",
+    "RenderOptions",
     "Stage",
     "StudyOptions",
+    "StyleOptions",
     "TaskName",
     "catalogue_key",
     "choices",

@@ -17,6 +17,7 @@ from gpstudio.options.base import Options
 from gpstudio.options.fields import (
     COLUMNS,
     COMPUTING,
+    EXTRAS,
     MODEL,
     OUTPUT,
     PREPROCESSING,
@@ -27,7 +28,17 @@ from gpstudio.options.fields import (
 from gpstudio.options.ranges import range_as_text
 
 TaskName = Literal["regression", "classification"]
-FigureFormat = Literal["png", "svg", "pdf"]
+FigureFormat = Literal["png", "svg", "pdf", "tiff", "eps"]
+# The last four are in every comparison; naming one asks for the full tables and figures alone.
+Compared = Literal[
+    "rbf", "matern", "rq", "dot", "poly", "mlp", "xgboost", "lightgbm", "all",
+    "linear", "forest", "boosting", "svm",
+]  # fmt: skip
+_OTHER_SPELLINGS = {
+    "tif": "tiff", "matérn": "matern", "nn": "mlp", "ann": "mlp", "bp": "mlp", "xgb": "xgboost",
+    "lgbm": "lightgbm", "rf": "forest", "gbdt": "boosting", "svr": "svm", "ridge": "linear",
+    "logistic": "linear",
+}  # fmt: skip
 if TYPE_CHECKING:
     KernelName = str
     LikelihoodName = str
@@ -40,11 +51,20 @@ def _one_or_many(value: object) -> object:
     return (value,) if isinstance(value, str | int | float) else value
 
 
-def _formats(value: object) -> object:
+def _choices(value: object) -> object:
     given = _one_or_many(value)
     if not isinstance(given, list | tuple):
         return given
-    return [part.lower() for item in given for part in str(item).split(",")]
+    parts = (part.strip().lower() for item in given for part in str(item).split(","))
+    return [_OTHER_SPELLINGS.get(part, part) for part in parts]
+
+
+def _flattened(value: object) -> object:
+    """[("a", "b"), ("a", "c")] is the same as a b a c."""
+    given = _one_or_many(value)
+    if not isinstance(given, list | tuple):
+        return given
+    return [part for item in given for part in (item if isinstance(item, list | tuple) else [item])]
 
 
 def _label(value: object) -> object:
@@ -62,6 +82,12 @@ def _count_or_share(value: float) -> float:
 
 Components = Annotated[float, Field(gt=0), AfterValidator(_count_or_share)]
 Names = Annotated[tuple[str, ...], BeforeValidator(_one_or_many)]
+FigureFormats = Annotated[tuple[FigureFormat, ...], BeforeValidator(_choices)]
+Label = Annotated[str | None, BeforeValidator(_label)]
+Threshold = Annotated[float | None, EXTRAS, Field(gt=0, lt=1)]
+Sensitivity = Annotated[float | None, EXTRAS, Field(gt=0, le=1)]
+Rows = Annotated[tuple[int, ...], EXTRAS, BeforeValidator(_one_or_many)]
+Pairs = Annotated[tuple[str, ...], EXTRAS, BeforeValidator(_flattened)]
 
 
 # The reader's options that describe one file, and that a DataFrame does not have.
@@ -111,7 +137,7 @@ class StudyOptions(ReadOptions):
 
     target: Annotated[Names, COLUMNS, Field(min_length=1)]
     task: Annotated[TaskName | Literal["auto"], COLUMNS] = "auto"
-    positive_class: Annotated[str | None, COLUMNS, BeforeValidator(_label)] = None
+    positive_class: Annotated[Label, COLUMNS] = None
     features: Annotated[Names, COLUMNS] = ()
     exclude: Annotated[Names, COLUMNS] = ()
     categorical: Annotated[Names, COLUMNS] = ()
@@ -152,12 +178,22 @@ class StudyOptions(ReadOptions):
     curve_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 1500
     curve_points: Annotated[int, VALIDATION, Field(ge=2, le=50)] = 5
 
+    compare: Annotated[tuple[Compared, ...], EXTRAS, BeforeValidator(_choices)] = ()
+    repeats: Annotated[int, EXTRAS, Field(ge=1, le=1000)] = 1
+    clinical: Annotated[bool, EXTRAS] = False
+    threshold: Threshold = None
+    min_sensitivity: Sensitivity = None
+    explain: Annotated[bool, EXTRAS] = False
+    explain_class: Annotated[Label, EXTRAS] = None
+    explain_rows: Rows = ()
+    pairs: Pairs = ()
+
     out: Annotated[Path, OUTPUT] = Path("results")
     lang: Annotated[Language, OUTPUT] = "zh"
     quick: Annotated[bool, OUTPUT] = False
     refit_all: Annotated[bool, OUTPUT] = False
     top_n: Annotated[int, OUTPUT, Field(ge=1)] = 20
-    figure_format: Annotated[tuple[FigureFormat, ...], OUTPUT, BeforeValidator(_formats)] = ("png",)
+    figure_format: Annotated[FigureFormats, OUTPUT] = ("png",)
     dpi: Annotated[int, OUTPUT, Field(ge=50, le=1200)] = 300
 
     jobs: Annotated[int | None, COMPUTING, Field(ge=1)] = None
@@ -208,4 +244,7 @@ _EXCLUSIVE = (
     ("time", "group"),
     ("time", "keep_together"),
     ("noise_free", "noise_std"),
+    ("threshold", "min_sensitivity"),
+    *(("repeats", fixed_split) for fixed_split in ("time", "split_column", "test_file")),
+    *(("quick", name) for name in ("compare", "explain", "explain_class", "explain_rows", "pairs")),
 )

@@ -18,6 +18,8 @@ COLUMNS = Stage("columns")
 PREPROCESSING = Stage("preprocessing")
 MODEL = Stage("model")
 VALIDATION = Stage("validation")
+EXTRAS = Stage("extras")
+STYLE = Stage("style")
 OUTPUT = Stage("output")
 COMPUTING = Stage("computing")
 

@@ -39,7 +39,7 @@ class Citation:
 Span = str | Math | Pointer | Citation
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Heading:
     text: str
     level: Literal[1, 2] = 1

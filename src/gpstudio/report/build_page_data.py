@@ -1,50 +1,38 @@
 """A study's blocks, and a user's own rows, as the text that the web page shows."""
 
-from pathlib import Path
+from dataclasses import replace
 
 import pandas as pd
 
+from gpstudio.locales import Language
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart, Table
-from gpstudio.report.document import Document, caption, text_columns
-from gpstudio.report.headline import headline
+from gpstudio.report.document import Document, text_columns
 from gpstudio.report.page_data import PageData, Picture, TextTable
-from gpstudio.report.prose.statements import leading_scores
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import StudyResult
 
 SHOWN_ROWS, SHOWN_COLUMNS = 100, 100
 _CELL_WIDTH = 60
 
 
-def study_page_data(result: StudyResult, document: Document, workbook: Path) -> PageData:
-    say, y = document.say, result.data.y
-
-    def captioned(block: Table | Chart) -> str:
-        return caption(say, document.labels[block.name], block.title)
-
+def completed(page: PageData, document: Document, workbook: str, written_in: Language) -> PageData:
+    """The page with the document's title, figures and tables."""
+    say = document.say
     charts = [block for block in document.blocks if isinstance(block, Chart)]
-    tables = [block for block in document.blocks if isinstance(block, Table)]
-    return PageData(
-        "study",
-        formatting.printable(document.title),
-        result.source.name or "",
-        workbook.name,
-        scores=tuple((say.metric(key), value) for key, value in leading_scores(result).items()),
-        verdicts=tuple(headline(result, say.language)),
+    # The table of symbols belongs with the report's equations.
+    tables = [b for b in document.blocks if isinstance(b, Table) and b.name != "symbols"]
+    return replace(
+        page,
+        title=formatting.printable(document.title),
+        workbook=workbook,
         pictures=tuple(
             Picture(
-                f"{chart.name}.png",
-                captioned(chart),
-                formatting.printable(chart.note),
-                chart.size[0],
+                f"{c.name}.png", document.captions(c)[0], formatting.printable(c.note), c.size[0]
             )
-            for chart in charts
+            for c in charts
         ),
-        # The table of symbols belongs with the report's equations.
-        tables=tuple(_text_table(t, captioned(t), say) for t in tables if t.name != "symbols"),
-        target_range=None if result.data.classes else (float(y.min()), float(y.max())),
-        written_in=result.options.lang,
+        tables=tuple(_text_table(table, document.captions(table)[0], say) for table in tables),
+        written_in=written_in,
     )
 
 

@@ -34,6 +34,7 @@ class Document:
     subtitle: str
     blocks: tuple[Block, ...]
     references: tuple[str, ...]  # keys, in the order first cited
+    second: "Document | None" = None  # the same in the other language, for bilingual captions
 
     @cached_property
     def labels(self) -> dict[str, Label]:
@@ -59,6 +60,14 @@ class Document:
                 number = f"{section}.{subsection}" if subsection else f"{section}"
                 numbered[block] = f"{number}\u2002{block.text}" if block.numbered else block.text
         return numbered
+
+    def captions(self, block: Table | Chart) -> list[str]:
+        """The block's caption; and in a bilingual document, its translation."""
+        own = caption(self.say, self.labels[block.name], block.title)
+        if self.second is None:
+            return [own]
+        blocks = (each for each in self.second.blocks if isinstance(each, Table | Chart))
+        return [own, *self.second.captions(next(b for b in blocks if b.name == block.name))]
 
     def citation(self, key: str) -> str:
         return f"[{self.references.index(key) + 1}]"

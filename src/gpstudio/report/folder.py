@@ -1,49 +1,78 @@
-"""The result folder."""
+"""A report's folder: its figures, workbook, two documents and the web page's text."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from typing import get_args
 
 from gpstudio.atomic_write import atomic_folder, workbook_name
-from gpstudio.atomic_write import check_writable as check_writable
 from gpstudio.locales import Language
-from gpstudio.model_file import save_model
-from gpstudio.options import StudyOptions
-from gpstudio.report import records, scripts
 from gpstudio.report.blocks import Chart
-from gpstudio.report.build_page_data import study_page_data
-from gpstudio.report.contents import Contents, contents
+from gpstudio.report.build_page_data import completed
+from gpstudio.report.contents import Contents
 from gpstudio.report.drawing import save_chart
 from gpstudio.report.overflow import spill
+from gpstudio.report.study_contents import contents
+from gpstudio.report.study_files import write_study_files
+from gpstudio.report.style import Style
 from gpstudio.report.tables.verdicts import DATA_FOLDER
 from gpstudio.report.translation import Translator
 from gpstudio.report.workbook import write_workbook
 from gpstudio.study.result import StudyResult
 from gpstudio.tables import write_csv
 
+Count = Callable[[int, int], None]  # is told (steps done, steps)
+
 
 def write_folder(
     result: StudyResult,
     out: Path,
     language: Language,
-    progress: Callable[[int, int], None] | None = None,
+    progress: Count | None = None,
+    style: Style | None = None,
+    origin: Path | None = None,
 ) -> Path:
-    """Write a new folder inside `out` and return it. `progress` gets (steps done, steps)."""
-    say, listed = Translator(language), contents(result, language)
+    """Write a study's folder inside `out` and return it. `origin` is one that it restyles."""
+    style = style or Style(result.options.figure_format, result.options.dpi)
+    listed = partial(contents, result, names=style.names)
+    files = partial(write_study_files, result, origin)
+    return write_report(listed, files, out, language, style, progress)
+
+
+def write_report(
+    contents_in: Callable[[Language], Contents],
+    write_files: Callable[[Path, str, Translator], None],
+    out: Path,
+    language: Language,
+    style: Style,
+    progress: Count | None,
+) -> Path:
+    """Write a new folder inside `out`. `write_files` adds the rest, given it and its time stamp."""
+    both = {each: _sized(contents_in(each), style) for each in get_args(Language)}
+    listed, [other] = both[language], (v for k, v in both.items() if k != language)
+    if style.bilingual:
+        listed = replace(listed, document=replace(listed.document, second=other.document))
+    say = listed.document.say
 
     def name(stamp: str) -> str:
-        return say("report.folder", stamp=stamp)
+        return say(f"report.folder.{listed.page.kind}", stamp=stamp)
 
     with atomic_folder(out, name) as (folder, stamp):
-        steps = [partial(_write_chart, folder, chart, result.options) for chart in listed.charts]
-        workbook = folder / workbook_name(out / name(stamp), f"{name(stamp)}.xlsx")
-        steps += [
-            partial(_write_sheets, workbook, listed, say),
-            partial(study_page_data(result, listed.document, workbook).write, folder, language),
-            partial(_write_reusable, folder, stamp, result, say),
+        workbook = workbook_name(out / name(stamp), f"{name(stamp)}.xlsx")
+        steps = [
+            partial(_write_chart, folder, chart, style, listed.quick) for chart in listed.charts
         ]
-        if not result.options.quick:
-            steps.append(partial(_write_reports, folder, listed))
+        steps += [
+            partial(_write_sheets, folder / workbook, listed),
+            *(
+                partial(completed(each.page, each.document, workbook, language).write, folder, code)
+                for code, each in both.items()
+            ),
+            partial(write_files, folder, stamp, say),
+        ]
+        if not listed.quick:
+            steps.append(partial(_write_documents, folder, listed))
         for done, step in enumerate(steps, 1):
             step()
             if progress is not None:
@@ -51,35 +80,32 @@ def write_folder(
     return out / name(stamp)
 
 
-def _write_chart(folder: Path, chart: Chart, options: StudyOptions) -> None:
+def _sized(listed: Contents, style: Style) -> Contents:
+    blocks = (
+        replace(b, size=style.size(b.size)) if isinstance(b, Chart) else b for b in listed.blocks
+    )
+    return replace(listed, document=replace(listed.document, blocks=tuple(blocks)))
+
+
+def _write_chart(folder: Path, chart: Chart, style: Style, quick: bool) -> None:
     # The workbook and the reports show the PNG, so other formats come in addition.
-    paths = [folder / f"{chart.name}.{suffix}" for suffix in {"png", *options.figure_format}]
-    save_chart(chart.draw, paths, chart.size, options.dpi)
-    if not options.quick:
+    paths = [folder / f"{chart.name}.{suffix}" for suffix in {"png", *style.formats}]
+    save_chart(chart.draw, paths, chart.size, style)
+    if not quick:
         (folder / DATA_FOLDER).mkdir(exist_ok=True)
         write_csv(chart.data, folder / DATA_FOLDER / f"{chart.name}.csv")
 
 
-def _write_sheets(path: Path, listed: Contents, say: Translator) -> None:
-    write_workbook(path, (spill(sheet, path.parent, say) for sheet in listed.sheets))
+def _write_sheets(path: Path, listed: Contents) -> None:
+    write_workbook(
+        path, (spill(sheet, path.parent, listed.document.say) for sheet in listed.sheets)
+    )
 
 
-def _write_reports(folder: Path, listed: Contents) -> None:
+def _write_documents(folder: Path, listed: Contents) -> None:
     # A quick study need not wait for Jinja and python-docx to load.
     from gpstudio.report.html import write_html
     from gpstudio.report.word import write_word
 
     write_html(folder / "report.html", listed.document, folder)
     write_word(folder / "report.docx", listed.document, folder)
-
-
-def _write_reusable(folder: Path, stamp: str, result: StudyResult, say: Translator) -> None:
-    """The model, the records and the scripts."""
-    save_model(result.model, folder / records.MODEL_FILE)
-    if result.final_model is not None:
-        save_model(result.final_model, folder / records.FINAL_MODEL_FILE)
-    inputs = scripts.copy_inputs(folder, result)
-    records.write_json(folder / "results.json", records.results(result, say))
-    records.write_json(folder / "model_metadata.json", records.model_metadata(result, inputs, say))
-    scripts.write_predict_script(folder, result, say)
-    scripts.write_repro_script(folder, stamp, result, inputs, say)

@@ -136,6 +136,24 @@ def number(value: float | None, size: float | None = None) -> str:
     return digits.replace("-", "−") + tail
 
 
+def brief(value: float, digits: int = SIGNIFICANT) -> str:
+    """As `number`, but without padding: 140, not 140.0."""
+    if value and decimals(value) is None:
+        return number(value)
+    digits = max(digits, len(f"{abs(value):.0f}"))
+    return np.format_float_positional(value, digits, fractional=False, trim="-").replace("-", "−")
+
+
+def p_value(value: float | None) -> str:
+    return (
+        DASH
+        if value is None or math.isnan(value)
+        else f"{value:.3f}"
+        if value >= 1e-3
+        else "<0.001"
+    )
+
+
 def percent(share: float | None, places: int = 1) -> str:
     if share is None or math.isnan(share):
         return DASH

@@ -38,7 +38,7 @@ class TextTable:
 
 @dataclass(frozen=True)
 class PageData:
-    kind: Literal["study", "suggestions", "predictions"]
+    kind: Literal["study", "targets", "evaluation", "suggestions", "predictions"]
     title: str
     source: str  # the name of the file that was read
     workbook: str  # the name of the main file in the folder
@@ -51,5 +51,5 @@ class PageData:
 
     def write(self, folder: Path, language: Language) -> None:
         (folder / PAGE_DATA_FOLDER).mkdir(exist_ok=True)
-        content = json.dumps(asdict(self), ensure_ascii=False)
+        content = json.dumps(asdict(self))
         (folder / PAGE_DATA_FOLDER / f"{language}.json").write_text(content, encoding="utf-8")

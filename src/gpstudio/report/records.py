@@ -14,7 +14,14 @@ from gpstudio import __version__
 from gpstudio.gp.summary import ModelSummary, Relevance
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import Explanations, StudyResult
+from gpstudio.study.result import (
+    Baseline,
+    Clinical,
+    DetailedExplanations,
+    Explanations,
+    StudyResult,
+    Tested,
+)
 
 MODEL_FILE = "gaussian_process_model.pkl"
 FINAL_MODEL_FILE = "gaussian_process_model_all_rows.pkl"
@@ -42,7 +49,7 @@ def results(result: StudyResult, say: Translator) -> Record:
     data, split, cv = result.data, result.split, result.cv
     comparison, found = result.comparison, result.explanations
     return {
-        **_subject(result),
+        **subject(result),
         "rows": {
             "used": len(data.frame),
             "train": len(split.train),
@@ -66,8 +73,11 @@ def results(result: StudyResult, say: Translator) -> Record:
         },
         "uncertainty": task_report(result).uncertainty_record(result.diagnostics),
         "model": _model(result.summary),
-        "baselines": None if comparison is None else [asdict(b) for b in comparison.baselines],
+        "baselines": None if comparison is None else [*map(_baseline, comparison.baselines)],
+        "repeats": None if result.repeats is None else asdict(result.repeats),
+        "clinical": clinical(result.clinical),
         "importance": None if found is None else _importance(found),
+        "interactions": _interactions(result.details),
         "findings": [
             {
                 "code": finding.code,
@@ -89,7 +99,7 @@ def model_metadata(result: StudyResult, inputs: list[Path], say: Translator) -> 
         files[FINAL_MODEL_FILE] = {"rows": len(result.data.frame), "note": say("report.model.all")}
     packages = ("numpy", "scipy", "scikit-learn", "pandas")
     return {
-        **_subject(result),
+        **subject(result),
         "columns": [_column(column) for column in result.model.preprocessor_.columns],
         **_model(result.summary),
         "files": files,
@@ -100,12 +110,12 @@ def model_metadata(result: StudyResult, inputs: list[Path], say: Translator) -> 
             "python": platform.python_version(),
             **{package: version(package) for package in packages},
         },
-        "input": _fingerprint(inputs[0]),
-        "test_input": _fingerprint(inputs[1]) if inputs[1:] else None,
+        "input": fingerprint(inputs[0]),
+        "test_input": fingerprint(inputs[1]) if inputs[1:] else None,
     }
 
 
-def _subject(result: StudyResult) -> Record:
+def subject(result: Tested) -> Record:
     data = result.data
     return {
         "task": data.task,
@@ -132,6 +142,24 @@ def _model(summary: ModelSummary) -> Record:
     }
 
 
+def _baseline(baseline: Baseline) -> Record:
+    return {key: value for key, value in asdict(baseline).items() if key != "points"}
+
+
+def clinical(found: Clinical | None) -> Record | None:
+    if found is None:
+        return None
+    tests = {each.column: {"test": each.test, "p_value": each.p_value} for each in found.inputs}
+    return {"inputs": tests, **(asdict(found.decisions) if found.decisions else {})}
+
+
+def _interactions(details: DetailedExplanations | None) -> list[Record] | None:
+    if details is None or (found := details.interactions) is None:
+        return None
+    lines = zip(found.pairs, found.strength, found.share, strict=True)
+    return [dict(zip(("inputs", "strength", "h_squared"), line, strict=True)) for line in lines]
+
+
 def _importance(found: Explanations) -> Record:
     measures = {
         "permutation": (found.permutation.columns, found.permutation.mean),
@@ -153,5 +181,5 @@ def _column(column: Any) -> Record:
     return {**record, "range": ends}
 
 
-def _fingerprint(path: Path) -> Record:
+def fingerprint(path: Path) -> Record:
     return {"name": path.name, "sha256": hashlib.sha256(path.read_bytes()).hexdigest()}

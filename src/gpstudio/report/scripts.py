@@ -12,19 +12,19 @@ from gpstudio.report.translation import Translator
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.tables import write_csv
 
-_INPUTS = "repro_inputs"
+INPUTS = "repro_inputs"
 _FRAME_NAME = "data.csv"
 
 
 def copy_inputs(folder: Path, result: StudyResult) -> list[Path]:
     """Copy the input, then the test file if there is one, and return where they are."""
-    copies = [_copy(result.source, folder / _INPUTS)]
+    copies = [copy_source(result.source, folder / INPUTS)]
     if result.test_source is not None:  # apart, as the two may have one name
-        copies.append(_copy(result.test_source, folder / _INPUTS / "test"))
+        copies.append(copy_source(result.test_source, folder / INPUTS / "test"))
     return copies
 
 
-def _copy(source: Source, folder: Path) -> Path:
+def copy_source(source: Source, folder: Path) -> Path:
     folder.mkdir()
     path = folder / (source.name or _FRAME_NAME)
     if source.content is None:

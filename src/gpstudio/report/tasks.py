@@ -11,23 +11,23 @@ from gpstudio.report.blocks import Table
 from gpstudio.report.prose import classification as classification_prose
 from gpstudio.report.prose import regression as regression_prose
 from gpstudio.report.prose import statements
-from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose.draft import BlockWriter, Draft
 from gpstudio.report.tables import classification, regression
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import Dataset, StudyResult
+from gpstudio.study.result import Dataset, Tested
 
 
 @dataclass(frozen=True)
 class TaskReport:
     name: str
     uncertainty_topic: str  # worded by "headline.topic.<topic>"
-    uncertainty: Callable[[StudyResult, Translator], str]
+    uncertainty: Callable[[Tested, Translator], str]
     uncertainty_record: Callable[[Any], dict[str, Any]]  # of the diagnostics, for results.json
-    tables: Callable[[StudyResult, Translator], list[Table]]
+    tables: Callable[[Tested, Translator], list[Table]]
     prediction_columns: Callable[[Any, Dataset, Translator], pd.DataFrame]
     describe_model: Callable[[Draft], None]
-    describe_metrics: Callable[[Draft, Sentence], None]  # ending with the sentence given
-    report_performance: Callable[[Draft], None]
+    describe_metrics: Callable[[BlockWriter, Tested], None]
+    report_performance: Callable[[BlockWriter, Tested, str], None]  # after an opening sentence
 
     @property
     def charts(self) -> Any:
@@ -61,5 +61,5 @@ _TASKS = {
 }
 
 
-def task_report(result: StudyResult) -> TaskReport:
+def task_report(result: Tested) -> TaskReport:
     return _TASKS[result.data.task]

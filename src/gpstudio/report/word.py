@@ -137,6 +137,8 @@ class _Writer:
         paragraph = self._paragraph("Caption", self.document.labels[block.name].before)
         self._number(paragraph, block.name)
         paragraph.add_run(caption_tail(self.say, block.title))
+        for translation in self.document.captions(block)[1:]:
+            paragraph.add_run(f"\n{translation}")
 
     def _equation(self, block: Equation) -> None:
         self.last.paragraph_format.keep_with_next = True
@@ -190,7 +192,7 @@ class _Writer:
             paragraph.add_run(" ")  # alone in its paragraph, a formula is centred
 
     def _chart(self, block: Chart) -> None:
-        across = block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1)
+        across = min(block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1), TEXT_WIDTH.inches)
         run = self._paragraph("Picture").add_run()
         picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(across))
         picture._inline.docPr.set("descr", formatting.printable(block.title))

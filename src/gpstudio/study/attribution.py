@@ -7,6 +7,7 @@ import pandas as pd
 from scipy import stats
 
 from gpstudio.study import partition
+from gpstudio.study.metrics import magnitude, spread
 from gpstudio.study.prediction_sampler import PredictionSampler
 from gpstudio.study.result import Floats, Integers, Permutation, Sampling, Shap, Sobol
 from gpstudio.tables.table import kind_of
@@ -39,36 +40,30 @@ def permutation(sampler: PredictionSampler, test: Integers) -> Permutation:
         task.loss_metric,
         tuple(sampler.columns[j] for j in order),
         growth.mean(axis=1)[order],
-        growth.std(axis=1)[order],
+        spread(growth, axis=1)[order],
         repeats,
         Sampling(len(rows), len(test)),
     )
 
 
-def shap(sampler: PredictionSampler, test: Integers, background: Integers) -> Shap:
+def affordable_shap_rows(sampler: PredictionSampler, background: Integers, most: int) -> int:
+    width = len(sampler.columns)
+    each = 2**width if width <= EXACT_SHAP_COLUMNS else 2 * width
+    return sampler.affordable(len(background) * each, 20, most)
+
+
+def shap(sampler: PredictionSampler, rows: Integers, background: Integers) -> Shap:
     """Interventional Shapley values: an absent input takes a background row's value."""
-    task, width = sampler.task, len(sampler.columns)
-    exact = width <= EXACT_SHAP_COLUMNS
-    random = task.random("shap")
-    count = sampler.affordable(len(background) * (2**width if exact else 2 * width), 20, 100)
-    rows = test[partition.sample(task.strata[test], count, random)]
+    exact, random = len(sampler.columns) <= EXACT_SHAP_COLUMNS, sampler.task.random("shap")
     if exact:
         values = _by_coalitions(sampler, rows, background)
     else:
         values = np.array([_by_orders(sampler, row, background, random) for row in rows])
-    importance = np.abs(values).mean(axis=0)
-    order = np.argsort(-importance, kind="stable")
+    order = np.argsort(-np.abs(values).mean(axis=(0, 2)), kind="stable")
+    base = sampler.output(sampler.points(sampler.whole(background))).mean(axis=0)
     columns = tuple(sampler.columns[j] for j in order)
     return Shap(
-        columns,
-        rows,
-        values[:, order],
-        importance[order],
-        np.column_stack([_ranks(sampler, column, rows) for column in columns]),
-        float(sampler.output(sampler.points(sampler.whole(background))).mean()),
-        sampler.output(sampler.points(sampler.whole(rows))),
-        len(background),
-        exact,
+        columns, rows, sampler.labels, values[:, order].copy(), base, len(background), exact
     )
 
 
@@ -76,11 +71,13 @@ def _by_coalitions(sampler: PredictionSampler, rows: Integers, background: Integ
     width = len(sampler.columns)
     present = (np.arange(2**width)[:, None] >> np.arange(width) & 1).astype(bool)
     donors = np.where(present[:, None, :], rows[:, None, None, None], background[:, None])
-    outputs = sampler.output(sampler.points(donors.reshape(-1, width))).reshape(donors.shape[:3])
+    outputs = sampler.output(sampler.points(donors.reshape(-1, width))).reshape(
+        *donors.shape[:3], -1
+    )
     # A coalition counts for each input that it holds, and against each that it lacks.
     by_others = np.array([1 / (width * comb(width - 1, size)) for size in range(width)])
     others = present.sum(axis=1, keepdims=True) - present
-    return np.asarray(outputs.mean(axis=2) @ (np.where(present, 1, -1) * by_others[others]))
+    return np.asarray((np.where(present, 1, -1) * by_others[others]).T @ outputs.mean(axis=2))
 
 
 def _by_orders(
@@ -95,15 +92,9 @@ def _by_orders(
     turns = np.concatenate([turns, width - 1 - turns])  # (walks, inputs) when each one changes
     changed = turns[:, None, :] < np.arange(width + 1)[:, None]
     donors = np.where(changed, row, np.tile(background, 2)[:, None, None])
-    outputs = sampler.output(sampler.points(donors.reshape(-1, width))).reshape(len(turns), -1)
-    return np.asarray(np.take_along_axis(np.diff(outputs, axis=1), turns, axis=1).mean(axis=0))
-
-
-def _ranks(sampler: PredictionSampler, column: str, rows: Integers) -> Floats:
-    values = sampler.task.X[column].take(rows)
-    if kind_of(values) == "category":
-        return np.full(len(rows), np.nan)
-    return np.asarray((values.rank() - 0.5) / max(values.count(), 1), dtype=float)
+    outputs = sampler.output(sampler.points(donors.reshape(-1, width)))
+    steps = np.diff(outputs.reshape(len(turns), width + 1, -1), axis=1)
+    return np.asarray(np.take_along_axis(steps, turns[..., None], axis=1).mean(axis=0))
 
 
 def sobol(sampler: PredictionSampler, train: Integers, ranked: tuple[str, ...]) -> Sobol:
@@ -119,7 +110,7 @@ def sobol(sampler: PredictionSampler, train: Integers, ranked: tuple[str, ...]) 
         donors = sampler.whole(train[picks[-1]])
         for name, rows, pick in zip(columns, ordered, picks[:-1], strict=True):
             donors[:, sampler.columns.index(name)] = rows[pick]
-        return sampler.points(donors)
+        return sampler.points(donors) / magnitude(sampler.task.y)
 
     indices = stats.sobol_indices(
         func=predicted,

@@ -1,72 +1,66 @@
-"""scikit-learn's usual models, given the GP's rows, inputs and weights, and a little tuning."""
+"""Fitting the models that the GP is compared with, on the GP's rows, inputs and weights."""
 
 import warnings
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import partial
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
-from sklearn import dummy, ensemble, linear_model, svm
 from sklearn.base import clone
-from sklearn.calibration import CalibratedClassifierCV
-from sklearn.exceptions import ConvergenceWarning
-from sklearn.model_selection import ParameterGrid, StratifiedKFold
 
-from gpstudio.options import TaskName
+from gpstudio.errors import GPStudioError
 from gpstudio.preprocessing import fit_preprocessor
 from gpstudio.study import partition
-from gpstudio.study.classification import in_class_order, smoothed
-from gpstudio.study.result import Floats, Integers
+from gpstudio.study.baseline_models import EXTRA, STANDARD, SVM_ROWS, with_probabilities
+from gpstudio.study.metrics import spread
+from gpstudio.study.result import GP, KERNELS, Floats
 from gpstudio.study.task import Task
+from gpstudio.study.tuning import EncodedRows
 
-SVM_ROWS = 5000  # its cost grows with the square of the rows, or faster
-_TUNING_ROWS = 1000
-_ROWS_PER_TREE = 10_000
-_TREES, _BOOSTING_ROUNDS = 100, 300
-_CALIBRATION_FOLDS = 3
+_OPTIONAL = ("xgboost", "lightgbm")  # each is also the name of its package
 
 
 @dataclass(frozen=True)
-class _Encoded:
-    """Training rows as numbers. A regression target is standardised."""
+class Lineup:
+    """The models that were asked for, beyond the standard baselines."""
 
-    task: Task
-    Z: Floats
+    names: tuple[str, ...] = ()
+    estimators: Mapping[str, Any] = field(default_factory=dict)  # the user's own, unfitted
 
-    def take(self, rows: Integers) -> "_Encoded":
-        return _Encoded(self.task.take(rows), self.Z[rows])
+    def __bool__(self) -> bool:
+        return bool(self.names or self.estimators)
 
-    def sample(self, count: int) -> "_Encoded":
-        return self.take(partition.sample(self.task.strata, count, self.task.random("sample")))
 
-    def fit(self, model: Any, **arguments: Any) -> Any:
-        return model.fit(self.Z, self.task.y, sample_weight=self.task.weights, **arguments)
+_NO_MORE = Lineup()
 
-    def points(self, model: Any, Z: Floats) -> Floats:
-        """Means or probabilities, from a model that was fitted on these rows."""
-        if not hasattr(model, "classes_"):
-            return np.asarray(model.predict(Z))
-        classes = range(len(self.task.classes))
-        return smoothed(
-            in_class_order(model.predict_proba(Z), model.classes_, classes), len(self.Z)
-        )
 
-    def for_tuning(self) -> "tuple[_Encoded, _Encoded] | None":
-        """Rows to fit on and rows to judge by, unless there are too few to spare."""
-        task = self.task
-        train, held = partition.hold_out(
-            task.groups, task.strata, len(task) // 4 + 1, task.random("tuning")
-        )
-        return (self.take(train), self.take(held)) if len(held) else None
+def choose_lineup(names: tuple[str, ...], estimators: Mapping[str, Any]) -> Lineup:
+    """Spell out "all", and refuse a model that cannot be fitted here."""
+    missing = [name for name in _OPTIONAL if find_spec(name) is None]
+    for name in (name for name in names if name in missing):
+        raise GPStudioError("comparison.not-installed", package=name)
+    ours = {GP, *KERNELS, *EXTRA, *(name for models in STANDARD.values() for name in models)}
+    for name, estimator in estimators.items():
+        if name in ours:
+            raise GPStudioError("comparison.name-taken", name=name)
+        if isinstance(estimator, type) or not all(
+            hasattr(estimator, m) for m in ("fit", "predict")
+        ):
+            raise GPStudioError("comparison.not-an-estimator", name=name)
+    if "all" in names:
+        names += tuple(name for name in (*KERNELS, *EXTRA) if name not in (*missing, "poly"))
+    return Lineup(tuple(dict.fromkeys(names)), estimators)
 
 
 def rows_learned(name: str, rows: int) -> int:
     return min(rows, SVM_ROWS) if name == "svm" else rows
 
 
-def fit_baselines(task: Task, parts: partition.Parts) -> dict[str, Floats]:
-    """Each baseline's means or probabilities for the held-out rows."""
+def fit_baselines(
+    task: Task, parts: partition.Parts, lineup: Lineup = _NO_MORE
+) -> dict[str, Floats]:
+    """Fit each model to the first rows; return its means or probabilities for the second."""
     train, held = (task.take(rows) for rows in parts)
     parameters = replace(task.preprocessing, scaling="zscore")
     encoder = fit_preprocessor(train.X, train.y, parameters, classification=bool(task.classes))
@@ -75,17 +69,33 @@ def fit_baselines(task: Task, parts: partition.Parts) -> dict[str, Floats]:
         encoder.transform(rows.X) if encoder.output_names else np.zeros((len(rows), 1))
         for rows in (train, held)
     )
-    centre: float = 0
-    scale: float = 1
-    if not task.classes:
-        centre, scale = train.y.mean(), train.y.std() or 1.0
-        train = replace(train, y=(train.y - centre) / scale)
-    data = _Encoded(replace(train, weights=_weights(train)), Z)
-    with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
-        return {
-            name: centre + scale * data.points(fitter(data), Z_held)
-            for name, fitter in _FITTERS[task.name].items()
+    data = EncodedRows(replace(train, weights=_weights(train)), Z, thorough=bool(lineup))
+    centre, scale = (0.0, 1.0) if task.classes else (train.y.mean(), float(spread(train.y)) or 1.0)
+    scaled = data if task.classes else data.rescaled(centre, scale)
+    fitters = STANDARD[task.name] | {name: EXTRA[name] for name in lineup.names if name in EXTRA}
+    # The libraries warn of unconverged trial fits, about which the user can do nothing.
+    with warnings.catch_warnings(action="ignore", category=UserWarning):
+        points = {
+            n: centre + scale * scaled.points(fit(scaled), Z_held) for n, fit in fitters.items()
         }
+    for name, estimator in lineup.estimators.items():
+        points[name] = _own_estimator(name, estimator, data, Z_held)
+    for kernel in (name for name in KERNELS if name in lineup.names):
+        variant = replace(train, options=task.options.changed(kernel=kernel, ard=None, nu=None))
+        points[kernel] = variant.point_predictions(variant.fit(), held.X)
+    return points
+
+
+def _own_estimator(name: str, estimator: Any, data: EncodedRows, Z: Floats) -> Floats:
+    try:
+        model = clone(estimator, safe=False)
+        fitted = with_probabilities(data, model) if data.task.classes else data.fit(model)
+        points = data.points(fitted, Z)
+    except Exception as error:  # it is the user's code, and may raise anything
+        raise GPStudioError("comparison.failed", name=name, reason=str(error)) from error
+    if not np.isfinite(points).all():
+        raise GPStudioError("comparison.failed", name=name, reason="NaN")
+    return points
 
 
 def _weights(train: Task) -> Floats | None:
@@ -95,96 +105,3 @@ def _weights(train: Task) -> Floats | None:
         weights = np.ones(len(train)) if weights is None else weights
         weights = weights / np.bincount(train.y, weights)[train.y]
     return None if weights is None else weights / weights.mean()
-
-
-def _tuned(data: _Encoded, model: Any, **grid: list[float]) -> Any:
-    """The model, unfitted, with the parameters that do best on a part of the training rows."""
-    if (parts := data.sample(_TUNING_ROWS).for_tuning()) is None:
-        return model
-    train, held = parts
-
-    def held_out_loss(parameters: dict[str, float]) -> float:
-        fitted = train.fit(clone(model).set_params(**parameters))
-        if isinstance(fitted, svm.SVC):
-            return float(np.mean(fitted.predict(held.Z) != held.task.y))
-        points = train.points(fitted, held.Z)
-        return float(held.task.loss(points, np.ones((1, len(points))))[0])
-
-    return model.set_params(**min(ParameterGrid(grid), key=held_out_loss))
-
-
-def _logistic(data: _Encoded) -> Any:
-    model = linear_model.LogisticRegression(max_iter=300)
-    penalties = np.array([1.0, 10.0, 0.1, 100.0, 0.01])
-    # scikit-learn 1.10 takes the penalty itself, and earlier versions its inverse.
-    name, values = ("alpha", penalties) if "alpha" in model.get_params() else ("C", 1 / penalties)
-    return data.fit(_tuned(data, model, **{name: values.tolist()}))
-
-
-def _forest(make: Callable[..., Any], data: _Encoded) -> Any:
-    sampled = _ROWS_PER_TREE if len(data.Z) > _ROWS_PER_TREE else None
-    return data.fit(make(_TREES, max_samples=sampled, random_state=data.task.options.seed))
-
-
-def _regression_forest(data: _Encoded) -> Any:
-    columns = data.Z.shape[1]
-    tried = min(columns, max(5, columns // 3))
-    return _forest(partial(ensemble.RandomForestRegressor, max_features=tried), data)
-
-
-def _boosting(estimator: Callable[..., Any], data: _Encoded) -> Any:
-    """Find the number of rounds by early stopping, then fit all the rows."""
-    rows = len(data.task)
-    make = partial(
-        estimator,
-        # The default sizes of trees and leaves are meant for many thousands of rows.
-        min_samples_leaf=min(max(rows // 100, 3), 20),
-        max_leaf_nodes=min(max(rows // 100, 8), 31),
-        l2_regularization=1.0,
-        random_state=data.task.options.seed,
-    )
-    rounds = _BOOSTING_ROUNDS // 3
-    if parts := data.for_tuning():
-        train, held = parts
-        stopped = make(max_iter=_BOOSTING_ROUNDS, early_stopping=True)
-        train.fit(stopped, X_val=held.Z, y_val=held.task.y)
-        rounds = max(1, int(np.argmax(stopped.validation_score_)))
-    return data.fit(make(max_iter=rounds, early_stopping=False))
-
-
-def _tuned_svm(data: _Encoded, machine: Any) -> Any:
-    usual = 1 / (data.Z.var(axis=0).sum() or 1.0)
-    return _tuned(data, machine, C=[1.0, 5.0, 25.0], gamma=[usual, usual / 3, usual * 3])
-
-
-def _svr(data: _Encoded) -> Any:
-    data = data.sample(SVM_ROWS)
-    return data.fit(_tuned_svm(data, svm.SVR()))
-
-
-def _svc(data: _Encoded) -> Any:
-    data = data.sample(SVM_ROWS)
-    machine = _tuned_svm(data, svm.SVC())
-    folds = StratifiedKFold(_CALIBRATION_FOLDS, shuffle=True, random_state=data.task.options.seed)
-    # Calibration needs every class in every fold, so the rarest rows are repeated.
-    rare = np.bincount(data.task.y)[data.task.y] < _CALIBRATION_FOLDS
-    rows = np.repeat(np.arange(len(rare)), np.where(rare, _CALIBRATION_FOLDS, 1))
-    return data.take(rows).fit(CalibratedClassifierCV(machine, cv=folds, ensemble=False))
-
-
-_FITTERS: dict[TaskName, dict[str, Callable[[_Encoded], Any]]] = {
-    "regression": {
-        "mean": lambda data: data.fit(dummy.DummyRegressor()),
-        "linear": lambda data: data.fit(linear_model.RidgeCV(np.logspace(-3, 4, 15))),
-        "forest": _regression_forest,
-        "boosting": partial(_boosting, ensemble.HistGradientBoostingRegressor),
-        "svm": _svr,
-    },
-    "classification": {
-        "majority": lambda data: data.fit(dummy.DummyClassifier()),
-        "logistic": _logistic,
-        "forest": partial(_forest, ensemble.RandomForestClassifier),
-        "boosting": partial(_boosting, ensemble.HistGradientBoostingClassifier),
-        "svm": _svc,
-    },
-}

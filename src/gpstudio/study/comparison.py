@@ -8,7 +8,7 @@ import numpy as np
 from scipy.special import stdtrit
 
 from gpstudio.locales import message
-from gpstudio.study.baselines import fit_baselines, rows_learned
+from gpstudio.study.baselines import Lineup, fit_baselines, rows_learned
 from gpstudio.study.diagnostics import Z_AT_LEVEL
 from gpstudio.study.evaluation import with_intervals
 from gpstudio.study.metrics import Scores, across_folds
@@ -19,6 +19,7 @@ from gpstudio.study.result import (
     Comparison,
     Estimate,
     Floats,
+    Integers,
     Metrics,
     Predictions,
     Split,
@@ -28,21 +29,25 @@ from gpstudio.study.task import Task
 from gpstudio.study.validation import Folds
 
 
-def baseline_jobs(task: Task, split: Split, folds: Folds) -> list[Job]:
-    """The test split, then each fold."""
+def baseline_jobs(task: Task, split: Split, folds: Folds, lineup: Lineup) -> list[Job]:
+    """The test split, then each fold. A full comparison also predicts the training rows."""
+    scored = np.concatenate([split.test, split.train]) if lineup else split.test
     return [
-        partial(fit_baselines, task, (split.train, split.test)),
-        *(partial(fit_baselines, folds.task, parts) for parts in folds.parts),
+        partial(fit_baselines, task, (split.train, scored), lineup),
+        *(partial(fit_baselines, folds.task, parts, lineup) for parts in folds.parts),
     ]
 
 
 def compare(
     task: Task,
-    train_rows: int,
+    train: Integers,
     gp: Sequence[Predictions],
     baseline_points: Sequence[dict[str, Floats]],
 ) -> Comparison:
     """`gp` and `baseline_points` both hold the test split, then each fold."""
+    tested, (whole, *on_folds) = len(gp[0].rows), baseline_points
+    on_train = {name: points[tested:] for name, points in whole.items() if len(points) > tested}
+    baseline_points = [{name: points[:tested] for name, points in whole.items()}, *on_folds]
     gp_loss, differences = _paired(task, gp, baseline_points)
     rows, scope = len(np.unique(pool(gp).rows)), "paired"
     if task.judges_test_alone(gp[0].rows) and not _beaten(differences):
@@ -55,18 +60,19 @@ def compare(
             name,
             _cv_metrics(task, gp[1:], [part[name] for part in baseline_points[1:]]),
             task.take(gp[0].rows).point_metrics(baseline_points[0][name]),
-            rows_learned(name, train_rows),
+            rows_learned(name, len(train)),
             differences[name],
             _verdict(differences[name]),
+            task.take(train).point_metrics(on_train[name]) if on_train else {},
+            baseline_points[0][name],
         )
         for name in differences
     )
     metric = message(f"study.loss.{task.loss_metric}")
     description = message(f"study.comparison.{scope}", metric=metric, rows=rows)
-    if (fewest := min(baseline.train_rows for baseline in baselines)) < train_rows:
+    if (fewest := min(baseline.train_rows for baseline in baselines)) < len(train):
         description = message("study.comparison.capped", comparison=description, rows=fewest)
-    best = min(baselines, key=lambda baseline: baseline.difference.value)
-    return Comparison(task.loss_metric, rows, gp_loss, baselines, best, description)
+    return Comparison(task.loss_metric, rows, gp_loss, baselines, description)
 
 
 def _paired(

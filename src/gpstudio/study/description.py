@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from gpstudio.study.metrics import magnitude
 from gpstudio.study.result import ColumnSummary, Description, Floats
 from gpstudio.study.task import Task
 from gpstudio.tables.table import kind_of
@@ -19,6 +20,7 @@ def correlations(frame: pd.DataFrame) -> tuple[tuple[str, ...], Floats]:
     """The numeric columns that vary, and Pearson's r between them."""
     names = [n for n, v in frame.items() if kind_of(v) == "number" and v.min() < v.max()]
     numbers = frame[names].astype(float)
+    numbers /= numbers.abs().max()  # no square overflows
     if len(names) < 2 or numbers.isna().any(axis=None):
         return tuple(names), numbers.corr(min_periods=_FEWEST_PAIRS).to_numpy()
     return tuple(names), np.asarray(np.corrcoef(numbers.to_numpy().T))  # far quicker when wide
@@ -31,9 +33,12 @@ def _summary(values: pd.Series) -> ColumnSummary:
         "date": ("min", "median", "max"),
         "category": (),
     }[kind]
-    statistics = {name: seen.agg(name) for name in wanted if len(seen) > 1}
-    if kind == "number":
-        statistics = {name: float(value) for name, value in statistics.items()}
+    unit = magnitude(seen.to_numpy(float)) if kind == "number" else None
+    statistics = {
+        name: seen.agg(name) if unit is None else unit * float((seen / unit).agg(name))
+        for name in wanted
+        if len(seen) > 1
+    }
     return ColumnSummary(
         str(values.name),
         kind,

@@ -1,65 +1,160 @@
 """Every explanation of a fitted model, each within a budget of predictions."""
 
+from dataclasses import replace
+from itertools import compress
+from math import isqrt
+
 import numpy as np
 
+from gpstudio.errors import GPStudioError
+from gpstudio.gp.summary import ModelSummary
 from gpstudio.locales import Message, message
-from gpstudio.study import attribution
-from gpstudio.study.effects import CURVE_POINTS, SURFACE_POINTS, effect, surface
-from gpstudio.study.prediction_sampler import PredictionSampler
-from gpstudio.study.result import Explanations, Integers, Model, Permutation, Shap, Sobol, Split
+from gpstudio.study import attribution, partition
+from gpstudio.study.effects import CURVE_POINTS, SURFACE_POINTS, effect, interactions, surface
+from gpstudio.study.prediction_sampler import PredictionSampler, prediction_sampler
+from gpstudio.study.result import (
+    Dataset,
+    DetailedExplanations,
+    Effect,
+    Explanations,
+    Integers,
+    Model,
+    Permutation,
+    Shap,
+    Sobol,
+    Split,
+    StudyResult,
+)
 from gpstudio.study.task import Task
+from gpstudio.tables.names import find_column, matching, some
 
-MOST_EFFECTS = 12
-_MOST_PREDICTIONS, _FEWEST_PREDICTIONS = 50_000, 5000
-_KERNEL_VALUES = 25_000_000  # predicted rows × training rows, within those limits
+MOST_EFFECTS = 9
+_NEGLIGIBLE = 0.02  # of the largest mean |SHAP value|
+_INTERACTING = 6  # inputs whose pairs are measured
+_MORE_ON_REQUEST = 4  # times the budget of a default explanation
 
 
 def explain(task: Task, model: Model, split: Split) -> Explanations:
-    sampler = PredictionSampler(
-        model, task, task.explained_class(split.train), _budget(task, model)
-    )
+    every_class = tuple(range(len(task.classes))) if task.positive is None else (task.positive,)
+    sampler = prediction_sampler(task, model, every_class)
     train = task.X.take(split.train)
     permutation = attribution.permutation(sampler, split.test)
-    width = len(sampler.columns)
-    background = _background(sampler, split, sampler.affordable(100 * width, 8, 32))
-    shap = attribution.shap(sampler, split.test, background)
-    ranked = [name for name in permutation.columns if train[name].nunique() > 1][:MOST_EFFECTS]
+    background = _shap_background(sampler, split)
+    count = attribution.affordable_shap_rows(sampler, background, 100)
+    shap = attribution.shap(sampler, _sample(task, split.test, count), background)
+    ranked = [name for name in acting_inputs(shap, model.summary_) if train[name].nunique() > 1]
+    ranked = ranked[:MOST_EFFECTS]
     # A band needs variances, which cost several means each.
     cost = 4 * CURVE_POINTS * max(len(ranked), 1) + SURFACE_POINTS**2
-    averaged = _background(sampler, split, sampler.affordable(cost, 10, 30))
-    sobol = None
-    if sampler.explained is None:
-        sobol = attribution.sobol(sampler, split.train, permutation.columns)
-    label = None if sampler.explained is None else str(task.classes[sampler.explained])
+    averaged = sampler.spread_over_target(split.train, sampler.affordable(cost, 10, 24))
+    sobol = None if task.classes else attribution.sobol(sampler, split.train, permutation.columns)
+    one_class = _of_one_output(sampler, split, None)
     return Explanations(
-        label,
         permutation,
         tuple(effect(sampler, train, column, averaged) for column in ranked),
-        surface(sampler, train, (ranked[0], ranked[1]), averaged) if len(ranked) > 1 else None,
+        surface(one_class, train, (ranked[0], ranked[1]), averaged) if len(ranked) > 1 else None,
         shap,
         sobol,
-        _notes(permutation, len(averaged), shap, sobol, label),
+        method_notes(permutation, len(averaged), shap, sobol),
     )
 
 
-def _budget(task: Task, model: Model) -> int:
-    """Rows to predict for one explanation. It ignores the clock, so that a study repeats."""
-    functions = len(task.classes) if len(task.classes) > 2 else 1
-    affordable: int = _KERNEL_VALUES // (model.summary_.rows * functions)
-    return min(max(affordable, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
+def acting_inputs(shap: Shap, summary: ModelSummary) -> list[str]:
+    """The inputs that move the prediction, the strongest first."""
+    idle = {c for n in summary.notes if n.key == "model.idle-columns" for c in n.values["columns"]}
+    acts = shap.importance > _NEGLIGIBLE * shap.importance.max()
+    return [name for name in compress(shap.columns, acts) if name not in idle]
 
 
-def _background(sampler: PredictionSampler, split: Split, count: int) -> Integers:
-    """Training rows at even steps through the target's order: steadier than a random few."""
-    random = sampler.task.random("background")
-    rows = random.permutation(split.train)
-    rows = rows[np.argsort(sampler.task.y[rows], kind="stable")]
-    count = min(count, len(rows))
-    return rows[((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)]
+def acting_effects(found: Explanations, summary: ModelSummary) -> list[Effect]:
+    """An early folder holds curves of inputs without effect too."""
+    acting = acting_inputs(found.shap, summary)
+    return [each for each in found.effects if each.column in acting]
 
 
-def _notes(
-    permutation: Permutation, averaged: int, shap: Shap, sobol: Sobol | None, label: str | None
+def explain_in_detail(task: Task, result: StudyResult) -> DetailedExplanations:
+    """What `explain`, `explain_class`, `explain_rows` and `pairs` ask for."""
+    assert result.explanations is not None
+    options, split = task.options, result.split
+    label, rows, pairs = requested(task, result.data, split)
+    sampler = _of_one_output(prediction_sampler(task, result.model, ()), split, label)
+    background = _shap_background(sampler, split)
+    sampler = replace(sampler, budget=_MORE_ON_REQUEST * sampler.budget)
+    dependence = strengths = None
+    if options.explain or label is not None:
+        count = attribution.affordable_shap_rows(sampler, background, 300)
+        every_row = np.union1d(split.train, split.test)
+        dependence = attribution.shap(sampler, _sample(task, every_row, count), background)
+        rows = rows if len(rows) else _extreme_rows(sampler, split.test)
+        if len(acting := acting_inputs(dependence, result.summary)[:_INTERACTING]) > 1:
+            count = isqrt(sampler.affordable(len(acting) * (len(acting) + 1) // 2, 400, 6400))
+            strengths = interactions(
+                sampler, acting, sampler.spread_over_target(split.train, count)
+            )
+            drawn = result.explanations.surface
+            if not pairs and (label or not drawn or {*drawn.columns} != {*strengths.pairs[0]}):
+                pairs = [strengths.pairs[0]]
+    train = task.X.take(split.train)
+    return DetailedExplanations(
+        dependence,
+        attribution.shap(sampler, rows, background) if len(rows) else None,
+        strengths,
+        tuple(surface(sampler, train, pair, background) for pair in pairs),
+    )
+
+
+def requested(
+    task: Task, data: Dataset, split: Split
+) -> tuple[str | None, Integers, list[tuple[str, str]]]:
+    """The class, rows and pairs of inputs that the options name. It needs no model."""
+    options, label = task.options, None
+    if options.explain_class is not None:
+        if not data.classes:
+            raise GPStudioError("explanations.needs-classes", option="--explain-class")
+        if not (found := matching(data.classes, options.explain_class)):
+            values = {"label": options.explain_class, "classes": some(data.classes)}
+            raise GPStudioError("study.target.no-such-class", **values)
+        label = found[0]
+    # Where a test file and the main file share a row's number, the test row is meant.
+    places = {int(data.source_rows[row]): row for row in (*split.train, *split.test)}
+    for row in (row for row in options.explain_rows if row not in places):
+        raise GPStudioError("explanations.no-such-row", row=row)
+    names = [find_column(data.features, name) for name in options.pairs]
+    pairs = list(zip(names[::2], names[1::2], strict=False))
+    if len(names) % 2 or any(first == second for first, second in pairs):
+        raise GPStudioError("explanations.not-pairs", names=names)
+    for name in (name for name in names if task.X[name].take(split.train).nunique() < 2):
+        raise GPStudioError("explanations.constant", column=name)
+    rows = np.array([places[row] for row in dict.fromkeys(options.explain_rows)], dtype=np.intp)
+    return label, rows, pairs
+
+
+def _of_one_output(
+    sampler: PredictionSampler, split: Split, label: str | None
+) -> PredictionSampler:
+    task = sampler.task
+    usual = task.explained_class(split.train)
+    place = usual if label is None else [*map(str, task.classes)].index(label)
+    return replace(sampler, explained=() if place is None else (place,))
+
+
+def _shap_background(sampler: PredictionSampler, split: Split) -> Integers:
+    count = sampler.affordable(100 * len(sampler.columns), 8, 32)
+    return sampler.spread_over_target(split.train, count)
+
+
+def _sample(task: Task, rows: Integers, count: int) -> Integers:
+    return rows[partition.sample(task.strata[rows], count, task.random("shap"))]
+
+
+def _extreme_rows(sampler: PredictionSampler, rows: Integers) -> Integers:
+    """The rows with the highest and the lowest prediction."""
+    outputs = sampler.output(sampler.points(sampler.whole(rows)))[:, 0]
+    return np.array(list(dict.fromkeys(rows[[outputs.argmax(), outputs.argmin()]])))
+
+
+def method_notes(
+    permutation: Permutation, averaged: int, shap: Shap, sobol: Sobol | None
 ) -> tuple[Message, ...]:
     extent = "sample" if permutation.sampling.sampled else "all"
     notes = [
@@ -78,6 +173,4 @@ def _notes(
     ]
     if sobol is not None:
         notes.append(message("study.explained.sobol", samples=sobol.samples))
-    if label is not None:
-        notes.append(message("study.explained.label", label=label))
     return tuple(notes)

@@ -9,13 +9,15 @@ from gpstudio.study.result import Floats, Integers, Model
 from gpstudio.study.task import Task
 
 _BLOCK_CELLS = 1_000_000
+_MOST_PREDICTIONS, _FEWEST_PREDICTIONS = 50_000, 5000
+_KERNEL_VALUES = 25_000_000  # predicted rows × training rows, within those limits
 
 
 @dataclass(frozen=True)
 class PredictionSampler:
     model: Model
     task: Task  # every row of the study
-    explained: int | None  # the class whose probability is explained
+    explained: tuple[int, ...]  # the classes whose probabilities are explained, if any
     budget: int  # about how many rows one explanation may have predicted
 
     @property
@@ -37,8 +39,20 @@ class PredictionSampler:
         return self.task.point_predictions(self.model, X)
 
     def output(self, points: Floats) -> Floats:
-        """The one number per row that is explained."""
-        return points if self.explained is None else points[..., self.explained]
+        """(rows, outputs) the numbers that are explained."""
+        return points[:, self.explained] if self.explained else points[:, None]
+
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The name of each output."""
+        return tuple(str(self.task.classes[k]) for k in self.explained) or self.task.options.target
+
+    def spread_over_target(self, rows: Integers, count: int) -> Integers:
+        """Some rows, at even steps through the target's order: steadier than a random few."""
+        rows = self.task.random("background").permutation(rows)
+        rows = rows[np.argsort(self.task.y[rows], kind="stable")]
+        count = min(count, len(rows))
+        return rows[((np.arange(count) + 0.5) * len(rows) / count).astype(np.intp)]
 
     def whole(self, rows: Integers) -> Integers:
         """The donors of these rows as they are."""
@@ -47,3 +61,11 @@ class PredictionSampler:
     def affordable(self, cost: int, fewest: int, most: int) -> int:
         """How many items the budget buys at `cost` predictions each, within limits."""
         return min(max(self.budget // cost, fewest), most)
+
+
+def prediction_sampler(task: Task, model: Model, explained: tuple[int, ...]) -> PredictionSampler:
+    """A sampler whose budget follows the model's size, not the clock, so that a study repeats."""
+    functions = len(task.classes) if len(task.classes) > 2 else 1
+    affordable = _KERNEL_VALUES // (model.summary_.rows * functions)
+    budget = min(max(affordable, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
+    return PredictionSampler(model, task, explained, budget)

@@ -1,23 +1,29 @@
 """Planning and running a whole study."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from time import perf_counter
+from typing import Any
 
 import pandas as pd
 
 from gpstudio.locales import Message, message
 from gpstudio.progress import Reporter
+from gpstudio.study.baselines import Lineup, choose_lineup
 from gpstudio.study.comparison import baseline_jobs, compare
 from gpstudio.study.dataset import PreparedData
 from gpstudio.study.description import describe
 from gpstudio.study.evaluation import evaluate
 from gpstudio.study.explanations import explain
+from gpstudio.study.extras import check_extras, with_extras
 from gpstudio.study.findings import CheckContext, find
 from gpstudio.study.interpolation import LevelFolds, plan_level_folds, with_interpolation
-from gpstudio.study.parallel import workers
+from gpstudio.study.parallel import Job, workers
+from gpstudio.study.repeats import repeat_jobs, repeated_splits
 from gpstudio.study.result import (
     Explanations,
     Floats,
+    Metrics,
     Model,
     Predictions,
     RegressionPredictions,
@@ -50,6 +56,8 @@ class StudyPlan:
     validation: ValidationPlan
     level_folds: LevelFolds
     notes: tuple[Message, ...]
+    lineup: Lineup
+    repeats: list[Job]
 
 
 @dataclass(frozen=True)
@@ -62,15 +70,21 @@ class _Fits:
     fold_fits: list[FoldFit]
     between_levels: list[RegressionPredictions]
     baseline_points: list[dict[str, Floats]]
+    repeats: list[dict[str, Metrics]]
 
 
-def plan_study(prepared: PreparedData) -> StudyPlan:
+def plan_study(prepared: PreparedData, estimators: Mapping[str, Any] | None = None) -> StudyPlan:
+    """`estimators` are the user's own models to compare with, by name."""
     task = prepared.task
     split = split_rows(task, prepared.given_test, prepared.grouping.related)
     notes = task.check_split(split)
     validation = plan_validation(task.take(split.train))
     level_folds = plan_level_folds(validation.folds.task, prepared.grouping.levels)
-    return StudyPlan(prepared, split, validation, level_folds, prepared.notes + notes)
+    check_extras(task, prepared.data, split)
+    lineup = choose_lineup(task.options.compare, estimators or {})
+    repeats = repeat_jobs(task, prepared.grouping.related, lineup)
+    notes = prepared.notes + notes
+    return StudyPlan(prepared, split, validation, level_folds, notes, lineup, repeats)
 
 
 def run_plan(
@@ -79,7 +93,7 @@ def run_plan(
     report.remark(*opening_remarks(plan))
     fitted = _fit_everything(plan, report)
     with report.step("assess"):
-        return _assess(plan, fitted, source, test_source)
+        return with_extras(plan.prepared.task, _assess(plan, fitted, source, test_source))
 
 
 def opening_remarks(plan: StudyPlan) -> list[Message]:
@@ -97,18 +111,22 @@ def opening_remarks(plan: StudyPlan) -> list[Message]:
 def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
     task, split, validation = plan.prepared.task, plan.split, plan.validation
     options, train = task.options, task.take(split.train)
-    comparison_jobs = [] if options.quick else baseline_jobs(task, split, validation.folds)
+    comparison_jobs = (
+        [] if options.quick else baseline_jobs(task, split, validation.folds, plan.lineup)
+    )
     final_model = explanations = None
     with workers(options) as start:
         with report.step("fit"):
             began = perf_counter()
             model = _fit_to_keep(train)
-            seconds = (perf_counter() - began) * validation.rows_fitted / len(train)
+            fits = validation.rows_fitted / len(train) + len(plan.repeats)
+            seconds = (perf_counter() - began) * fits
         if options.refit_all:
             with report.step("refit"):
                 final_model = _fit_to_keep(task)
-        seconds += _BASELINE_SECONDS * len(comparison_jobs)
-        results = start([*comparison_jobs, *validation.jobs, *plan.level_folds.jobs], seconds)
+        seconds += _BASELINE_SECONDS * len(comparison_jobs) * (10 if plan.lineup else 1)
+        jobs = [*comparison_jobs, *validation.jobs, *plan.level_folds.jobs, *plan.repeats]
+        results = start(jobs, seconds)
         with report.step("predict"):
             on_train, on_test = train.predict(model), task.take(split.test).predict(model)
         if not options.quick:
@@ -117,6 +135,7 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
         baseline_points = report.gather("baselines", results, len(comparison_jobs))
         fold_fits = report.gather("validate", results, len(validation.jobs))
         between_levels = report.gather("levels", results, len(plan.level_folds.jobs))
+        repeats = report.gather("repeat", results, len(plan.repeats))
     return _Fits(
         model,
         final_model,
@@ -126,6 +145,7 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
         fold_fits,
         between_levels,
         baseline_points,
+        repeats,
     )
 
 
@@ -140,9 +160,7 @@ def _assess(
     preprocessor = fitted.model.preprocessor_
     comparison = description = None
     if not task.options.quick:
-        comparison = compare(
-            task, len(plan.split.train), [fitted.test, *folds], fitted.baseline_points
-        )
+        comparison = compare(task, plan.split.train, [fitted.test, *folds], fitted.baseline_points)
         description = describe(task)
     result = StudyResult(
         options=task.options,
@@ -164,7 +182,10 @@ def _assess(
         description=description,
         findings=(),
         notes=plan.notes,
+        groups=task.groups,
     )
+    if fitted.repeats:
+        result = replace(result, repeats=repeated_splits(result, fitted.repeats))
     return replace(
         result,
         findings=find(CheckContext(result, task, held_out, plan.prepared)),
@@ -179,4 +200,6 @@ def _fit_to_keep(task: Task) -> Model:
         "missing": list(options.missing),
         "lang": options.lang,
     }
+    if task.positive is not None:
+        model.annotations_["positive_class"] = str(task.classes[task.positive])
     return model

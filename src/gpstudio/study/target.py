@@ -74,7 +74,7 @@ def read_target(column: TargetColumn, options: StudyOptions, learned: Flags) -> 
         if options.positive_class is not None:
             raise GPStudioError("study.target.positive-of-many", count=len(labels))
         return Target(task, y, labels, None, (note, message("study.note.macro")))
-    positive = _positive(y[learned], labels, options.positive_class)
+    positive = choose_positive(y[learned], labels, options.positive_class)
     stated = message("study.note.positive", label=str(labels[positive]))
     return Target(task, y, labels, positive, (note, stated))
 
@@ -167,7 +167,7 @@ def _classes(values: pd.Series) -> tuple[NDArray[np.intp], NDArray[Any]]:
     return np.argsort(order)[y], labels[order]
 
 
-def _positive(y: NDArray[np.intp], labels: NDArray[Any], wanted: str | None) -> int:
+def choose_positive(y: NDArray[np.intp], labels: NDArray[Any], wanted: str | None) -> int:
     """The class asked for; else the one that says yes, the larger number, or the rarer."""
     names = [str(label) for label in labels]
     for word in _AFFIRMATIVE if wanted is None else (wanted,):

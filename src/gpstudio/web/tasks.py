@@ -16,7 +16,7 @@ from gpstudio.model_file import load_model
 from gpstudio.options import PredictOptions, StudyOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report import formatting
-from gpstudio.report.build_page_data import SHOWN_ROWS, first_rows, study_page_data
+from gpstudio.report.build_page_data import SHOWN_ROWS, first_rows
 from gpstudio.report.page_data import PageData, Picture, TextTable, Verdict
 from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.translation import Translator
@@ -57,7 +57,6 @@ def _record(request: JobRequest, folder: Path) -> None:
 
 def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
     from gpstudio.api.study import studies
-    from gpstudio.report.contents import contents
     from gpstudio.report.folder import write_folder
 
     assert request.file is not None
@@ -66,10 +65,7 @@ def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]
         # The settings sheet names the folder that the result is about to be moved to.
         study = replace(study, options=study.options.changed(out=scratch.parent))
         count = partial(Reporter(progress).count, "write")
-        folders.append(folder := write_folder(study, scratch, options.lang, count))
-        for language in {each.language for each in _TRANSLATORS} - {options.lang}:
-            document = contents(study, language).document
-            study_page_data(study, document, next(folder.glob("*.xlsx"))).write(folder, language)
+        folders.append(write_folder(study, scratch, options.lang, count))
     return folders
 
 

@@ -1,37 +1,40 @@
 """How a classifier's decisions and probabilities fare on the test rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.ticker import MaxNLocator
 
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
-from gpstudio.report.charts import marks
-from gpstudio.report.charts.marks import Array, chart
-from gpstudio.report.drawing import BLUE, COLUMN, DISTINCT_LINES, GREEN, ORANGE, PAGE, line_style
+from gpstudio.report.charts import comparison, marks
+from gpstudio.report.charts.marks import chart
+from gpstudio.report.drawing import BLUE, GREEN, ORANGE, PAGE, small
 from gpstudio.report.tables.classification import confusion_frame
 from gpstudio.report.translation import Translator, beside
-from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult
+from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult, Tested
 
 _PRINTED_CLASSES = 26  # beyond this, counts are too small to print in the matrix
-_LEGEND_ROWS = 14
 _PANELS = 30
-_UNIT = (-0.02, 1.02)
 
 
 def study_charts(result: StudyResult, say: Translator) -> list[Chart]:
-    checks, classes = result.diagnostics, result.data.classes
+    assert isinstance(result.diagnostics, ClassDiagnostics)
+    distribution = _distribution(result.diagnostics, say.named(result.data.classes), say)
+    return [distribution, *held_out_charts(result, say), *comparison.roc_curves(result, say)]
+
+
+def held_out_charts(result: Tested, say: Translator) -> list[Chart]:
+    checks = result.diagnostics
     assert isinstance(checks, ClassDiagnostics)
-    charts = [_distribution(checks, classes, say), _confusion(checks, classes, say)]
-    if checks.curves:  # there are none when the test rows are all of one class
-        charts += [
-            draw(checks.curves, say) for draw in (_roc, _precision, _threshold, _calibration)
-        ]
+    charts = [_confusion(checks, say.named(result.data.classes), say)]
+    # There are no curves when the test rows are all of one class.
+    if curves := [replace(each, label=say.name(each.label)) for each in checks.curves]:
+        charts += [draw(curves, say) for draw in (_roc, _precision, _threshold, _calibration)]
     return charts
 
 
@@ -44,7 +47,7 @@ def _distribution(checks: ClassDiagnostics, classes: Sequence[str], say: Transla
         axes.barh(places, train, 0.65, color=BLUE, label=say.header("train"))
         bars = axes.barh(places, test, 0.65, left=train, color=ORANGE, label=say.header("test"))
         counts = [f"{first} + {second}" for first, second in zip(train, test, strict=True)]
-        axes.bar_label(bars, counts, padding=2, size=7)
+        axes.bar_label(bars, counts, padding=2, size=small())
         axes.set_xlim(0, 1.3 * (train + test).max())
         axes.xaxis.set_major_locator(MaxNLocator(5, integer=True, steps=[1, 2, 5, 10]))
         axes.set_xlabel(say.header("rows"))
@@ -66,11 +69,11 @@ def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
-        marks.cells(axes, shades, cmap="Blues", vmin=0, vmax=1)
+        mesh = marks.cells(axes, shades, "Blues", 0, 1)
         if len(classes) <= _PRINTED_CLASSES:
             # Among many classes most cells are empty, and their zeros hide the rest.
             shown = np.where((counts > 0) | (len(classes) <= 6), counts, np.nan)
-            marks.grid_of_values(axes, shown, shades, ".0f", min(9, 30 * side / len(classes)))
+            marks.print_in_cells(mesh, shown, ".0f", min(small(1.3), 30 * side / len(classes)))
         marks.row_ticks(axes, labels)
         axes.set_ylim(len(classes) - 0.5, -0.5)
         marks.category_ticks(axes.xaxis, labels, room, 24)
@@ -80,35 +83,8 @@ def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator
     return chart(say, "confusion_matrix", draw, confusion_frame(checks, classes, say), size)
 
 
-def _unit_square(figure: Figure, x: str, y: str) -> Axes:
-    axes = figure.add_subplot(xlim=_UNIT, ylim=_UNIT)
-    marks.label_axes(axes, x, y)
-    return axes
-
-
-def _lines(axes: Axes, lines: Sequence[tuple[str, Array, Array]], **style: Any) -> None:
-    """One line per class, named outside the axes as long as their styles differ."""
-    handles = [
-        axes.plot(x, y, **line_style(position), linewidth=1.1, **style)[0]
-        for position, (_, x, y) in enumerate(lines)
-    ]
-    labels = [label for label, _, _ in lines]
-    if len(lines) <= 3:
-        axes.figure.legend(handles, labels, loc="outside upper center")
-    elif len(lines) <= DISTINCT_LINES:
-        columns = -(-len(lines) // _LEGEND_ROWS)
-        axes.figure.legend(handles, labels, loc="outside right center", ncols=columns)
-
-
-def _size(labels: Sequence[str]) -> tuple[float, float]:
-    if len(labels) <= 3 or len(labels) > DISTINCT_LINES:
-        return COLUMN, 2.9 + 0.15 * min(len(labels), 3)
-    legend = 0.55 + 0.053 * max(map(formatting.width, labels))
-    return min(3.1 + legend * -(-len(labels) // _LEGEND_ROWS), PAGE), 2.9
-
-
 def _names(curves: Sequence[ClassCurves]) -> list[str]:
-    letters = 28 if len(curves) <= _LEGEND_ROWS else 10
+    letters = 28 if len(curves) <= marks.LEGEND_ROWS else 10
     return formatting.shorten_all((curve.label for curve in curves), letters)
 
 
@@ -138,32 +114,34 @@ def _roc(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     labels = _scored(curves, "auc", say)
 
     def draw(figure: Figure) -> None:
-        axes = _unit_square(figure, say.header("false_positive"), say.header("true_positive"))
+        axes = marks.unit_square(figure, say.header("false_positive"), say.header("true_positive"))
         marks.guide(axes, slope=1)
         pairs = zip(labels, curves, strict=True)
-        _lines(axes, [(name, c.roc_false_positive, c.roc_true_positive) for name, c in pairs])
+        marks.named_lines(
+            axes, [(name, c.roc_false_positive, c.roc_true_positive) for name, c in pairs]
+        )
 
     data = _data(
         curves, say, false_positive="roc_false_positive", true_positive="roc_true_positive"
     )
-    return chart(say, "roc_curve", draw, data, _size(labels), **_note(curves))
+    return chart(say, "roc_curve", draw, data, marks.size_with_legend(labels), **_note(curves))
 
 
 def _precision(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     labels = _scored(curves, "ap", say)
 
     def draw(figure: Figure) -> None:
-        axes = _unit_square(figure, say.header("recall"), say.header("precision"))
+        axes = marks.unit_square(figure, say.header("recall"), say.header("precision"))
         if len(curves) == 1:
             marks.guide(axes, (0, curves[0].prevalence))
         # Recall falls as the threshold rises; AP sums steps, not slopes.
         falling = curves[0].pr_recall[0] >= curves[0].pr_recall[-1]
         pairs = zip(labels, curves, strict=True)
         lines = [(name, curve.pr_recall, curve.pr_precision) for name, curve in pairs]
-        _lines(axes, lines, drawstyle="steps-post" if falling else "steps-pre")
+        marks.named_lines(axes, lines, drawstyle="steps-post" if falling else "steps-pre")
 
     data = _data(curves, say, recall="pr_recall", precision="pr_precision")
-    return chart(say, "pr_curve", draw, data, _size(labels), **_note(curves))
+    return chart(say, "pr_curve", draw, data, marks.size_with_legend(labels), **_note(curves))
 
 
 def _threshold(curves: Sequence[ClassCurves], say: Translator) -> Chart:
@@ -172,10 +150,12 @@ def _threshold(curves: Sequence[ClassCurves], say: Translator) -> Chart:
 
     def draw(figure: Figure) -> None:
         y = say.header("score" if len(curves) == 1 else "f1")
-        axes = _unit_square(figure, say.header("threshold"), y)
+        axes = marks.unit_square(figure, say.header("threshold"), y)
         if len(curves) > 1:
             pairs = zip(labels, curves, strict=True)
-            _lines(axes, [(name, curve.thresholds, curve.threshold_f1) for name, curve in pairs])
+            marks.named_lines(
+                axes, [(name, curve.thresholds, curve.threshold_f1) for name, curve in pairs]
+            )
             return
         styles = zip(fields.items(), (BLUE, ORANGE, GREEN), ("--", ":", "-"), strict=True)
         for (key, field), colour, dashes in styles:
@@ -184,7 +164,9 @@ def _threshold(curves: Sequence[ClassCurves], say: Translator) -> Chart:
         marks.legend_above(axes)
 
     data = _data(curves, say, threshold="thresholds", **fields)
-    return chart(say, "threshold_curve", draw, data, _size(labels), **_note(curves))
+    return chart(
+        say, "threshold_curve", draw, data, marks.size_with_legend(labels), **_note(curves)
+    )
 
 
 def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
@@ -199,7 +181,7 @@ def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
 
     def draw(figure: Figure) -> None:
         for place, (curve, title) in enumerate(zip(shown, titles, strict=True)):
-            axes = figure.add_subplot(down, across, place + 1, xlim=_UNIT, ylim=_UNIT)
+            axes = figure.add_subplot(down, across, place + 1, xlim=marks.UNIT, ylim=marks.UNIT)
             marks.guide(axes, slope=1)
             x, y = curve.calibration_predicted, curve.calibration_observed
             axes.plot(x, y, color=BLUE, linewidth=1)
@@ -207,14 +189,14 @@ def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
             areas = 4 + 18 * side * curve.calibration_counts / most
             axes.scatter(x, y, areas, color=BLUE, linewidth=0, clip_on=False, in_layout=False)
             if len(shown) > 1:
-                axes.set_title(title, size=7, pad=4)
+                axes.set_title(title, pad=4)
                 axes.set_xticks([0, 0.5, 1], ["0", "0.5", "1"])
                 axes.set_yticks([0, 0.5, 1], [] if place % across else ["0", "0.5", "1"])
         if len(shown) == 1:
             marks.label_axes(axes, *names)
         else:
-            figure.supxlabel(names[0], size=8)
-            figure.supylabel(names[1], size=8)
+            figure.supxlabel(names[0])
+            figure.supylabel(names[1])
 
     data = _data(
         curves,

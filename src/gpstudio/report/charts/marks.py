@@ -6,14 +6,24 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.colors import LinearSegmentedColormap, LogNorm
+from matplotlib.colors import LogNorm
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator, MaxNLocator
 from numpy.typing import ArrayLike, NDArray
 
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
-from gpstudio.report.drawing import BLUE, COLUMN, GREY, PAGE, STANDARD
+from gpstudio.report.drawing import (
+    BLUE,
+    COLUMN,
+    DISTINCT_LINES,
+    GREY,
+    PAGE,
+    STANDARD,
+    line_style,
+    marker,
+    scale,
+)
 from gpstudio.report.translation import Translator
 
 Array = NDArray[Any]
@@ -21,8 +31,9 @@ Array = NDArray[Any]
 CROWD = 2000  # more points than this hide one another, so their density is drawn
 AXIS_LETTERS = 44  # of an axis label, in one line of a single-column figure
 SLANT: dict[str, Any] = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+UNIT = (-0.02, 1.02)
+LEGEND_ROWS = 16
 _ROW_LETTERS = 44
-_MARKERS = {"-": "o", "--": "^", ":": "s", "-.": "D"}  # tell points apart as dashes do lines
 # From a span of so many days, ticks fall on the start of this unit and are written thus.
 _CALENDAR = (
     (2200, "Y", "%Y"),
@@ -31,7 +42,6 @@ _CALENDAR = (
     (0.25, "h", "%m-%d\n%H:%M"),
     (0, "ms", "%H:%M:%S"),
 )
-_DENSITY = LinearSegmentedColormap.from_list("density", ["#C6DFF0", BLUE, "#02263D"])
 
 
 def chart(
@@ -46,7 +56,7 @@ def chart(
 ) -> Chart:
     """A chart worded by "figures.<name>.title", then "figures.<name>.<note>" and `also`."""
     reading = say.sentences(say(f"figures.{name}.{note}", **values), *also)
-    return Chart(name, say(f"figures.{name}.title"), reading, draw, data, size)
+    return Chart(name, say(f"figures.{name}.title", **values), reading, draw, data, size)
 
 
 def only_top(shown: Sized, whole: Sized, say: Translator) -> str:
@@ -92,14 +102,14 @@ def date_ticks(axis: Any, dates: Array) -> None:
     axis.set_ticks(ticks, [tick.strftime(pattern) for tick in ticks])
 
 
-def input_ticks(axis: Any, grid: Array, room: int) -> None:
+def input_ticks(axis: Any, grid: Array, room: int, say: Translator) -> None:
     """Ticks along an input, whether it holds numbers, dates or categories."""
     if grid.dtype.kind in "iuf":
         few_ticks(axis, grid, room)
     elif grid.dtype.kind == "M":
         date_ticks(axis, grid)
     else:
-        category_ticks(axis, grid.tolist(), room)
+        category_ticks(axis, say.named(grid), room)
 
 
 def points(axes: Axes, x: Array, y: Array, say: Translator) -> None:
@@ -107,7 +117,9 @@ def points(axes: Axes, x: Array, y: Array, say: Translator) -> None:
     if len(x) <= CROWD:
         axes.plot(x, y, "o", color=BLUE, markersize=3.2, markeredgewidth=0, alpha=0.7)
         return
-    cells = axes.hexbin(x, y, gridsize=45, mincnt=1, cmap=_DENSITY, norm=LogNorm(), linewidths=0.1)
+    cells = axes.hexbin(
+        x, y, gridsize=45, mincnt=1, cmap=scale("density"), norm=LogNorm(), linewidths=0.1
+    )
     bar = axes.figure.colorbar(cells, ax=axes, format="%d", ticks=LogLocator(subs=(1, 3)), pad=0.02)
     bar.minorticks_off()
     bar.set_label(say.header("rows"), family=axes.xaxis.label.get_fontfamily())
@@ -127,7 +139,14 @@ def truth_against_prediction(
 
 
 def band(
-    axes: Axes, x: Array, mean: Array, lower: Array, upper: Array, shift: float = 0, **line: Any
+    axes: Axes,
+    x: Array,
+    mean: Array,
+    lower: Array,
+    upper: Array,
+    shift: float = 0,
+    series: int = 0,
+    **line: Any,
 ) -> list[Any]:
     """A curve in its band; or, along categories, points with bars, `shift` to the side.
 
@@ -138,10 +157,9 @@ def band(
         shade = axes.fill_between(x, lower, upper, color=line["color"], alpha=0.18, linewidth=0)
         return [*axes.plot(x, mean, **line), shade]
     places = np.arange(len(x)) + shift
-    marker = _MARKERS[line.get("linestyle", "-")]
     bars = axes.vlines(places, lower, upper, color=line["color"], linewidth=3, alpha=0.35)
     axes.set_xlim(-0.6, len(x) - 0.4)
-    return [*axes.plot(places, mean, marker, color=line["color"], markersize=3.5), bars]
+    return [*axes.plot(places, mean, marker(series), color=line["color"], markersize=3.5), bars]
 
 
 def category_ticks(axis: Any, names: Sequence[object], room: int, letters: int = 14) -> None:
@@ -166,21 +184,58 @@ def rows_size(names: Sequence[object], pitch: float = 0.19) -> tuple[float, floa
     return across, min(max(0.75 + pitch * len(names), 1.5), 60)
 
 
-def grid_of_values(axes: Axes, values: Array, shades: Array, pattern: str, points: float) -> None:
-    """Print each cell's value, in white where `shades` (0 to 1) says that the cell is dark."""
-    for (row, column), value in np.ndenumerate(values):
-        if not np.isnan(value):
-            colour = "white" if shades[row, column] > 0.6 else "black"
-            shown = format(value, pattern).replace("-", "−")
-            style: dict[str, Any] = {"color": colour, "size": points, "in_layout": False}
-            axes.text(column, row, shown, ha="center", va="center", **style)
-
-
-def cells(axes: Axes, values: Array, **colours: Any) -> Any:
+def cells(axes: Axes, values: Array, colours: str, low: float, high: float) -> Any:
     """A matrix as coloured cells centred on 0, 1, ..., which stay sharp in SVG and PDF."""
     rows, columns = values.shape
     axes.spines[:].set_visible(False)
     axes.tick_params(length=0)
-    return axes.pcolormesh(
-        np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5, values, **colours
-    )
+    edges = np.arange(columns + 1) - 0.5, np.arange(rows + 1) - 0.5
+    return axes.pcolormesh(*edges, values, cmap=scale(colours), vmin=low, vmax=high)
+
+
+def print_in_cells(mesh: Any, values: Array, pattern: str, points: float) -> None:
+    """Print each cell's value, in white where the cell is dark."""
+    lightness = mesh.to_rgba(mesh.get_array())[..., :3] @ [0.3, 0.59, 0.11]
+    for (row, column), value in np.ndenumerate(values):
+        if not np.isnan(value):
+            colour = "white" if lightness[row, column] < 0.5 else "black"
+            shown = format(value, pattern).replace("-", "−")
+            style: dict[str, Any] = {"color": colour, "size": points, "in_layout": False}
+            mesh.axes.text(column, row, shown, ha="center", va="center", **style)
+
+
+def panel_grid(count: int, most: int = 3) -> tuple[int, int]:
+    """Rows and columns for this many panels."""
+    across = 2 if count == 4 else min(count, most)
+    return -(-count // across), across
+
+
+def unit_square(figure: Figure, x: str, y: str) -> Axes:
+    axes = figure.add_subplot(xlim=UNIT, ylim=UNIT)
+    label_axes(axes, x, y)
+    return axes
+
+
+def named_lines(axes: Axes, lines: Sequence[tuple[str, Array, Array]], **style: Any) -> None:
+    """One line for each name, in a figure of `size_with_legend`."""
+    handles = [
+        axes.plot(x, y, **line_style(position), linewidth=1.1, **style)[0]
+        for position, (_, x, y) in enumerate(lines)
+    ]
+    outside_legend(axes, handles, [label for label, _, _ in lines])
+
+
+def outside_legend(axes: Axes, handles: Sequence[Any], labels: Sequence[str]) -> None:
+    """Above a few entries' axes and beside many, as long as their styles differ."""
+    if len(labels) <= 3:
+        axes.figure.legend(handles, labels, loc="outside upper center")
+    elif len(labels) <= DISTINCT_LINES:
+        columns = -(-len(labels) // LEGEND_ROWS)
+        axes.figure.legend(handles, labels, loc="outside right center", ncols=columns)
+
+
+def size_with_legend(labels: Sequence[str]) -> tuple[float, float]:
+    if len(labels) <= 3 or len(labels) > DISTINCT_LINES:
+        return COLUMN, 2.9 + 0.15 * min(len(labels), 3)
+    legend = 0.6 + 0.053 * max(map(formatting.width, labels))
+    return min(max(3.1 + legend * -(-len(labels) // LEGEND_ROWS), 4.3), PAGE), 2.9

@@ -1,4 +1,4 @@
-"""Figures that both tasks have: the data, the learning curve, relevance and the baselines."""
+"""Figures that both tasks have: the data, the learning curve and relevance."""
 
 from typing import Any
 
@@ -12,24 +12,21 @@ from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.marks import chart
-from gpstudio.report.drawing import BLUE, GREY, ORANGE, PAGE
+from gpstudio.report.drawing import BLUE, ORANGE, PAGE, small
 from gpstudio.report.tables.explanations import relevance_frame, relevance_notes
 from gpstudio.report.tables.scores import learning_frame
 from gpstudio.report.translation import Translator, beside
-from gpstudio.study.result import Comparison, Description, LearningCurve, StudyResult
+from gpstudio.study.result import Description, LearningCurve, StudyResult
 
 _CORRELATED = 41  # columns that a page can name legibly: 40 inputs and the target
 _NAME_LETTERS, _SLANTED_LETTERS = 36, 14
 _CELL_INCHES = 0.28  # the least that holds a printed coefficient
-_VERDICT_MARKS = {"gp-better": (BLUE, "o"), "tie": (GREY, "s"), "gp-worse": (ORANGE, "D")}
 
 
 def overview_charts(result: StudyResult, say: Translator) -> list[Chart]:
     charts = [_learning_curve(result.learning_curve, say)]
     if isinstance(result.summary.relevance, Relevance):
         charts.append(_relevance(result.summary.relevance, result.options.top_n, say))
-    if result.comparison is not None:
-        charts.append(_baselines(result.comparison, say))
     if result.description is not None and len(result.description.correlated) > 1:
         charts.append(_correlation(result.description, say))
     return charts
@@ -43,24 +40,25 @@ def _learning_curve(curve: LearningCurve, say: Translator) -> Chart:
             ("cv", curve.validation_mean, curve.validation_std, ORANGE, "^"),
         ):
             style: dict[str, Any] = {"color": colour, "marker": marker, "label": say.header(key)}
+            style["linestyle"] = "-" if key == "cv" else "--"
             marks.band(axes, curve.sizes, mean, mean - std, mean + std, **style)
         bottom, top = axes.get_ylim()  # a band may pass what the metric can reach
         axes.set_ylim(max(bottom, 0), min(top, 1.005) if curve.metric == "accuracy" else top)
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        marks.label_axes(axes, say.header("training_rows"), say.metric(curve.metric))
+        marks.label_axes(axes, say.header("training_rows"), say.metric_label(curve.metric))
         marks.legend_above(axes)
 
     return chart(say, "learning_curve", draw, learning_frame(curve, say), rows=curve.description)
 
 
 def _relevance(relevance: Relevance, top: int, say: Translator) -> Chart:
-    names, shares = relevance.names[:top], relevance.shares[:top]
+    names, shares = say.stems(relevance.names[:top]), relevance.shares[:top]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         bars = axes.barh(range(len(names)), shares, 0.65, color=BLUE)
         labels = [formatting.percent(share) if share >= 5e-4 else "<0.1%" for share in shares]
-        axes.bar_label(bars, labels, padding=2, size=7)
+        axes.bar_label(bars, labels, padding=2, size=small())
         axes.set_xlim(0, 1.2 * max(shares))
         axes.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         marks.percent_ticks(axes.xaxis)
@@ -72,47 +70,12 @@ def _relevance(relevance: Relevance, top: int, say: Translator) -> Chart:
     return chart(say, "feature_relevance_topN", draw, data, size, also=also)
 
 
-def _baselines(comparison: Comparison, say: Translator) -> Chart:
-    baselines = comparison.baselines
-    names = [say(f"study.baseline.{baseline.name}") for baseline in baselines]
-    gaps = [baseline.difference for baseline in baselines]
-
-    def draw(figure: Figure) -> None:
-        axes = figure.add_subplot()
-        axes.axvline(0, color=GREY, linewidth=0.8, linestyle="--")
-        for place, baseline in enumerate(baselines):
-            colour, marker = _VERDICT_MARKS[baseline.verdict]
-            gap = baseline.difference
-            axes.plot([gap.low, gap.high], [place, place], color=colour)
-            axes.plot(gap.value, place, marker, color=colour, markersize=4)
-        marks.row_ticks(axes, names)
-        marks.few_ticks(axes.xaxis, [gap.high for gap in gaps], 28)
-        axes.set_xlabel(say.of_metric("figures.axis.difference", comparison.metric))
-
-    data = say.frame(
-        model=names,
-        difference=[gap.value for gap in gaps],
-        lower=[gap.low for gap in gaps],
-        upper=[gap.high for gap in gaps],
-    )
-    verdicts = dict.fromkeys(baseline.verdict for baseline in baselines)
-    values = {
-        "metric": say.within(say.metric(comparison.metric)),
-        "rows": comparison.rows,
-        "marks": say.series([say(f"figures.baseline_comparison.{each}") for each in verdicts]),
-    }
-    size = marks.rows_size(names, 0.24)
-    return chart(say, "baseline_comparison", draw, data, size, "note", (), **values)
-
-
 def _correlation(description: Description, say: Translator) -> Chart:
-    total = len(description.correlated)
+    total, columns = len(description.correlated), say.stems(description.correlated)
     # The last column is the target where that is a number, so it is always kept.
     kept = [*range(min(total, _CORRELATED) - 1), total - 1]
     values = description.correlation[np.ix_(kept, kept)]
-    labels = formatting.shorten_all(
-        (description.correlated[place] for place in kept), _NAME_LETTERS
-    )
+    labels = formatting.shorten_all((columns[place] for place in kept), _NAME_LETTERS)
     # Long names stand once, beside the rows, and lend the columns their numbers.
     numbered = max(map(formatting.width, labels)) > _SLANTED_LETTERS or len(kept) > 20
     numbers = [str(place + 1) for place in range(len(kept))]
@@ -124,9 +87,9 @@ def _correlation(description: Description, say: Translator) -> Chart:
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
-        mesh = marks.cells(axes, values, cmap="RdBu_r", vmin=-1, vmax=1)
+        mesh = marks.cells(axes, values, "RdBu_r", -1, 1)
         if side / len(kept) >= _CELL_INCHES:
-            marks.grid_of_values(axes, values, np.abs(values), "z.2f", 6.5)
+            marks.print_in_cells(mesh, values, "z.2f", small(0.92))
         axes.set_yticks(range(len(kept)), labels)
         axes.set_ylim(len(kept) - 0.5, -0.5)
         if numbered:
@@ -134,12 +97,12 @@ def _correlation(description: Description, say: Translator) -> Chart:
             axes.set_xticks(range(0, len(kept), step), numbers[::step])
         else:
             axes.set_xticks(range(len(kept)), labels, **marks.SLANT)
-        axes.tick_params(labelsize=points)
+        axes.tick_params(labelsize=small(points / 7))
         bar = figure.colorbar(mesh, ticks=[-1, -0.5, 0, 0.5, 1], aspect=10 * side, pad=0.02)
         bar.set_label(say("figures.axis.correlation"))
 
-    names = pd.DataFrame({say.header("column"): description.correlated})
-    data = beside(names, pd.DataFrame(description.correlation, columns=description.correlated))
+    names = pd.DataFrame({say.header("column"): columns})
+    data = beside(names, pd.DataFrame(description.correlation, columns=columns))
     note = "note" if len(kept) == total else "partial-note"
     height = max(side, 0.02 * points * len(kept))
     size = (side + margin + 0.85, height + 0.2 + (0 if numbered else 0.72 * margin))

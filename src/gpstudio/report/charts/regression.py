@@ -1,5 +1,8 @@
 """How a regression's predictions and intervals fare on held-out rows."""
 
+from dataclasses import replace
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
@@ -7,82 +10,147 @@ from matplotlib.ticker import MaxNLocator
 
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
-from gpstudio.report.charts import marks
+from gpstudio.report.charts import comparison, marks
 from gpstudio.report.charts.marks import CROWD, chart
 from gpstudio.report.drawing import BLUE, COLUMN, GREY, INK, ORANGE, PAGE
 from gpstudio.report.tables.regression import coverage_frame
 from gpstudio.report.translation import Translator, beside
-from gpstudio.study.result import Band, RegressionDiagnostics, RegressionPredictions, StudyResult
+from gpstudio.study.result import (
+    Band,
+    Evaluation,
+    Integers,
+    Metrics,
+    RegressionDiagnostics,
+    RegressionPredictions,
+    StudyResult,
+    Tested,
+)
 
 _LINE_ROWS = 300  # the most that a line across the page can keep apart
 
 
 def study_charts(result: StudyResult, say: Translator) -> list[Chart]:
+    checks, train = result.diagnostics, result.train.predictions
+    assert isinstance(checks, RegressionDiagnostics)
+    compared = result.comparison is not None and result.comparison.detailed
+    shown = result.train if compared and len(train.rows) <= CROWD else None
+    charts = {each.name: each for each in held_out_charts(result, say, shown)}
+    if checks.band is not None:
+        charts["prediction_interval"] = _band(result, checks.band, say)
+    elif result.options.quick:
+        del charts["prediction_interval"]
+    if result.options.quick:
+        del charts["interval_coverage"]
+    return [*charts.values(), *comparison.taylor_diagram(result, say)]
+
+
+def held_out_charts(
+    result: Tested, say: Translator, train: Evaluation | None = None
+) -> list[Chart]:
     test, checks = result.test.predictions, result.diagnostics
     assert isinstance(test, RegressionPredictions)
     assert isinstance(checks, RegressionDiagnostics)
-    charts = [
-        _predicted_against_true(result, test, say),
+    return [
+        _predicted_against_true(result, test, train, say),
         _row_by_row(result, test, say),
+        _ranked_intervals(result, test, say),
         _residual_histogram(checks, say),
         _residual_quantiles(checks, say),
         _residuals_against_prediction(test, say),
+        _coverage(checks, say),
     ]
-    if checks.band is not None:
-        charts.append(_band(result, checks.band, say))
-    if not result.options.quick:
-        charts.append(_coverage(checks, say))
-    return charts
 
 
 def _predicted_against_true(
-    result: StudyResult, test: RegressionPredictions, say: Translator
+    result: Tested, test: RegressionPredictions, train: Evaluation | None, say: Translator
 ) -> Chart:
-    scores = result.test.metrics
-    shown = [key for key in ("r2", "rmse") if key in scores]
-    summary = "\n".join(f"{say.metric(key)} = {formatting.number(scores[key])}" for key in shown)
-    target = formatting.shorten(result.data.target, 56)
+    def scores(metrics: Metrics) -> list[str]:
+        shown = {key: formatting.number(metrics[key]) for key in ("r2", "rmse") if key in metrics}
+        return [f"{say.metric(key)} = {say.metric_amount(key, v)}" for key, v in shown.items()]
+
+    target = formatting.shorten(say.stem(result.data.target), 56)
+    names = [
+        say.with_unit(say(f"figures.axis.{key}", name=target)) for key in ("true", "predicted")
+    ]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
+        if train is not None:
+            hollow: dict[str, Any] = {"mfc": "none", "mec": GREY, "mew": 0.5, "zorder": 1}
+            axes.plot(train.predictions.truth, train.predictions.points, "s", **hollow)
         marks.truth_against_prediction(axes, test.truth, test.mean, test.std, say)
-        axes.text(0.04, 0.97, summary, transform=axes.transAxes, va="top")
+        if train is None or len(test.rows) > CROWD:
+            summary = "\n".join(scores(result.test.metrics))
+            axes.text(0.04, 0.97, summary, transform=axes.transAxes, va="top")
+        else:
+            parts = {"train": train.metrics, "test": result.test.metrics}
+            labels = [say.qualified(say.header(k), ", ".join(scores(m))) for k, m in parts.items()]
+            figure.legend(axes.lines[:2], labels, loc="outside upper center", handlelength=0.8)
         for axis in (axes.xaxis, axes.yaxis):
             marks.few_ticks(axis, test.truth)
-        true, predicted = (say(f"figures.axis.{key}", name=target) for key in ("true", "predicted"))
-        marks.label_axes(axes, true, predicted)
+        marks.label_axes(axes, names[0], names[1])
 
-    source_rows = result.data.source_rows[test.rows]
-    data = say.frame(source_row=source_rows, truth=test.truth, prediction=test.mean, std=test.std)
-    note = "note" if len(data) <= CROWD else "density-note"
-    return chart(say, "pred_vs_true", draw, data, (COLUMN, 3.1), note, rows=len(data))
+    def frame(found: Any, **front: str) -> pd.DataFrame:
+        rows = result.data.source_rows[found.rows]
+        return say.frame(
+            source_row=rows, **front, truth=found.truth, prediction=found.mean, std=found.std
+        )
+
+    data = frame(test)
+    if train is not None:
+        sets = {"test": test, "train": train.predictions}
+        data = pd.concat(frame(found, split=say.header(key)) for key, found in sets.items())
+    note = "note" if len(test.rows) <= CROWD else "density-note"
+    size = (COLUMN, 3.1 if train is None else 3.4)
+    return chart(say, "pred_vs_true", draw, data, size, note, rows=len(test.rows))
 
 
-def _row_by_row(result: StudyResult, test: RegressionPredictions, say: Translator) -> Chart:
-    total = len(test.rows)
-    shown = (
-        np.linspace(0, total - 1, total if total <= _LINE_ROWS else _LINE_ROWS // 2)
-        .round()
-        .astype(int)
-    )
-    places, truth, mean = shown + 1, test.truth[shown], test.mean[shown]
+def _row_by_row(result: Tested, test: RegressionPredictions, say: Translator) -> Chart:
+    order, size = np.arange(len(test.rows)), (PAGE, 2.4)
+    return _along_rows(result, test, order, say, "true_vs_pred_line", "test_row", size)
+
+
+def _ranked_intervals(result: Tested, test: RegressionPredictions, say: Translator) -> Chart:
+    """With several inputs there is no one axis to follow, so the rows are ranked."""
+    order = np.argsort(test.mean, kind="stable")
+    drawn = _along_rows(result, test, order, say, "ranked_intervals", "ranked_row", (COLUMN, 2.7))
+    return replace(drawn, name="prediction_interval")
+
+
+def _along_rows(
+    result: Tested,
+    test: RegressionPredictions,
+    order: Integers,
+    say: Translator,
+    name: str,
+    axis: str,
+    size: tuple[float, float],
+) -> Chart:
+    """The test rows in this order: each prediction in its interval, and the true value."""
+    total, joined = len(order), name == "true_vs_pred_line"
+    count = total if total <= _LINE_ROWS else _LINE_ROWS // 2
+    places = np.linspace(0, total - 1, count).round().astype(int)
+    shown, x = order[places], places + 1
+    truth, mean, lower, upper = (v[shown] for v in (test.truth, test.mean, test.lower, test.upper))
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
-        true, predicted = say.header("truth"), say.header("prediction")
-        size = 3.2 if len(shown) <= 80 else 2
-        axes.plot(places, truth, "o-", color=BLUE, lw=0.8, ms=size, mew=0, label=true)
-        axes.plot(places, mean, "^--", color=ORANGE, lw=0.8, ms=size, mew=0, label=predicted)
+        dots: dict[str, Any] = {"lw": 0.8, "ms": 3.2 if len(shown) <= 80 else 2, "mew": 0}
+        true = axes.plot(x, truth, "o-" if joined else "o", color=BLUE, zorder=3, **dots)
+        look = {"marker": "^", "linestyle": "--", **dots} if joined else {}
+        predicted = marks.band(axes, x, mean, lower, upper, color=ORANGE, **look)
         axes.margins(x=0.01)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        marks.label_axes(axes, say.header("test_row"), result.data.target, 34)
-        marks.legend_above(axes)
+        marks.label_axes(axes, say.header(axis), say.label(result.data.target), 40)
+        labels = [say.header(key) for key in ("truth", "prediction", "interval")]
+        figure.legend(
+            [*true, *predicted], labels, loc="outside upper center", ncols=3, handlelength=1.6
+        )
 
-    source_rows = result.data.source_rows[test.rows[shown]]
-    data = say.frame(test_row=places, source_row=source_rows, truth=truth, prediction=mean)
+    rows = {axis: x, "source_row": result.data.source_rows[test.rows[shown]]}
+    data = say.frame(**rows, truth=truth, prediction=mean, lower=lower, upper=upper)
     note = "note" if len(shown) == total else "thinned-note"
-    size = (PAGE, 2.4)
-    return chart(say, "true_vs_pred_line", draw, data, size, note, rows=total, shown=len(shown))
+    return chart(say, name, draw, data, size, note, rows=total, shown=len(shown))
 
 
 def _residual_histogram(checks: RegressionDiagnostics, say: Translator) -> Chart:
@@ -95,7 +163,7 @@ def _residual_histogram(checks: RegressionDiagnostics, say: Translator) -> Chart
         axes.axvline(0, color=INK, linewidth=0.8, linestyle="--")
         marks.few_ticks(axes.xaxis, edges)
         axes.yaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))
-        marks.label_axes(axes, say.header("residual"), say.header("rows"))
+        marks.label_axes(axes, say.with_unit(say.header("residual")), say.header("rows"))
 
     data = say.frame(bin_start=edges[:-1], bin_end=edges[1:], rows=counts)
     return chart(say, "residuals_hist", draw, data)
@@ -124,7 +192,8 @@ def _residuals_against_prediction(test: RegressionPredictions, say: Translator) 
         marks.points(axes, test.mean, test.residual, say)
         marks.guide(axes, (float(test.mean[0]), 0))
         marks.few_ticks(axes.xaxis, test.mean)
-        marks.label_axes(axes, *data.columns)
+        x, y = map(say.with_unit, data.columns)
+        marks.label_axes(axes, x, y)
 
     note = "note" if len(data) <= CROWD else "density-note"
     return chart(say, "residuals_vs_pred", draw, data, note=note)
@@ -138,21 +207,21 @@ def _band(result: StudyResult, band: Band, say: Translator) -> Chart:
         x = observed.astype(str).map(places).to_numpy(float)
     else:
         x = observed.to_numpy()
-    parts = {"train": (result.split.train, GREY, "o"), "test": (result.split.test, ORANGE, "^")}
+    parts = {"train": (result.split.train, GREY, "+"), "test": (result.split.test, ORANGE, "^")}
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         handles = marks.band(axes, band.grid, band.mean, band.lower, band.upper, zorder=3)
         for rows, colour, marker in parts.values():
             rows = rows[:: -(-len(rows) // CROWD)]
-            handles += axes.plot(x[rows], truth[rows], marker, color=colour, mew=0, alpha=0.8)
-        marks.input_ticks(axes.xaxis, band.grid, 40)
+            handles += axes.plot(x[rows], truth[rows], marker, color=colour, mew=0.6)
+        marks.input_ticks(axes.xaxis, band.grid, 40, say)
         labels = [say.header(key) for key in ("prediction", "interval", *parts)]
         figure.legend(handles, labels, loc="outside upper center", ncols=2)
-        marks.label_axes(axes, band.column, result.data.target)
+        marks.label_axes(axes, say.label(band.column), say.label(result.data.target))
 
     data = beside(
-        pd.DataFrame({band.column: band.grid}),
+        pd.DataFrame({say.label(band.column): band.grid}),
         say.frame(prediction=band.mean, lower=band.lower, upper=band.upper),
     )
     note = "note" if len(truth) <= CROWD else "thinned-note"
@@ -167,6 +236,8 @@ def _coverage(checks: RegressionDiagnostics, say: Translator) -> Chart:
         marks.guide(axes, slope=1)
         shown = {"cv": (folds, BLUE, "o"), "test": (test, ORANGE, "^")}
         for key, (coverage, colour, marker) in shown.items():
+            if coverage is None:
+                continue
             curve = (coverage.levels, coverage.observed, coverage.low, coverage.high)
             marks.band(axes, *curve, color=colour, marker=marker, lw=0.9, label=say.header(key))
         axes.set(xlim=(0, 1.02), ylim=(0, 1.02))

@@ -1,11 +1,13 @@
 """The methods and results that only a classification has."""
 
+import numpy as np
+
 from gpstudio.gp.summary import ModelSummary
 from gpstudio.report.prose import model, statements
-from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose.draft import BlockWriter, Draft, Sentence
 from gpstudio.report.prose.study_facts import has_replicates
 from gpstudio.report.tables.scores import averaging
-from gpstudio.study.result import ClassDiagnostics
+from gpstudio.study.result import ClassDiagnostics, Tested
 
 _LINKS = {"ep": "probit", "laplace": "logistic", "label-regression": "share"}
 
@@ -16,22 +18,18 @@ def describe_model(draft: Draft) -> None:
     summary = draft.result.summary
     options, classes = draft.result.options, len(draft.result.data.classes)
     link = _LINKS[summary.inference]
-    draft.write(
-        draft("link.one-vs-rest", classes=classes) if classes > 2 else draft("link.binary"),
-        draft(f"link.{summary.inference}"),
-    )
+    draft.write(draft("link.one-vs-rest", classes=classes) if classes > 2 else draft("link.binary"))
+    model.define(draft, "likelihood", summary.likelihood_equations)
     if link == "share":
+        draft.write(draft("link.label-regression"), role="continued")
         model.gaussian_posterior(draft)
     else:
-        approximate = (
-            draft(f"link.{link}-where"),
-            model.approximation(draft),
-            draft("link.latent"),
-        )
-        draft.equation(f"eq_{link}", *approximate)
+        probit = draft("link.probit-where") if link == "probit" else None
+        approximate = draft(f"posterior.{summary.inference}"), model.approximation(draft)
+        draft.write(probit, *approximate, draft("link.latent"), role="continued")
     _probabilities(draft, summary, link)
     draft.write(
-        draft("link.weights", column=options.weight) if options.weight else None,
+        draft("link.weights", column=draft.say.name(options.weight)) if options.weight else None,
         draft("link.balanced") if options.class_weight else None,
         draft("link.replicates") if summary.priors and has_replicates(draft.result) else None,
     )
@@ -49,22 +47,29 @@ def _probabilities(draft: Draft, summary: ModelSummary, link: str) -> None:
         draft.equation(f"eq_{link}_prediction", normalised, decision)
 
 
-def describe_metrics(draft: Draft, bootstrap: Sentence) -> None:
+def describe_metrics(draft: BlockWriter, result: Tested) -> None:
+    bootstrap = draft("validation.bootstrap") if result.test.intervals else None
     draft.write(draft("validation.decisions"))
-    averaged = averaging(draft.result, draft.say)
+    averaged = averaging(result, draft.say)
     draft.equation("eq_decisions", draft("validation.decisions-where"), averaged)
     draft.write(draft("validation.probabilities"))
-    if len(draft.result.data.classes) == 2:
+    if len(result.data.classes) == 2:
         draft.equation("eq_scores_binary", draft("validation.binary-where"), bootstrap)
     else:
         draft.equation("eq_scores", draft("validation.where"), bootstrap)
 
 
-def report_performance(draft: Draft) -> None:
-    result, say, checks = draft.result, draft.say, draft.result.diagnostics
+def report_performance(draft: BlockWriter, result: Tested, scores: str) -> None:
+    say, checks = draft.say, result.diagnostics
     assert isinstance(checks, ClassDiagnostics)
     counts = {"correct": int(checks.confusion.trace()), "rows": int(checks.confusion.sum())}
-    opening: list[Sentence] = [statements.accuracy(result, say), draft("results.correct", **counts)]
+    opening: list[Sentence] = [scores, draft("results.correct", **counts)]
+    mistakes = checks.confusion - np.diag(checks.confusion.diagonal())
+    if mistakes.any():
+        true, called = (
+            say.name(result.data.classes[k]) for k in divmod(int(mistakes.argmax()), len(mistakes))
+        )
+        opening.append(draft("results.confused", true=true, called=called, count=mistakes.max()))
     draft.subsection("decisions", opening, "metrics", "per-class", "confusion_matrix")
     draft.present([], "roc_curve", "pr_curve")
     opening = [statements.probabilities(result, say)]

@@ -1,32 +1,33 @@
 """The blocks of a report while its sections are being written."""
 
-from collections.abc import Mapping, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Literal
 
 from gpstudio.locales import Message, message
 from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Span, Table
-from gpstudio.report.translation import Translator
+from gpstudio.report.translation import Spans, Translator
 from gpstudio.study.result import StudyResult
 
 Sentence = tuple[Span, ...] | Message | str | None
 
-_PRINTED_ROWS = 45  # about a page
-_RANKED_ROWS = 20  # the tail of a ranking says little
+_ROWS_OF_A_PAGE = 45
+# The tail of a ranking says little, while a reviewer wants all of Table 1.
+_PRINTED_ROWS = {"importance": 20, "by-outcome": 120}
 _LISTED_NAMES = 8
 
 
 @dataclass
-class Draft:
-    result: StudyResult
+class BlockWriter:
     exhibits: Mapping[str, Table | Chart]  # by name; a study has only some of them
     say: Translator
     blocks: list[Block] = field(default_factory=list)
 
-    def __call__(self, key: str, /, **values: object) -> tuple[Span, ...]:
-        """The sentence "paper.<key>"."""
-        return self.say.spans(f"paper.{key}", **values)
+    def __call__(self, key: str, /, **values: object) -> Spans:
+        """The sentence "paper.<key>"; or, after a slash, that of a key in another catalogue."""
+        return self.say.spans(key[1:] if key[0] == "/" else f"paper.{key}", **values)
 
     def heading(self, key: str, level: Literal[1, 2] = 2, *, numbered: bool = True) -> None:
         self.blocks.append(Heading(self.say(f"paper.heading.{key}"), level, numbered))
@@ -41,7 +42,7 @@ class Draft:
                 sentence = self.say.without_hints(_with_short_lists(sentence))
             spans += sentence if isinstance(sentence, tuple) else [sentence]
         if spans:
-            self.blocks.append(Paragraph(tuple(spans), role=role))
+            self.blocks.append(Paragraph(self.say.set_apart(spans), role=role))
 
     def equation(self, name: str, *following: Sentence, latex: str = "") -> None:
         """An equation, by default from `equations.toml`, and the sentences that explain it."""
@@ -49,8 +50,20 @@ class Draft:
         self.write(*following, role="continued")
 
     def pointing(self, name: str, **values: object) -> Sentence:
-        """The sentence "paper.see.<name>", if the study has that table or chart."""
+        """The sentence "paper.see.<name>", if there is that table or chart."""
         return self(f"see.{name}", **values) if name in self.exhibits else None
+
+    def numbered(self, stem: str) -> list[str]:
+        """The names of the exhibits `<stem>_1`, `<stem>_2` and so on."""
+        return [name for name in self.exhibits if re.fullmatch(rf"{stem}_\d+", name)]
+
+    def names(self, columns: Iterable[str]) -> str:
+        """Columns in a sentence. A long list is cut short."""
+        names = self.say.stems(columns)
+        if len(names) <= _LISTED_NAMES:
+            return self.say.listed(names)
+        first = names[: _LISTED_NAMES // 2]
+        return self.say("paper.and-more", first=first, count=len(names))
 
     def show(self, *names: str) -> None:
         for exhibit in (self.exhibits[name] for name in names if name in self.exhibits):
@@ -66,11 +79,18 @@ class Draft:
         self.present(opening, *exhibits)
 
     def _cut(self, table: Table) -> Table:
-        shown = _RANKED_ROWS if table.name == "importance" else _PRINTED_ROWS
+        shown = _PRINTED_ROWS.get(table.name, _ROWS_OF_A_PAGE)
         if len(table.frame) <= shown:
             return table
         note = self.say("paper.cut", shown=shown, rows=len(table.frame))
         return replace(table, frame=table.frame.head(shown), notes=(note, *table.notes))
+
+
+@dataclass(kw_only=True)
+class Draft(BlockWriter):
+    """The report of a study."""
+
+    result: StudyResult
 
 
 def _with_short_lists(note: Message) -> Message:
@@ -80,6 +100,6 @@ def _with_short_lists(note: Message) -> Message:
         if not isinstance(value, list | tuple) or len(value) <= _LISTED_NAMES:
             return value
         first = value[: _LISTED_NAMES // 2]
-        return message("paper.and-more", first=first, more=len(value) - len(first))
+        return message("paper.and-more", first=first, count=len(value))
 
     return Message(note.key, {slot: shortened(value) for slot, value in note.values.items()})

@@ -1,31 +1,44 @@
 """The methods section. It describes only the methods that this study used."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
 import pandas as pd
 
-from gpstudio import __version__
-from gpstudio.gp.summary import Relevance
-from gpstudio.locales import catalogue
+from gpstudio.locales import Message, catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
-from gpstudio.report.prose import learning
-from gpstudio.report.prose.draft import Draft
-from gpstudio.report.prose.study_facts import classes_fitted_apart, input_kinds
+from gpstudio.report.prose import clinical, comparison, explanations, learning
+from gpstudio.report.prose.draft import BlockWriter, Draft, Sentence
+from gpstudio.report.prose.study_facts import input_kinds
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import beside, symbol
+from gpstudio.study.result import StudyResult
 
+_BLANKS = "preprocessing.blanks."
+_FILLED = ("median", "mean", "most_frequent")
 _NOT_RANDOM = ("time", "column", "file")
 
 
 def write(draft: Draft) -> None:
-    draft.heading("method", 1)
-    draft.write(draft("method.software", version=__version__, seed=draft.result.options.seed))
-    symbols_at = len(draft.blocks)
+    """The subsections. They stand within `section`."""
+    result = draft.result
     _preprocessing(draft)
-    task_report(draft.result).describe_model(draft)
+    task_report(result).describe_model(draft)
     learning.write(draft)
     _validation(draft)
-    _baselines(draft)
-    _explanations(draft)
-    _symbols(draft, symbols_at)
+    comparison.describe(draft)
+    clinical.describe(draft, result.clinical, result.options.min_sensitivity)
+    explanations.describe(draft)
+
+
+@contextmanager
+def section(draft: BlockWriter, result: StudyResult) -> Iterator[None]:
+    """The section's opening, and a table of the symbols that its subsections go on to use."""
+    draft.heading("method", 1)
+    draft.write(draft("method.software", version=result.version, seed=result.options.seed))
+    place = len(draft.blocks)
+    yield
+    _symbols(draft, place)
 
 
 def _preprocessing(draft: Draft) -> None:
@@ -43,9 +56,25 @@ def _preprocessing(draft: Draft) -> None:
     draft.heading("preprocessing")
     draft.write(
         *(draft(f"preprocessing.{step}", **values) for step, used in steps.items() if used),
-        *fitted.notes,
+        *_blanks(draft, fitted.notes),
+        *(note for note in fitted.notes if not note.key.startswith(_BLANKS)),
         draft("preprocessing.training-only"),
     )
+
+
+def _blanks(draft: Draft, notes: Sequence[Message]) -> Iterator[Sentence]:
+    """One sentence for each way of treating blanks, however many columns have them."""
+    unknown = draft.result.summary.blanks_unknown
+    ways: dict[str, list[Message]] = {}
+    for note in notes:
+        if note.key.startswith(_BLANKS):
+            ways.setdefault(note.key.removeprefix(_BLANKS), []).append(note)
+    for way, alike in ways.items():
+        yield draft(
+            "blanks.unknown" if unknown and way in _FILLED else f"blanks.{way}",
+            inputs=draft.names(note.values["column"] for note in alike),
+            count=sum(note.values.get("count", 0) for note in alike),
+        )
 
 
 def _validation(draft: Draft) -> None:
@@ -57,43 +86,13 @@ def _validation(draft: Draft) -> None:
         draft("validation.refitted") if result.summary.candidates else None,
         result.learning_curve.description,
         draft("validation.held-out"),
+        draft("validation.repeats", count=len(result.repeats.seeds)) if result.repeats else None,
         draft("validation.held-apart") if result.split.scheme in _NOT_RANDOM else None,
     )
-    bootstrap = draft("validation.bootstrap") if result.test.intervals else None
-    task_report(result).describe_metrics(draft, bootstrap)
+    task_report(result).describe_metrics(draft, result)
 
 
-def _baselines(draft: Draft) -> None:
-    if (comparison := draft.result.comparison) is None:
-        return
-    draft.heading("baselines-method")
-    draft.write(
-        draft(f"baselines.{draft.result.data.task}"),
-        comparison.description,
-        draft("baselines.paired"),
-    )
-
-
-def _explanations(draft: Draft) -> None:
-    relevance, found = draft.result.summary.relevance, draft.result.explanations
-    if not isinstance(relevance, Relevance) and found is None:
-        return
-    draft.heading("explanation-method")
-    if isinstance(relevance, Relevance):
-        draft.write(draft("explanation.relevance"))
-        by_class = draft("explanation.by-class") if classes_fitted_apart(draft.result) else None
-        draft.equation("eq_relevance", draft("explanation.relevance-where"), by_class)
-    if found is not None:
-        draft.write(
-            draft("explanation.methods"),
-            None if found.sobol is None else draft("explanation.sobol"),
-            *found.notes,
-            draft("explanation.not-causal"),
-        )
-
-
-def _symbols(draft: Draft, place: int) -> None:
-    """Insert a table of the symbols that the section went on to use."""
+def _symbols(draft: BlockWriter, place: int) -> None:
     paragraphs = (block for block in draft.blocks[place:] if isinstance(block, Paragraph))
     used = {span for block in paragraphs for span in block.spans if isinstance(span, Math)}
     meanings = {

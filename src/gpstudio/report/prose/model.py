@@ -1,12 +1,14 @@
 """The parts of the methods section that every model has: its prior, kernel and posterior."""
 
-from gpstudio.gp.summary import Structure
-from gpstudio.report.assets import read_asset
-from gpstudio.report.prose.draft import Draft, Sentence
-from gpstudio.report.prose.study_facts import input_kinds, noted
-from gpstudio.report.tables.settings import family
+from collections.abc import Sequence
 
-_CLOSED_FORMS = {0.5: "matern12", 1.5: "matern32", 2.5: "matern52"}
+from gpstudio.gp.summary import Equation, ModelSummary
+from gpstudio.report.blocks import Heading
+from gpstudio.report.prose.draft import Draft, Sentence
+from gpstudio.report.prose.study_facts import input_kinds
+from gpstudio.report.translation import symbol
+
+_KERNEL_SYMBOLS = ("sigma_f", "sigma_d", "sigma_p", "sigma_t", "sigma_b", "sigma_0")
 
 
 def prior(draft: Draft, *about_target: Sentence) -> None:
@@ -16,42 +18,43 @@ def prior(draft: Draft, *about_target: Sentence) -> None:
     draft.write(draft(f"prior.{draft.result.data.task}"))
     warped = draft("prior.warped") if structure.warped else None
     draft.equation("eq_prior", draft("prior.where"), *about_target, warped)
-    _kernel(draft, structure)
+    _kernel(draft, draft.result.summary)
 
 
-def _kernel(draft: Draft, structure: Structure) -> None:
-    name = draft.say.within(family(structure, draft.say))
-    if structure.family in ("dot", "poly"):
-        draft.write(draft("kernel.plain", family=name))
-        draft.equation(f"eq_{structure.family}", draft(f"kernel.{structure.family}"))
-        return
-    bias = any(each.name == "bias_sd" for each in draft.result.summary.hyperparameters)
-    parts = {"bias": bias, "detail": structure.detail, "trend": structure.trend}
-    terms = [term for term, used in {**parts, "periodic": structure.periodic}.items() if used]
-    draft.write(draft("kernel.stationary"))
-    equations = read_asset("equations")
-    formula = " + ".join([equations["display"]["eq_kernel"], *map(equations["terms"].get, terms)])
-    draft.equation("eq_kernel", draft("kernel.where", family=name), latex=formula)
-    shape = _shape(structure)
+def _kernel(draft: Draft, summary: ModelSummary) -> None:
+    structure, say = summary.structure, draft.say
+    used = [key for key in _KERNEL_SYMBOLS if symbol(key).latex in summary.formula]
+    meanings = say.listing(
+        [draft(f"kernel.{key}") for key in used], "between-clauses", "last-meaning"
+    )
+    draft.write(draft("kernel.formula"))
+    where = draft("kernel.where", meanings=meanings) if used else None
+    draft.equation("eq_kernel", where, latex=summary.formula)
+    define(draft, "kernel", summary.kernel_equations)
     encoded = "category" in input_kinds(draft.result) and not draft.result.options.reduction
-    draft.equation(
-        f"eq_{shape}",
-        draft(f"kernel.{shape}") if shape in ("matern", "rq") else None,
-        draft("kernel.ard" if structure.ard else "kernel.shared"),
-    )
-    draft.equation(
-        "eq_distance_ard" if structure.ard else "eq_distance",
+    draft.write(
+        draft("kernel.ard" if structure.ard else "kernel.shared")
+        if structure.correlation
+        else None,
+        draft("kernel.screened", inputs=draft.names(structure.screened))
+        if structure.screened
+        else None,
+        draft("kernel.nugget") if structure.nugget else None,
         draft("kernel.categories") if structure.ard and encoded else None,
-        *(draft(f"kernel.{term}", column=structure.periodic) for term in terms),
+        draft("kernel.periodic", column=say.stem(structure.periodic))
+        if structure.periodic
+        else None,
+        role="continued",
     )
-    if structure.periodic is not None:
-        draft.equation("eq_periodic", draft("kernel.periodic-where"))
 
 
-def _shape(structure: Structure) -> str:
-    if structure.family != "matern":
-        return structure.family
-    return _CLOSED_FORMS.get(structure.nu or 0, "matern")
+def define(draft: Draft, name: str, equations: Sequence[Equation]) -> None:
+    """The equations that a kernel or a likelihood brings, each after its own sentence."""
+    for number, each in enumerate(equations, 1):
+        follows = not isinstance(draft.blocks[-1], Heading)
+        sentence = draft(f"/{each.text.key}", **each.text.values)
+        draft.write(sentence, role="continued" if follows else "body")
+        draft.equation(f"eq_{name}_{number}", latex=each.latex)
 
 
 def gaussian_posterior(draft: Draft, *following: Sentence) -> None:
@@ -61,6 +64,5 @@ def gaussian_posterior(draft: Draft, *following: Sentence) -> None:
 
 def approximation(draft: Draft) -> Sentence:
     """How a large table's predictions depart from the exact posterior, if they do."""
-    if noted(draft.result, "large.low-rank-prediction"):
-        return draft("vecchia.inducing")
-    return draft("vecchia.local") if noted(draft.result, "large.local-prediction") else None
+    predictor = draft.result.summary.predictor
+    return None if predictor == "exact" else draft(f"vecchia.{predictor}")

@@ -1,6 +1,6 @@
 """The report from front to back: verdict, data, method, results, explanations, findings."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from datetime import date
 from typing import Any
 
@@ -8,58 +8,67 @@ from gpstudio import __version__
 from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Chart, Citation, Paragraph, Table
 from gpstudio.report.document import Document
-from gpstudio.report.headline import headline
-from gpstudio.report.prose import method, results
-from gpstudio.report.prose.draft import Draft
-from gpstudio.report.tables.verdicts import handling, subject
+from gpstudio.report.headline import summarise
+from gpstudio.report.page_data import Verdict
+from gpstudio.report.prose import data, explanations, method, results
+from gpstudio.report.prose.draft import BlockWriter, Draft
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import StudyResult
-
-# Notes that the data section's first sentence, or the methods section, makes needless.
-_TOLD_ELSEWHERE = tuple(f"study.note.{start}" for start in ("task-", "role", "positive", "macro"))
+from gpstudio.study.result import Source, StudyResult
 
 
 def compose(
     result: StudyResult, exhibits: Mapping[str, Table | Chart], say: Translator
 ) -> Document:
-    draft = Draft(result, exhibits, say)
-    for section in (_verdict, _data, method.write, results.write, results.explain, _findings):
-        section(draft)
-    cited = _references(draft)
-    title = say(f"paper.title.{result.data.task}", target=result.data.target)
-    origin = say("paper.origin", version=__version__, date=date.today().isoformat())
-    subtitle = " · ".join(filter(None, [result.source.name, origin]))
-    return Document(say, title, subtitle, tuple(draft.blocks), cited)
-
-
-def _verdict(draft: Draft) -> None:
+    draft = Draft(exhibits, say, result=result)
     draft.heading("summary", 1, numbered=False)
-    for verdict in headline(draft.result, draft.say.language):
+    verdicts(draft, summarise(result, say, notes=False))
+    data.write(draft)
+    with method.section(draft, result):
+        method.write(draft)
+    draft.heading("results", 1)
+    results.write(draft)
+    draft.heading("explanations", 1)
+    explanations.report(draft)
+    draft.heading("findings", 1)
+    findings(draft)
+    changes_to_the_file(draft, result.source, result.test_source)
+    title = say(f"paper.title.{result.data.task}", target=say.name(result.data.target))
+    return finished(draft, title, result.source.name)
+
+
+def finished(draft: BlockWriter, title: str, source: str | None) -> Document:
+    """The document of these blocks, with its list of references."""
+    cited = _references(draft)
+    origin = draft.say("paper.origin", version=__version__, date=date.today().isoformat())
+    subtitle = " · ".join(filter(None, [source, origin]))
+    return Document(draft.say, title, subtitle, tuple(draft.blocks), cited)
+
+
+def verdicts(draft: BlockWriter, parts: Iterable[Verdict]) -> None:
+    for verdict in parts:
         for place, line in enumerate(verdict.lines):
             draft.blocks.append(Paragraph((line,), "" if place else verdict.topic, "verdict"))
 
 
-def _data(draft: Draft) -> None:
-    result, say = draft.result, draft.say
-    draft.heading("data", 1)
-    exhibits = ("numbers", "categories", "class_distribution", "correlation_matrix")
-    draft.write(subject(result, say), *map(draft.pointing, exhibits))
-    draft.write(*(note for note in handling(result) if not note.key.startswith(_TOLD_ELSEWHERE)))
-    draft.show(*exhibits)
+def changes_to_the_file(draft: BlockWriter, *sources: Source | None) -> None:
+    """What the reader did. It is for the author, who knows which of it the paper should tell."""
+    notes = [draft.say.sentences(note) for each in filter(None, sources) for note in each.notes]
+    if notes:
+        text = draft.say.sentences(*dict.fromkeys(notes))
+        draft.blocks.append(Paragraph((text,), draft.say("paper.findings.reading"), "item"))
 
 
-def _findings(draft: Draft) -> None:
-    say, findings = draft.say, draft.result.findings
-    draft.heading("findings", 1)
-    draft.write(draft("findings.some" if findings else "findings.none"))
-    for finding in findings:
+def findings(draft: Draft) -> None:
+    say, found = draft.say, draft.result.findings
+    draft.write(draft("findings.some" if found else "findings.none"))
+    for finding in found:
         title, severity = f"findings.{finding.code}.title", f"report.severity.{finding.severity}"
         lead = say.qualified(say(title), say.lower(say(severity)))
         text = say.sentences(finding.message, finding.remedy)
         draft.blocks.append(Paragraph((text,), lead, "item"))
 
 
-def _references(draft: Draft) -> tuple[str, ...]:
+def _references(draft: BlockWriter) -> tuple[str, ...]:
     """List the works that the text cites, and no others."""
     spans = (span for block in draft.blocks if isinstance(block, Paragraph) for span in block.spans)
     cited = tuple(dict.fromkeys(span.key for span in spans if isinstance(span, Citation)))

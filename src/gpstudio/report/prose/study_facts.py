@@ -13,10 +13,6 @@ def distinct_rows(result: StudyResult) -> int:
     return int((~result.processed.iloc[result.split.train].duplicated()).sum())
 
 
-def noted(result: StudyResult, key: str) -> bool:
-    return any(note.key == key for note in result.summary.notes)
-
-
 def classes_fitted_apart(result: StudyResult) -> bool:
     return any(each.label is not None for each in result.summary.hyperparameters)
 

@@ -14,18 +14,18 @@ from gpstudio.study.result import (
     ClassDiagnostics,
     ClassPredictions,
     Dataset,
-    StudyResult,
+    Tested,
 )
 
 
-def classification_tables(result: StudyResult, say: Translator) -> list[Table]:
+def classification_tables(result: Tested, say: Translator) -> list[Table]:
     checks = result.diagnostics
     assert isinstance(checks, ClassDiagnostics)
-    return [_confusion(checks, result.data.classes, say), _per_class(checks, say)]
+    return [_confusion(checks, say.named(result.data.classes), say), _per_class(checks, say)]
 
 
 def prediction_columns(found: ClassPredictions, data: Dataset, say: Translator) -> pd.DataFrame:
-    classes = np.array(data.classes, dtype=object)
+    classes = np.array(say.named(data.classes), dtype=object)
     decided = say.frame(
         true_class=classes[found.truth],
         predicted_class=classes[found.predicted],
@@ -54,11 +54,20 @@ def _confusion(checks: ClassDiagnostics, classes: Sequence[str], say: Translator
 
 def _per_class(checks: ClassDiagnostics, say: Translator) -> Table:
     lines = (*checks.per_class, *checks.averages)
-    labels = [line.label for line in checks.per_class]
+    labels = [say.name(line.label) for line in checks.per_class]
     labels += [say.header(line.label) for line in checks.averages]
+    called, counts = checks.confusion.sum(axis=0), checks.confusion.sum(axis=1)
+    others = counts.sum() - counts
+    specificity = 1 - (called - checks.confusion.diagonal()) / np.where(others, others, np.nan)
+    known = np.ma.masked_invalid(specificity)
+    averages = [
+        np.ma.average(known, weights=w) if known.count() else np.nan
+        for w in (None, counts + 1e-300)
+    ]
     frame = beside(
         say.frame(label=labels),
         score_columns([line.metrics for line in lines], say),
+        say.frame(specificity=[*specificity, *averages]),
         say.frame(support=[line.support for line in lines]),
     )
     return say.table("per-class", frame, say("report.note.per-class"))

@@ -7,12 +7,17 @@ import pandas as pd
 
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator
-from gpstudio.study.result import Dataset, RegressionDiagnostics, RegressionPredictions, StudyResult
+from gpstudio.study.result import (
+    Dataset,
+    RegressionDiagnostics,
+    RegressionPredictions,
+    Tested,
+)
 
 
-def regression_tables(result: StudyResult, say: Translator) -> list[Table]:
+def regression_tables(result: Tested, say: Translator) -> list[Table]:
     assert isinstance(result.diagnostics, RegressionDiagnostics)
-    return [] if result.options.quick else [_coverage(result.diagnostics, say)]
+    return [_coverage(result.diagnostics, say)]
 
 
 def prediction_columns(
@@ -35,19 +40,19 @@ def uncertainty_record(checks: RegressionDiagnostics) -> dict[str, Any]:
 
 
 def coverage_frame(checks: RegressionDiagnostics, say: Translator) -> pd.DataFrame:
-    test, held_out = checks.test_coverage, checks.cv_coverage
-    return say.frame(
-        level=test.levels,
-        test_coverage=test.observed,
-        test_low=test.low,
-        test_high=test.high,
-        cv_coverage=held_out.observed,
-        cv_low=held_out.low,
-        cv_high=held_out.high,
-    )
+    columns = {"level": checks.test_coverage.levels}
+    for part, found in (("test", checks.test_coverage), ("cv", checks.cv_coverage)):
+        if found is not None:
+            columns |= {
+                f"{part}_coverage": found.observed,
+                f"{part}_low": found.low,
+                f"{part}_high": found.high,
+            }
+    return say.frame(**columns)
 
 
 def _coverage(checks: RegressionDiagnostics, say: Translator) -> Table:
     frame = coverage_frame(checks, say)
-    note = say("report.note.coverage", test=checks.test_coverage.rows, cv=checks.cv_coverage.rows)
+    test, folds = checks.test_coverage, checks.cv_coverage
+    note = say("report.note.coverage", test=test.rows, cv=folds.rows) if folds else ""
     return say.table("coverage", frame, note, percent=tuple(frame.columns))

@@ -8,10 +8,10 @@ import pandas as pd
 from gpstudio.report.blocks import Table
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator, beside
-from gpstudio.study.result import Fold, Integers, Predictions, StudyResult
+from gpstudio.study.result import Fold, Integers, Predictions, StudyResult, Tested
 
 
-def raw(result: StudyResult, say: Translator) -> Table:
+def raw(result: Tested, say: Translator) -> Table:
     return say.table("raw", result.source.frame, rounding="none")
 
 
@@ -35,7 +35,7 @@ def testing(result: StudyResult, say: Translator) -> Table:
 
 def predictions(result: StudyResult, say: Translator) -> Table:
     parts = [
-        _predicted(result, evaluation.predictions, say, split=say.header(key))
+        predicted(result, evaluation.predictions, say, split=say.header(key))
         for key, evaluation in (("test", result.test), ("train", result.train))
     ]
     notes = (say("report.note.predictions"), _legend(result, say), _numbering(result, say))
@@ -43,13 +43,13 @@ def predictions(result: StudyResult, say: Translator) -> Table:
 
 
 def fold_predictions(result: StudyResult, fold: Fold, say: Translator) -> Table:
-    table = say.table("validation", _predicted(result, fold.evaluation.predictions, say))
+    table = say.table("validation", predicted(result, fold.evaluation.predictions, say))
     title = say("report.title.fold", number=fold.number)
     return replace(table, name=f"fold-{fold.number}", title=title)
 
 
 def validation(result: StudyResult, say: Translator) -> Table:
-    frame = _predicted(result, result.cv.pooled.predictions, say, fold=result.cv.fold_numbers)
+    frame = predicted(result, result.cv.pooled.predictions, say, fold=result.cv.fold_numbers)
     return say.table("validation", frame, say("report.note.validation"), result.cv.description)
 
 
@@ -65,9 +65,7 @@ def _legend(result: StudyResult, say: Translator) -> str:
     return say(f"report.note.{result.data.task}-columns")
 
 
-def _predicted(
-    result: StudyResult, found: Predictions, say: Translator, **front: object
-) -> pd.DataFrame:
+def predicted(result: Tested, found: Predictions, say: Translator, **front: object) -> pd.DataFrame:
     return beside(
         say.frame(source_row=result.data.source_rows[found.rows], **front),
         task_report(result).prediction_columns(found, result.data, say),

@@ -8,16 +8,14 @@ import pandas as pd
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import (
-    Comparison,
     LearningCurve,
     StudyResult,
+    Tested,
 )
-
-_SCORE_BESIDE = {"rmse": "r2", "log_loss": "accuracy"}  # each loss, in the table of baselines
 
 
 def metrics(result: StudyResult, say: Translator) -> Table:
-    keys = _keys(result.metrics.values())
+    keys = metric_keys(result.metrics.values())
     intervals = result.test.intervals
     columns = {
         "train": result.train.metrics,
@@ -32,7 +30,7 @@ def metrics(result: StudyResult, say: Translator) -> Table:
         for name, scores in columns.items()
         if scores
     }
-    frame = say.frame(metric=[say.metric(key) for key in keys], **values)
+    frame = say.frame(metric=[say.metric_label(key) for key in keys], **values)
     notes = (
         say("report.note.abbreviations"),
         say("report.note.bootstrap") if intervals else "",
@@ -43,13 +41,13 @@ def metrics(result: StudyResult, say: Translator) -> Table:
     return say.table("metrics", frame, *notes, rounding="row")
 
 
-def averaging(result: StudyResult, say: Translator) -> str:
+def averaging(result: Tested, say: Translator) -> str:
     data = result.data
     if not data.classes:
         return ""
     if data.positive is None:
         return say("report.note.macro")
-    return say("report.note.positive", label=data.classes[data.positive])
+    return say("report.note.positive", label=say.name(data.classes[data.positive]))
 
 
 def folds(result: StudyResult, say: Translator) -> Table:
@@ -78,7 +76,7 @@ def learning_frame(curve: LearningCurve, say: Translator) -> pd.DataFrame:
         cv_mean=curve.validation_mean,
         cv_std=curve.validation_std,
     )
-    metric = say.lower(say.metric(curve.metric))
+    metric = say.lower(say.metric_label(curve.metric))
     named = values.rename(columns=lambda name: say.qualified(name, metric))
     return beside(say.frame(training_rows=curve.sizes), named)
 
@@ -88,34 +86,9 @@ def learning(curve: LearningCurve, say: Translator) -> Table:
     return say.table("learning", learning_frame(curve, say), *notes)
 
 
-def baselines(result: StudyResult, comparison: Comparison, say: Translator) -> Table:
-    rivals = comparison.baselines
-    names = [say("report.word.gp"), *(say(f"study.baseline.{rival.name}") for rival in rivals)]
-    loss, gain = comparison.metric, _SCORE_BESIDE[comparison.metric]
-    held_out = [result.cv.mean, *(rival.cv for rival in rivals)]
-    tested = [result.test.metrics, *(rival.test for rival in rivals)]
-    scores = {
-        say.of_metric(f"report.header.{part}_metric", key): [s.get(key, np.nan) for s in lines]
-        for part, lines, key in (
-            ("cv", held_out, loss),
-            ("test", tested, loss),
-            ("test", tested, gain),
-        )
-    }
-    gaps = say.frame(
-        difference=[np.nan, *(rival.difference.value for rival in rivals)],
-        lower=[np.nan, *(rival.difference.low for rival in rivals)],
-        upper=[np.nan, *(rival.difference.high for rival in rivals)],
-        verdict=[None, *(say(f"report.verdict.{rival.verdict}") for rival in rivals)],
-    )
-    frame = beside(say.frame(model=names), pd.DataFrame(scores), gaps)
-    note = say("report.note.baselines", metric=say.within(say.metric(comparison.metric)))
-    return say.table("baselines", frame, note, comparison.description)
-
-
-def _keys(lines: Iterable[Mapping[str, float]]) -> list[str]:
+def metric_keys(lines: Iterable[Mapping[str, float]]) -> list[str]:
     return list(dict.fromkeys(key for line in sorted(lines, key=len, reverse=True) for key in line))
 
 
 def score_columns(lines: Sequence[Mapping[str, float]], say: Translator) -> pd.DataFrame:
-    return pd.DataFrame(list(lines), columns=_keys(lines)).rename(columns=say.metric)
+    return pd.DataFrame(list(lines), columns=metric_keys(lines)).rename(columns=say.metric_label)

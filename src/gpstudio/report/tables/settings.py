@@ -6,15 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from gpstudio import __version__
 from gpstudio.gp.summary import Hyperparameter, ModelSummary, Structure
 from gpstudio.locales import catalogue
 from gpstudio.options import StudyOptions, choices, flag
 from gpstudio.report.blocks import Table
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import StudyResult
-
-_HALVES = {0.5: "1/2", 1.5: "3/2", 2.5: "5/2"}
 
 
 class _Line(NamedTuple):
@@ -25,29 +22,9 @@ class _Line(NamedTuple):
     meaning: str | None = None
 
 
-def family(structure: Structure, say: Translator) -> str:
-    nu = structure.nu or 0
-    return say(f"report.family.{structure.family}", nu=_HALVES.get(nu, f"(ν = {nu:g})"))
-
-
 def describe(structure: Structure, say: Translator) -> str:
     """A model's form in a few words."""
-    stationary = structure.family in ("rbf", "matern", "rq")
-    traits = {
-        "ard": structure.ard,
-        "shared": stationary and not structure.ard,
-        "trend": structure.trend,
-        "detail": structure.detail,
-        "periodic": structure.periodic is not None,
-        "warped": structure.warped,
-        structure.transform: structure.transform != "identity",
-        structure.noise: structure.noise in ("varying", "known"),
-        "robust": structure.robust,
-    }
-    named = [
-        say(f"report.trait.{k}", column=structure.periodic) for k, has in traits.items() if has
-    ]
-    return say("report.value", value=[family(structure, say), *named])
+    return say("report.value", value=[structure.title, *structure.traits])
 
 
 def flat(result: StudyResult, say: Translator) -> Table:
@@ -67,7 +44,7 @@ def hyperparameters(summary: ModelSummary, say: Translator) -> Iterator[Table]:
     whole = [each for each in summary.hyperparameters if each.column is None]
     if whole:
         frame = say.frame(
-            label=[each.label for each in whole],
+            label=[each.label and say.name(each.label) for each in whole],
             hyperparameter=[say(f"model.hyperparameter.{each.name}") for each in whole],
             scaled_value=[each.value for each in whole],
             user_value=[each.in_user_units for each in whole],
@@ -78,7 +55,10 @@ def hyperparameters(summary: ModelSummary, say: Translator) -> Iterator[Table]:
     inputs: dict[tuple[str | None, str], dict[str, object]] = {}
     for each in summary.hyperparameters:
         if each.column is not None:
-            front = {say.header("label"): each.label, say.header("input"): each.column}
+            front = {
+                say.header("label"): each.label and say.name(each.label),
+                say.header("input"): say.label(each.column),
+            }
             inputs.setdefault((each.label, each.column), dict(front)).update(_both_units(each, say))
     if inputs:
         frame = pd.DataFrame(inputs.values()).dropna(axis="columns", how="all")
@@ -135,7 +115,7 @@ def _lines(result: StudyResult, say: Translator) -> Iterator[_Line]:
 def _data(result: StudyResult, say: Translator) -> dict[str, object]:
     data = result.data
     facts: dict[str, object] = {
-        "version": __version__,
+        "version": result.version,
         "file": result.source.name,
         "task": say(f"study.task.{data.task}"),
         "inputs": data.features,

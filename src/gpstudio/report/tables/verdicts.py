@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from gpstudio.locales import Message
 from gpstudio.report.blocks import Chart, Table
-from gpstudio.report.headline import headline
+from gpstudio.report.headline import summarise
 from gpstudio.report.tables.settings import describe
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
@@ -13,7 +13,7 @@ DATA_FOLDER = "figure_data"
 
 
 def summary(result: StudyResult, say: Translator) -> Table:
-    topics = {verdict.topic: verdict.lines for verdict in headline(result, say.language)}
+    topics = {verdict.topic: verdict.lines for verdict in summarise(result, say)}
     background: dict[str, Sequence[str | Message]] = {
         "study": [subject(result, say)],
         "model": [_model(result, say), *result.summary.notes],
@@ -41,7 +41,7 @@ def subject(result: StudyResult, say: Translator) -> str:
         f"headline.subject.{'inputs' if several else 'one-input'}", count=len(data.features)
     )
     counts = {"rows": len(data.frame), "inputs": inputs, "classes": len(data.classes)}
-    return say(f"headline.subject.{data.task}", target=data.target, **counts)
+    return say(f"headline.subject.{data.task}", target=say.name(data.target), **counts)
 
 
 def handling(result: StudyResult) -> list[Message]:

@@ -12,6 +12,7 @@ from gpstudio.selection.thresholds import OUTLIER_SDS
 from gpstudio.study.diagnostics import Z_AT_LEVEL
 from gpstudio.study.findings.context import LISTED, CheckContext, finding
 from gpstudio.study.metrics import magnitude
+from gpstudio.study.model_names import model_name
 from gpstudio.study.regression import RegressionTask
 from gpstudio.study.result import (
     ClassDiagnostics,
@@ -29,14 +30,8 @@ BEATEN = 0.05  # how much lower a baseline's loss must be to deserve a warning
 
 def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
     comparison = context.result.comparison
-    if comparison is None:
+    if comparison is None or (baseline := comparison.best).verdict == "gp-better":
         return
-    level = [baseline for baseline in comparison.baselines if baseline.verdict != "gp-better"]
-    better = [baseline for baseline in level if baseline.verdict == "gp-worse"]
-    if not level:
-        return
-    # Of those that tie, the simplest is the one worth knowing about.
-    baseline = min(better, key=lambda baseline: baseline.difference.value) if better else level[0]
     facts = {
         "baseline": baseline.name,
         "metric": comparison.metric,
@@ -46,11 +41,11 @@ def baseline_as_good(context: CheckContext) -> Iterator[Finding]:
         "high": baseline.difference.high,
     }
     words = {
-        "baseline": message(f"study.baseline.{baseline.name}"),
+        "baseline": model_name(baseline.name),
         "metric": message(f"study.loss.{comparison.metric}"),
     }
     matters = -baseline.difference.value >= BEATEN * comparison.gp_loss
-    severity: Severity = "warning" if better and matters else "note"
+    severity: Severity = "warning" if baseline.verdict == "gp-worse" and matters else "note"
     yield finding("baseline-as-good", severity, facts, case=baseline.verdict, words=words)
 
 

@@ -52,7 +52,7 @@ class RegressionDiagnostics:
     normal_quantiles: Floats  # the Q-Q plot's x
     residual_quantiles: Floats  # its y: sorted residuals over their predicted sd; ideally y = x
     test_coverage: Coverage
-    cv_coverage: Coverage
+    cv_coverage: Coverage | None  # an external validation has no folds
     coverage: (
         Coverage  # the headline: of both together; or between levels, or a test set that fails
     )

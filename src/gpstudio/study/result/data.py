@@ -1,6 +1,6 @@
 """The data, its split and its description."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Literal
 
 import pandas as pd
@@ -24,6 +24,7 @@ class Source:
     notes: tuple[Message, ...]  # what the reader changed
     name: str | None = None  # the file's name; None for a DataFrame
     content: bytes | None = None  # the file, byte for byte; None for a DataFrame
+    units: dict[str, str] = field(default_factory=dict)  # by column, as its cells carried them
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,16 @@
 """Predictions and their scores: the Gaussian process's, then the baselines'."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, fields
 from typing import Literal, TypeVar
 
 import numpy as np
 
 from gpstudio.locales import Message
 from gpstudio.study.result.basics import Estimate, Flags, Floats, Integers, Metrics, Sampling, Sides
+
+GP = "gp"  # the study's own model, among the names of baselines
+KERNELS = ("rbf", "matern", "rq", "dot", "poly")  # baselines that are GPs with one kernel family
 
 
 @dataclass(frozen=True)
@@ -54,7 +57,7 @@ _P = TypeVar("_P", bound=Predictions)
 
 def pool(parts: Sequence[_P], order: Integers | slice = slice(None)) -> _P:
     """Join the predictions of several folds."""
-    names = [field.name for field in fields(parts[0]) if getattr(parts[0], field.name) is not None]
+    names = [each.name for each in fields(parts[0]) if getattr(parts[0], each.name) is not None]
     joined = {n: np.concatenate([getattr(part, n) for part in parts])[order] for n in names}
     return type(parts[0])(**joined)
 
@@ -101,12 +104,14 @@ class LearningCurve:
 
 @dataclass(frozen=True)
 class Baseline:
-    name: str  # worded by "study.baseline.<name>"
+    name: str  # worded by "study.baseline.<name>", unless it is a user's own estimator
     cv: Metrics  # mean over the same folds as the GP's
     test: Metrics
     train_rows: int  # behind the test metrics
     difference: Estimate  # its loss minus the GP's, on the same rows: above 0, the GP is ahead
     verdict: Literal["gp-better", "tie", "gp-worse"]
+    train: Metrics = field(default_factory=dict)  # only in a comparison that was asked for
+    points: Floats | None = None  # its means or probabilities for the test rows
 
 
 @dataclass(frozen=True)
@@ -115,5 +120,28 @@ class Comparison:
     rows: int  # the held-out rows that the differences are paired on
     gp_loss: float  # on those rows
     baselines: tuple[Baseline, ...]
-    best: Baseline  # the strongest rival
     description: Message
+
+    @property
+    def best(self) -> Baseline:
+        """The baseline that the summary and the findings name: the one that fared best.
+
+        A GP with another kernel is no rival to the method, and does not count.
+        """
+        return strongest(each for each in self.baselines if each.name not in KERNELS)
+
+    @property
+    def detailed(self) -> bool:
+        return bool(self.baselines[0].train)
+
+
+def strongest(baselines: Iterable[Baseline]) -> Baseline:
+    """A clear win over the GP goes before a tie, and a tie before a loss; then the lowest loss."""
+    order = ("gp-worse", "tie", "gp-better")
+    return min(baselines, key=lambda each: (order.index(each.verdict), each.difference.value))
+
+
+@dataclass(frozen=True)
+class RepeatedSplits:
+    seeds: tuple[int, ...]  # the study's own first
+    metrics: dict[str, tuple[Metrics, ...]]  # of each split's test rows, by model

@@ -5,14 +5,22 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from gpstudio import __version__
 from gpstudio.gp.summary import ModelSummary
 from gpstudio.locales import Message
 from gpstudio.options import StudyOptions
-from gpstudio.study.result.basics import Metrics, Model
+from gpstudio.study.result.basics import Integers, Metrics, Model
 from gpstudio.study.result.checks import ClassDiagnostics, RegressionDiagnostics
+from gpstudio.study.result.clinical import Clinical
 from gpstudio.study.result.data import Dataset, Description, Source, Split
-from gpstudio.study.result.explained import Explanations
-from gpstudio.study.result.scores import Comparison, CrossValidation, Evaluation, LearningCurve
+from gpstudio.study.result.explained import DetailedExplanations, Explanations
+from gpstudio.study.result.scores import (
+    Comparison,
+    CrossValidation,
+    Evaluation,
+    LearningCurve,
+    RepeatedSplits,
+)
 
 Severity = Literal["serious", "warning", "note"]  # the gravest first
 
@@ -47,6 +55,12 @@ class StudyResult:
     description: Description | None
     findings: tuple[Finding, ...]  # the gravest first
     notes: tuple[Message, ...]  # the study's own decisions: the task, rows set aside, ...
+    groups: Integers | None = None  # (n,) rows of one group are not independent
+    version: str = __version__  # of the gpstudio that ran the study
+    # These come on request.
+    repeats: RepeatedSplits | None = None
+    details: DetailedExplanations | None = None
+    clinical: Clinical | None = None
 
     @property
     def metrics(self) -> dict[str, Metrics]:
@@ -55,3 +69,31 @@ class StudyResult:
     def __repr__(self) -> str:
         scores = ", ".join(f"{name}={value:.4g}" for name, value in self.test.metrics.items())
         return f"<{self.data.task} study of {self.data.target!r}; test {scores}>"
+
+
+@dataclass(frozen=True, repr=False)
+class ExternalValidation:
+    """A saved model's results on labelled rows from elsewhere, all of which are test rows."""
+
+    source: Source
+    data: Dataset
+    model: Model
+    summary: ModelSummary
+    test: Evaluation
+    diagnostics: RegressionDiagnostics | ClassDiagnostics
+    description: Description
+    clinical: Clinical | None
+    internal: Metrics  # the model's own test metrics, if its study's results lie beside it
+    seen: int  # rows whose inputs equal those of a training row
+    notes: tuple[Message, ...]
+
+    @property
+    def metrics(self) -> Metrics:
+        return self.test.metrics
+
+    def __repr__(self) -> str:
+        scores = ", ".join(f"{name}={value:.4g}" for name, value in self.metrics.items())
+        return f"<external validation of {self.data.target!r}; {scores}>"
+
+
+Tested = StudyResult | ExternalValidation

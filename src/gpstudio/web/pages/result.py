@@ -3,6 +3,7 @@
 from collections.abc import Awaitable, Callable
 from functools import partial
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote
 
 from nicegui import run, ui
@@ -24,13 +25,17 @@ _LEADING_FIGURES = (
 )
 
 
+def _command(data: PageData) -> Literal["study", "suggestions", "predictions"]:
+    return data.kind if data.kind in ("suggestions", "predictions") else "study"
+
+
 async def show(context: PageContext, key: str) -> None:
     result = await run.io_bound(context.store.result, key)
     if result is None or (data := result.page_data(context.language)) is None:
         context.not_found("result")
         return
     ui.page_title(f"{data.title} · gpstudio")
-    context.command = COMMANDS[data.kind]
+    context.command = COMMANDS[_command(data)]
     page = _Page(context, result, data)
     page.heading()
     if data.kind == "study":
@@ -74,8 +79,8 @@ class _Page:
                 if "report.html" in files:
                     report = self.address("report.html")
                     link(say("result.report"), report, "button", "article").props("target=_blank")
-                if self.data.kind != "study":
-                    self.again("again", self.data.kind, "tune")
+                if _command(self.data) != "study":
+                    self.again("again", _command(self.data), "tune")
                     self.model()
 
     def model(self) -> None:
