@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from matplotlib.figure import Figure
 from scipy import integrate, optimize, stats
 
 from gpstudio import GPStudioError, read_table
@@ -13,6 +14,7 @@ from gpstudio.cli.run import COMMAND
 from gpstudio.gp.predictive import Predictive
 from gpstudio.options import StudyOptions
 from gpstudio.options.ranges import parse_range
+from gpstudio.report.study_contents import contents
 from gpstudio.study.censoring import with_censoring
 from gpstudio.study.result import RegressionPredictions
 
@@ -103,6 +105,17 @@ def test_the_saved_study_shows_limits_as_limits(censored_study, tmp_path):
     assert "beyond_limit" in json.loads((folder / "results.json").read_bytes())["metrics"]["test"]
 
 
+def test_figures_mark_limits_and_plot_no_residual_for_them(censored_study):
+    charts = {chart.name: chart for chart in contents(censored_study, "en").charts}
+    below = censored_study.test.predictions.censored == -1
+    figure = Figure()
+    charts["pred_vs_true"].draw(figure)
+    (triangles,) = (line for line in figure.axes[0].lines if line.get_marker() == "<")
+    assert triangles.get_xdata().tolist() == [1] * below.sum()
+    assert len(charts["residuals_vs_pred"].data) == (~below).sum()
+    assert charts["residuals_hist"].data.iloc[:, -1].sum() == (~below).sum()
+
+
 def test_a_few_levels_with_a_limit_are_classes(planned, clean_table):
     data = planned(clean_table(60).assign(y=["1", "2", "≥3"] * 20)).prepared.data
     assert [label[-1] for label in data.classes] == ["1", "2", "3"]
@@ -184,7 +197,12 @@ def test_what_is_no_range_is_refused(typed):
 @pytest.mark.parametrize("size", [1e200, 1e-200])
 def test_a_target_of_any_size_gives_the_same_study(clean_table, small_study, size):
     frame = clean_table(30)
-    usual, scaled = (small_study(frame.assign(y=frame["y"] * s)) for s in (1, size))
+    usual, scaled = (
+        small_study(frame.assign(y=frame["y"] * s), kernel="auto", quick=False) for s in (1, size)
+    )
     assert scaled.metrics["test"]["r2"] == pytest.approx(usual.metrics["test"]["r2"], rel=1e-4)
     assert scaled.cv.std["rmse"] / size == pytest.approx(usual.cv.std["rmse"], rel=1e-3)
+    assert scaled.explanations.sobol.total == pytest.approx(
+        usual.explanations.sobol.total, abs=1e-3
+    )
     assert [f.code for f in scaled.findings] == [f.code for f in usual.findings]

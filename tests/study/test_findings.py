@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
+from gpstudio.report.charts.domain import applicability_domain
+from gpstudio.report.headline import translator
 from gpstudio.study.result import Finding
 
 
@@ -55,6 +57,15 @@ def test_a_clean_study_is_explained_by_its_real_inputs(clean_study):
         assert change[0] == pytest.approx(2.0, abs=0.15)
     else:
         assert change[-1] > 0.3
+
+
+def test_the_domain_figure_holds_every_held_out_row_once(clean_study):
+    (chart,) = applicability_domain(clean_study, translator(clean_study, "en", None))
+    assert sorted(chart.data.iloc[:, 0]) == list(range(1, 121))
+    test = clean_study.data.inputs().loc[clean_study.split.test]
+    expected = clean_study.model.preprocessor_.extrapolation(test).distance
+    assert chart.data.iloc[-len(test) :, 2].to_numpy() == pytest.approx(expected)
+    assert np.mean(chart.data.iloc[:, 2] > 1) < 0.05
 
 
 def test_duplicate_rows(clean_table, small_study):

@@ -179,7 +179,7 @@ def counts(search: RegressionSearch) -> None:
     if not free or best.structure.likelihood != "gaussian" or (y != np.round(y)).any():
         return
     target, (least, most) = best.likelihood.target, thresholds.COUNT_DISPERSION
-    dispersion = best.losses[0].mean() * np.ptp(y) ** 2 / y.mean()
+    dispersion = best.losses[0].mean() * np.ptp(y) * (np.ptp(y) / y.mean())
     if (target.low, target.high) == (0, np.inf) and least < dispersion < most:
         fit = search.fit(best.spec.changed(likelihood="count", transform="identity"))
         search.challenge(fit, fit.gain(best, ~best.data.outliers)[0] + thresholds.COUNT_MARGIN)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from gpstudio.study.metrics import magnitude
 from gpstudio.study.result import Floats, Integers
 
 
@@ -17,9 +18,13 @@ class TaylorStatistics:
 
 
 def taylor_statistics(truth: Floats, predicted: Floats) -> TaylorStatistics:
+    unit = magnitude(truth)
+    truth, predicted = truth / unit, predicted / unit
     varies = min(np.ptp(truth), np.ptp(predicted)) > 0
     correlation = np.corrcoef(truth, predicted)[0, 1] if varies else np.nan
-    return TaylorStatistics(*map(float, (predicted.std(), correlation, (predicted - truth).std())))
+    return TaylorStatistics(
+        *map(float, (unit * predicted.std(), correlation, unit * (predicted - truth).std()))
+    )
 
 
 def roc(truth: Integers, probabilities: Floats, positive: int | None) -> tuple[Floats, Floats]:

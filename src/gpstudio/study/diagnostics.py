@@ -45,8 +45,7 @@ def regression_diagnostics(
     cv: RegressionPredictions,
 ) -> RegressionDiagnostics:
     rows = len(test.rows)
-    exact = test.residual if test.censored is None else test.residual[test.censored == 0]
-    counts, edges = _histogram(exact if len(exact) else test.residual)
+    counts, edges = _histogram(test.residual[test.measured])
     on_test, overall = _coverage(task, test), _coverage(task, pool([test, cv]))
     if task.judges_test_alone(test.rows) and on_test.verdict == "narrow":
         overall = on_test  # many good folds must not hide a failure on new data

@@ -47,12 +47,13 @@ def validate_externally(
     frame = source.frame[known].reset_index(drop=True)
     features = tuple(model.preprocessor_.columns[place].name for place in model.preprocessor_.used)
     frame[list(features)] = table.frame.loc[known, list(features)].reset_index(drop=True)
+    written = table.with_limits() if hasattr(model, "classes_") else table.frame  # a class “≥3”
     data = Dataset(
         frame,
         table.source_rows[known],
         target,
         features,
-        **_target(model, table.frame[target][known], options),
+        **_target(model, written[target][known], options),
         rows_without_target=int((~known).sum()),
         censored=table.censored[target][known] if target in table.censored else None,
     )

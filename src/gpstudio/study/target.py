@@ -87,8 +87,9 @@ def _regression_target(
     check_cells(y, sides, bounds, options, column.cell)
     notes = (note, *range_notes(bounds, options))
     if sides is not None:
-        counts = {"below": int((sides < 0).sum()), "above": int((sides > 0).sum())}
-        notes += (message("study.note.censored", rows=len(y), **counts),)
+        where = {(-1,): "below", (1,): "above"}.get(tuple(np.unique(sides[sides != 0])), "beyond")
+        facts = {"rows": len(y), "count": int(np.count_nonzero(sides))}
+        notes += (message("study.note.censored", side=message(f"study.side.{where}"), **facts),)
     return Target("regression", y, np.array([]), None, notes, sides, bounds)
 
 

@@ -18,6 +18,7 @@ from gpstudio.report.drawing import (
     COLUMN,
     DISTINCT_LINES,
     GREY,
+    INK,
     PAGE,
     STANDARD,
     line_style,
@@ -136,6 +137,14 @@ def truth_against_prediction(
     limits = min(left, bottom), max(right, top)
     guide(axes, (limits[0], limits[0]), 1)
     axes.set(xlim=limits, ylim=limits)
+
+
+def limits(axes: Axes, x: Array, y: Array, sides: Array | None, pointing: str = "v^") -> None:
+    """Cover each censored point with a triangle that points to where its true value lies."""
+    for side, shape in zip((-1, 1), pointing, strict=True):
+        if sides is not None and len(rows := np.flatnonzero(sides == side)):
+            rows = rows[:: len(rows) // CROWD + 1]
+            axes.plot(x[rows], y[rows], shape, mfc="white", mec=INK, mew=0.5, ms=4.6, zorder=4)
 
 
 def band(

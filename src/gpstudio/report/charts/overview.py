@@ -11,6 +11,7 @@ from gpstudio.gp.summary import Relevance
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
+from gpstudio.report.charts.domain import applicability_domain
 from gpstudio.report.charts.marks import chart
 from gpstudio.report.drawing import BLUE, ORANGE, PAGE, small
 from gpstudio.report.tables.explanations import relevance_frame, relevance_notes
@@ -24,7 +25,7 @@ _CELL_INCHES = 0.28  # the least that holds a printed coefficient
 
 
 def overview_charts(result: StudyResult, say: Translator) -> list[Chart]:
-    charts = [_learning_curve(result.learning_curve, say)]
+    charts = [_learning_curve(result.learning_curve, say), *applicability_domain(result, say)]
     if isinstance(result.summary.relevance, Relevance):
         charts.append(_relevance(result.summary.relevance, result.options.top_n, say))
     if result.description is not None and len(result.description.correlated) > 1:

@@ -22,6 +22,7 @@ from gpstudio.study.result import (
     Metrics,
     RegressionDiagnostics,
     RegressionPredictions,
+    Sides,
     StudyResult,
     Tested,
 )
@@ -54,11 +55,21 @@ def held_out_charts(
         _predicted_against_true(result, test, train, say),
         _row_by_row(result, test, say),
         _ranked_intervals(result, test, say),
-        _residual_histogram(checks, say),
-        _residual_quantiles(checks, say),
+        _residual_histogram(checks, say, _if_censored(test.censored, "left-out", say)),
+        _residual_quantiles(checks, say, _if_censored(test.censored, "drawn", say)),
         _residuals_against_prediction(test, say),
-        _coverage(checks, say),
+        _coverage(checks, say, _if_censored(test.censored, "counted", say)),
     ]
+
+
+def _if_censored(sides: Sides | None, how: str, say: Translator) -> list[str]:
+    """The sentence on how a figure shows censored values, if it has any."""
+    return [say(f"figures.censored.{how}")] if sides is not None and sides.any() else []
+
+
+def _sides(sides: Sides | None) -> dict[str, Any]:
+    """The column of a figure's data that tells a limit from a measurement."""
+    return {} if sides is None else {"limit": np.array(["<", "", ">"])[sides + 1]}
 
 
 def _predicted_against_true(
@@ -79,6 +90,7 @@ def _predicted_against_true(
             hollow: dict[str, Any] = {"mfc": "none", "mec": GREY, "mew": 0.5, "zorder": 1}
             axes.plot(train.predictions.truth, train.predictions.points, "s", **hollow)
         marks.truth_against_prediction(axes, test.truth, test.mean, test.std, say)
+        marks.limits(axes, test.truth, test.mean, test.censored, "<>")
         if train is None or len(test.rows) > CROWD:
             summary = "\n".join(scores(result.test.metrics))
             axes.text(0.04, 0.97, summary, transform=axes.transAxes, va="top")
@@ -93,7 +105,12 @@ def _predicted_against_true(
     def frame(found: Any, **front: str) -> pd.DataFrame:
         rows = result.data.source_rows[found.rows]
         return say.frame(
-            source_row=rows, **front, truth=found.truth, prediction=found.mean, std=found.std
+            source_row=rows,
+            **front,
+            truth=found.truth,
+            **_sides(found.censored),
+            prediction=found.mean,
+            std=found.std,
         )
 
     data = frame(test)
@@ -102,7 +119,16 @@ def _predicted_against_true(
         data = pd.concat(frame(found, split=say.header(key)) for key, found in sets.items())
     note = "note" if len(test.rows) <= CROWD else "density-note"
     size = (COLUMN, 3.1 if train is None else 3.4)
-    return chart(say, "pred_vs_true", draw, data, size, note, rows=len(test.rows))
+    return chart(
+        say,
+        "pred_vs_true",
+        draw,
+        data,
+        size,
+        note,
+        _if_censored(test.censored, "marked", say),
+        rows=len(test.rows),
+    )
 
 
 def _row_by_row(result: Tested, test: RegressionPredictions, say: Translator) -> Chart:
@@ -132,6 +158,7 @@ def _along_rows(
     places = np.linspace(0, total - 1, count).round().astype(int)
     shown, x = order[places], places + 1
     truth, mean, lower, upper = (v[shown] for v in (test.truth, test.mean, test.lower, test.upper))
+    sides = None if test.censored is None else test.censored[shown]
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -139,6 +166,7 @@ def _along_rows(
         true = axes.plot(x, truth, "o-" if joined else "o", color=BLUE, zorder=3, **dots)
         look = {"marker": "^", "linestyle": "--", **dots} if joined else {}
         predicted = marks.band(axes, x, mean, lower, upper, color=ORANGE, **look)
+        marks.limits(axes, x, truth, sides)
         axes.margins(x=0.01)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
         marks.label_axes(axes, say.header(axis), say.label(result.data.target), 40)
@@ -148,12 +176,24 @@ def _along_rows(
         )
 
     rows = {axis: x, "source_row": result.data.source_rows[test.rows[shown]]}
-    data = say.frame(**rows, truth=truth, prediction=mean, lower=lower, upper=upper)
+    data = say.frame(
+        **rows, truth=truth, **_sides(sides), prediction=mean, lower=lower, upper=upper
+    )
     note = "note" if len(shown) == total else "thinned-note"
-    return chart(say, name, draw, data, size, note, rows=total, shown=len(shown))
+    return chart(
+        say,
+        name,
+        draw,
+        data,
+        size,
+        note,
+        _if_censored(sides, "marked", say),
+        rows=total,
+        shown=len(shown),
+    )
 
 
-def _residual_histogram(checks: RegressionDiagnostics, say: Translator) -> Chart:
+def _residual_histogram(checks: RegressionDiagnostics, say: Translator, also: list[str]) -> Chart:
     edges, counts = checks.histogram_edges, checks.histogram_counts
 
     def draw(figure: Figure) -> None:
@@ -166,10 +206,10 @@ def _residual_histogram(checks: RegressionDiagnostics, say: Translator) -> Chart
         marks.label_axes(axes, say.with_unit(say.header("residual")), say.header("rows"))
 
     data = say.frame(bin_start=edges[:-1], bin_end=edges[1:], rows=counts)
-    return chart(say, "residuals_hist", draw, data)
+    return chart(say, "residuals_hist", draw, data, also=also)
 
 
-def _residual_quantiles(checks: RegressionDiagnostics, say: Translator) -> Chart:
+def _residual_quantiles(checks: RegressionDiagnostics, say: Translator, also: list[str]) -> Chart:
     data = say.frame(
         normal_quantile=checks.normal_quantiles, standardised_residual=checks.residual_quantiles
     )
@@ -181,26 +221,34 @@ def _residual_quantiles(checks: RegressionDiagnostics, say: Translator) -> Chart
         marks.guide(axes, slope=1)
         marks.label_axes(axes, *data.columns)
 
-    return chart(say, "residuals_qq", draw, data)
+    return chart(say, "residuals_qq", draw, data, also=also)
 
 
 def _residuals_against_prediction(test: RegressionPredictions, say: Translator) -> Chart:
-    data = say.frame(prediction=test.mean, residual=test.residual)
+    mean, residual = test.mean[test.measured], test.residual[test.measured]
+    data = say.frame(prediction=mean, residual=residual)
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
-        marks.points(axes, test.mean, test.residual, say)
-        marks.guide(axes, (float(test.mean[0]), 0))
-        marks.few_ticks(axes.xaxis, test.mean)
+        marks.points(axes, mean, residual, say)
+        marks.guide(axes, (float(mean[0]), 0))
+        marks.few_ticks(axes.xaxis, mean)
         x, y = map(say.with_unit, data.columns)
         marks.label_axes(axes, x, y)
 
     note = "note" if len(data) <= CROWD else "density-note"
-    return chart(say, "residuals_vs_pred", draw, data, note=note)
+    return chart(
+        say,
+        "residuals_vs_pred",
+        draw,
+        data,
+        note=note,
+        also=_if_censored(test.censored, "left-out", say),
+    )
 
 
 def _band(result: StudyResult, band: Band, say: Translator) -> Chart:
-    observed, truth = result.data.frame[band.column], result.data.y
+    observed, truth = result.data.inputs()[band.column], result.data.y
     by_category = band.grid.dtype.kind not in "iufM"
     if by_category:
         places = {str(name): place for place, name in enumerate(band.grid)}
@@ -215,6 +263,7 @@ def _band(result: StudyResult, band: Band, say: Translator) -> Chart:
         for rows, colour, marker in parts.values():
             rows = rows[:: -(-len(rows) // CROWD)]
             handles += axes.plot(x[rows], truth[rows], marker, color=colour, mew=0.6)
+        marks.limits(axes, x, truth, result.data.censored)
         marks.input_ticks(axes.xaxis, band.grid, 40, say)
         labels = [say.header(key) for key in ("prediction", "interval", *parts)]
         figure.legend(handles, labels, loc="outside upper center", ncols=2)
@@ -225,10 +274,18 @@ def _band(result: StudyResult, band: Band, say: Translator) -> Chart:
         say.frame(prediction=band.mean, lower=band.lower, upper=band.upper),
     )
     note = "note" if len(truth) <= CROWD else "thinned-note"
-    return chart(say, "prediction_interval", draw, data, (COLUMN, 2.9), note)
+    return chart(
+        say,
+        "prediction_interval",
+        draw,
+        data,
+        (COLUMN, 2.9),
+        note,
+        _if_censored(result.data.censored, "marked", say),
+    )
 
 
-def _coverage(checks: RegressionDiagnostics, say: Translator) -> Chart:
+def _coverage(checks: RegressionDiagnostics, say: Translator, also: list[str]) -> Chart:
     test, folds = checks.test_coverage, checks.cv_coverage
 
     def draw(figure: Figure) -> None:
@@ -246,4 +303,4 @@ def _coverage(checks: RegressionDiagnostics, say: Translator) -> Chart:
         marks.label_axes(axes, say.header("level"), say.header("observed_coverage"))
         axes.legend(loc="upper left")
 
-    return chart(say, "interval_coverage", draw, coverage_frame(checks, say))
+    return chart(say, "interval_coverage", draw, coverage_frame(checks, say), also=also)

@@ -75,8 +75,9 @@ def report_performance(draft: BlockWriter, result: Tested, scores: str) -> None:
     say, test, predictions = draft.say, result.test.metrics, result.test.predictions
     assert isinstance(predictions, RegressionPredictions)
     draft.subsection("accuracy", [scores], "metrics", "pred_vs_true", "true_vs_pred_line")
-    errors = np.abs(predictions.residual)
-    facts = {"mean": predictions.residual.mean(), "median": np.median(errors), "most": errors.max()}
+    residuals = predictions.residual[predictions.measured]
+    errors = np.abs(residuals)
+    facts = {"mean": residuals.mean(), "median": np.median(errors), "most": errors.max()}
     shown = {key: say.amount(number(value, errors.max())) for key, value in facts.items()}
     draft.present([draft("results.residuals", **shown)], "residuals_hist", "residuals_vs_pred")
     opening: list[Sentence] = [statements.intervals(result, say)]

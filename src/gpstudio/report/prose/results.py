@@ -11,6 +11,7 @@ def write(draft: Draft) -> None:
     result = draft.result
     _fitted(draft)
     task_report(result).report_performance(draft, result, statements.accuracy(result, draft.say))
+    draft.present([], "applicability_domain")
     clinical.report(draft, result.clinical)
     _learning_curve(draft)
     comparison.report(draft)

@@ -36,6 +36,12 @@ class RegressionPredictions:
     def points(self) -> Floats:
         return self.mean
 
+    @property
+    def measured(self) -> Flags:
+        """The rows whose residual is known; all of them if none is, so that there are some."""
+        exact = np.ones(len(self.rows), bool) if self.censored is None else self.censored == 0
+        return np.asarray(exact | ~exact.any())
+
 
 @dataclass(frozen=True)
 class ClassPredictions:
