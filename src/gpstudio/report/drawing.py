@@ -29,7 +29,7 @@ BLUE, ORANGE, GREEN = "C0", "C1", "C2"
 INK, GREY = "#222222", "#8C8C8C"
 # Okabe and Ito's colours stay apart in every common form of colour blindness.
 _COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", INK)
-_GREYS = ("#333333", "#999999", "#000000", "#707070", "#A8A8A8", "#4D4D4D", "#858585")
+_GREYS = ("#404040", "#949494", "#000000", "#707070", "#A8A8A8", "#4D4D4D", "#858585")
 _DASHES = ("-", "--", ":", "-.", (0, (7, 1.5)), (0, (4, 1, 1, 1, 1, 1)), (0, (1, 3)), (0, (2, 1)))
 _MARKERS = "o^sDvP<X"
 DISTINCT_LINES = 28

@@ -22,6 +22,9 @@ def parse(latex: str, display: bool) -> Element:
 
     markup = convert(latex, display="block" if display else "inline")
     root = fromstring(re.sub(r' xmlns="[^"]*"', "", markup))
+    for row in (element for element in root.iter() if element.tag in _SEQUENCES):
+        for item in (item for item in row if item.text == "~"):  # how \sim arrives
+            item.tag, item.text = "mo", "∼"
     for row in [element for element in root.iter() if element.tag in _SEQUENCES]:
         row[:] = _with_function_spaces(_with_brackets_grouped(list(row)))
     for row in root.iter("mrow"):

@@ -31,7 +31,7 @@ _ENDS_OPERAND = ("=", "≈", "∼", "∝", "<", ">", "≤", "≥", "+", "−", "
 _BARS = ("¯", "―")
 _ACCENTS = {"^": "\u0302", "~": "\u0303", "˙": "\u0307", "→": "\u20d7"}
 # LibreOffice reads these as its own operators or brackets, unless they are marked as text.
-_AS_TEXT = frozenset("*|‖()[]{}!")
+_AS_TEXT = frozenset("*|∣‖()[]{}!′")
 
 
 @cache
@@ -83,6 +83,8 @@ def _convert(item: Element) -> str:
     if item.tag == "mover" and item[1].text in _ACCENTS:
         accent = _properties("acc", chr=_ACCENTS[item[1].text])
         return _tag("acc", accent, _tag("e", _convert(item[0])))
+    if item.tag == "msup" and item[1].text == "′":  # the character is raised and small already
+        return _sequence(list(item))
     if item.tag in _LAYOUTS:
         name, *slots = _LAYOUTS[item.tag]
         no_rule = _properties("f", type="noBar") if item.get("linethickness") == "0" else ""

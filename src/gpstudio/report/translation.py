@@ -14,7 +14,7 @@ from gpstudio.locales import Language, Message, catalogue, text
 from gpstudio.report.assets import read_asset
 from gpstudio.report.blocks import Citation, Math, Pointer, Span, Table
 from gpstudio.report.names import DisplayNames, split_unit
-from gpstudio.study.model_names import model_name
+from gpstudio.study.model_names import is_ours, model_name
 
 
 def symbol(key: str) -> Math:
@@ -116,6 +116,12 @@ class Translator:
             elif slot:
                 yield self("report.value", value=values[slot])
 
+    def change(self, number: str) -> str:
+        """A difference in the target. One between percentages is in percentage points."""
+        return (
+            self("report.points", value=number) if self._unit(None) == "%" else self.amount(number)
+        )
+
     def header(self, key: str, /, **values: object) -> str:
         return self(f"report.header.{key}", **values)
 
@@ -135,17 +141,18 @@ class Translator:
     def metric_amount(self, metric: str, number: str) -> str:
         return self.amount(number) if metric in _IN_TARGET_UNITS else number
 
+    def metric_change(self, metric: str, number: str) -> str:
+        return self.change(number) if metric in _IN_TARGET_UNITS else number
+
     def model(self, name: str) -> str:
         """The name of a compared model."""
         return self.sentences(model_name(name))
 
     def model_within(self, name: str) -> str:
         """The same between words. A user's own name keeps its spelling."""
-        return (
-            self.within(self.model(name))
-            if isinstance(model_name(name), Message)
-            else self.spaced(name)
-        )
+        if f"the.{name}" in catalogue(self.language, "comparison"):
+            return self(f"comparison.the.{name}")
+        return self.within(self.model(name)) if is_ours(name) else self.spaced(name)
 
     def qualified(self, name: object, detail: object) -> str:
         """A name with a detail in brackets."""

@@ -174,6 +174,7 @@ class _Writer:
         table._tbl.tr_lst[0].get_or_add_trPr().append(OxmlElement("w:tblHeader"))
         for position, row in enumerate(table.rows):
             keep = len(block.frame) <= _UNBROKEN_ROWS or position in (0, 1, len(block.frame))
+            keep = keep or columns[0].cells[position] == ""  # the next row goes on from this one
             for column, cell in zip(columns, row.cells, strict=True):
                 paragraph = self._fill(cell.paragraphs[0], "Table Text")
                 if position:

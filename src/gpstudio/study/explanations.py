@@ -29,7 +29,7 @@ from gpstudio.study.task import Task
 from gpstudio.tables.names import find_column, matching, some
 
 MOST_EFFECTS = 9
-_NEGLIGIBLE = 0.02  # of the largest mean |SHAP value|
+_NEGLIGIBLE = 0.05  # of the largest mean |SHAP value|
 _INTERACTING = 6  # inputs whose pairs are measured
 _MORE_ON_REQUEST = 4  # times the budget of a default explanation
 

@@ -21,6 +21,7 @@ from gpstudio.report.drawing import (
     INK,
     ORANGE,
     PAGE,
+    in_grey,
     line_style,
     marker,
     scale,
@@ -90,7 +91,7 @@ def _permutation(permutation: Permutation, say: Translator) -> Chart:
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
         places = np.arange(len(names))
-        axes.barh(places, mean, 0.65, color=BLUE)
+        axes.barh(places, mean, 0.65, color="#A8A8A8" if in_grey() else BLUE)
         axes.hlines(places, mean - std, mean + std, color=INK, linewidth=0.8)
         marks.row_ticks(axes, names)
         marks.few_ticks(axes.xaxis, mean, 28)

@@ -13,7 +13,7 @@ from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.charts.domain import applicability_domain
 from gpstudio.report.charts.marks import chart
-from gpstudio.report.drawing import BLUE, ORANGE, PAGE, small
+from gpstudio.report.drawing import BLUE, ORANGE, PAGE, in_grey, small
 from gpstudio.report.tables.explanations import relevance_frame, relevance_notes
 from gpstudio.report.tables.scores import learning_frame
 from gpstudio.report.translation import Translator, beside
@@ -88,8 +88,10 @@ def _correlation(description: Description, say: Translator) -> Chart:
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
-        mesh = marks.cells(axes, values, "RdBu_r", -1, 1)
-        if side / len(kept) >= _CELL_INCHES:
+        printed = side / len(kept) >= _CELL_INCHES
+        unsigned = printed and in_grey()  # the numbers give the sign, and 0 can then be white
+        mesh = marks.cells(axes, np.abs(values) if unsigned else values, "RdBu_r", unsigned - 1, 1)
+        if printed:
             marks.print_in_cells(mesh, values, "z.2f", small(0.92))
         axes.set_yticks(range(len(kept)), labels)
         axes.set_ylim(len(kept) - 0.5, -0.5)
@@ -100,7 +102,7 @@ def _correlation(description: Description, say: Translator) -> Chart:
             axes.set_xticks(range(len(kept)), labels, **marks.SLANT)
         axes.tick_params(labelsize=small(points / 7))
         bar = figure.colorbar(mesh, ticks=[-1, -0.5, 0, 0.5, 1], aspect=10 * side, pad=0.02)
-        bar.set_label(say("figures.axis.correlation"))
+        bar.set_label(say(f"figures.axis.{'strength' if unsigned else 'correlation'}"))
 
     names = pd.DataFrame({say.header("column"): columns})
     data = beside(names, pd.DataFrame(description.correlation, columns=columns))

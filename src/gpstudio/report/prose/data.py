@@ -8,7 +8,9 @@ from gpstudio.report.prose.draft import BlockWriter, Draft, Sentence
 from gpstudio.study.result import Clinical, Dataset, Description, Tested
 
 # Notes that this section's first sentence, or the methods section, makes needless.
-_TOLD_ELSEWHERE = tuple(f"study.note.{start}" for start in ("task-", "role", "positive", "macro"))
+_TOLD_ELSEWHERE = tuple(
+    f"study.note.{start}" for start in ("task-", "role", "positive", "macro", "range-")
+)
 EXHIBITS = ("numbers", "categories", "class_distribution", "correlation_matrix")
 
 
@@ -45,7 +47,7 @@ def about_target(draft: BlockWriter, data: Dataset) -> Sentence:
         say.named(data.classes), np.bincount(data.y, minlength=len(data.classes)), strict=True
     )
     named = [say("paper.data.class", label=label, count=count) for label, count in counts]
-    return draft("data.classes", classes=say.listed(named))
+    return draft("data.classes", classes=say.series(named))
 
 
 def _correlation(draft: Draft, data: Dataset, description: Description | None) -> Sentence:

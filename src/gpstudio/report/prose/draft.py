@@ -16,7 +16,7 @@ Sentence = tuple[Span, ...] | Message | str | None
 _ROWS_OF_A_PAGE = 45
 # The tail of a ranking says little, while a reviewer wants all of Table 1.
 _PRINTED_ROWS = {"importance": 20, "by-outcome": 120}
-_LISTED_NAMES = 8
+_LISTED_NAMES = 12
 
 
 @dataclass
@@ -62,7 +62,7 @@ class BlockWriter:
         names = self.say.stems(columns)
         if len(names) <= _LISTED_NAMES:
             return self.say.listed(names)
-        first = names[: _LISTED_NAMES // 2]
+        first = names[: _LISTED_NAMES // 3]
         return self.say("paper.and-more", first=first, count=len(names))
 
     def show(self, *names: str) -> None:
@@ -99,7 +99,7 @@ def _with_short_lists(note: Message) -> Message:
     def shortened(value: object) -> object:
         if not isinstance(value, list | tuple) or len(value) <= _LISTED_NAMES:
             return value
-        first = value[: _LISTED_NAMES // 2]
+        first = value[: _LISTED_NAMES // 3]
         return message("paper.and-more", first=first, count=len(value))
 
     return Message(note.key, {slot: shortened(value) for slot, value in note.values.items()})

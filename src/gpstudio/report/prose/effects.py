@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from gpstudio.report.formatting import brief
+from gpstudio.report.formatting import number
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.tables.explanations import input_value, outcome_in_words
 from gpstudio.report.translation import Translator
@@ -13,6 +13,12 @@ from gpstudio.study.result import Effect, Floats
 
 _TURN = 0.1  # of a curve's range: a smaller reversal is not worth a word
 _BULK = 0.8  # of a rise or fall
+
+
+def is_clear(effect: Effect) -> bool:
+    """Whether some curve moves by more than the model's doubt about it."""
+    doubt = np.median(effect.upper - effect.lower, axis=0) / 2
+    return bool((np.ptp(effect.mean, axis=0) > doubt).any())
 
 
 def shape(curve: Floats) -> tuple[str, int]:
@@ -59,23 +65,24 @@ def effect_sentence(draft: Draft, effect: Effect) -> Sentence:
     # Three digits of the curve's range, so that the ends of a slight effect still differ.
     digits = 2 - int(np.floor(np.log10(np.ptp(curve) or 1.0)))
     digits = min(digits, 2) if draft.result.data.classes else digits
+    rounded = curve.round(digits)
+    moved = (
+        abs(rounded[-1] - rounded[0]) if kind.startswith(("rises", "falls")) else np.ptp(rounded)
+    )
 
-    def amount(value: float) -> str:
-        return say.amount(brief(round(value, digits), 12))
+    def shown(value: float) -> str:
+        return (
+            f"{value:z.{max(digits, 0)}f}".replace("-", "−") if abs(digits) < 7 else number(value)
+        )
 
-    one_way = kind.startswith(("rises", "falls"))
     return draft(
         f"effect.{kind}",
         name=say.stem(effect.column),
         outcome=outcome_in_words(draft.result, [effect.labels[output]], say),
-        change=amount(
-            abs(round(curve[-1], digits) - round(curve[0], digits))
-            if one_way
-            else np.ptp(curve.round(digits))
-        ),
+        change=say.change(shown(moved)),
         **{
-            f"x_{key}": grid_value(effect.grid, place, effect.column, say)
-            for key, place in places.items()
+            f"x_{k}": grid_value(effect.grid, place, effect.column, say)
+            for k, place in places.items()
         },
-        **{f"y_{key}": amount(curve[place]) for key, place in places.items()},
+        **{f"y_{k}": say.amount(shown(rounded[place])) for k, place in places.items()},
     )

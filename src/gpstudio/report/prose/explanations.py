@@ -7,7 +7,7 @@ from gpstudio.report.blocks import Pointer
 from gpstudio.report.formatting import brief, number, percent
 from gpstudio.report.prose import statements
 from gpstudio.report.prose.draft import Draft, Sentence
-from gpstudio.report.prose.effects import effect_sentence, grid_value
+from gpstudio.report.prose.effects import effect_sentence, grid_value, is_clear
 from gpstudio.report.prose.study_facts import classes_fitted_apart
 from gpstudio.report.tables.explanations import outcome_in_words, relevance_notes
 from gpstudio.report.translation import Spans
@@ -91,7 +91,7 @@ def _agreement(draft: Draft, found: Explanations) -> Sentence:
         say(
             "paper.results.ranking",
             measures=say.spaced(say.listed(names)),
-            inputs=" > ".join(say.stems(order)),
+            inputs=say.spaced(" > ".join(say.stems(order))),
         )
         for order, names in measures.items()
     ]
@@ -104,9 +104,12 @@ def _effects(draft: Draft, found: Explanations) -> list[Sentence]:
     acting = acting_inputs(found.shap, draft.result.summary)
     effects = acting_effects(found, draft.result.summary)
     idle = [column for column in found.shap.columns if column not in acting]
+    unclear = [effect.column for effect in effects if not is_clear(effect)]
+    clear = [effect for effect in effects if effect.column not in unclear]
     return [
         draft("results.effects") if effects else None,
-        *(effect_sentence(draft, effect) for effect in effects[:_WORDED_EFFECTS]),
+        *(effect_sentence(draft, effect) for effect in clear[:_WORDED_EFFECTS]),
+        draft("results.unclear", inputs=draft.names(unclear)) if unclear else None,
         draft("results.idle", inputs=draft.names(idle)) if idle else None,
     ]
 
@@ -141,7 +144,7 @@ def _details(draft: Draft, details: DetailedExplanations) -> None:
         strongest = draft(
             "results.interaction",
             inputs=draft.names(found.pairs[0]),
-            strength=say.amount(number(found.strength[0])),
+            strength=say.change(number(found.strength[0])),
             share=percent(found.share[0]),
         )
         draft.present([strongest], "interaction_strength")
@@ -163,7 +166,7 @@ def _details(draft: Draft, details: DetailedExplanations) -> None:
             prediction=say.amount(brief(cases.predictions[place, 0], 3)),
             base=say.amount(brief(cases.base[0], 3)),
             name=say.stem(cases.columns[largest]),
-            step=say.amount(brief(abs(step), 3)),
+            step=say.change(brief(abs(step), 3)),
         )
         draft.write(sentence)
         draft.show(name)

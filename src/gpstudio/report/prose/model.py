@@ -8,7 +8,7 @@ from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.prose.study_facts import input_kinds
 from gpstudio.report.translation import symbol
 
-_KERNEL_SYMBOLS = ("sigma_f", "sigma_d", "sigma_p", "sigma_t", "sigma_b", "sigma_0")
+_KERNEL_SYMBOLS = ("sigma_f", "sigma_d", "sigma_p", "sigma_t", "sigma_b", "sigma_0", "sigma_n")
 
 
 def prior(draft: Draft, *about_target: Sentence) -> None:

@@ -135,7 +135,7 @@ def against_baselines(result: StudyResult, say: Translator) -> str:
         count=len(others),
         rival=say.model_within(best.name),
         metric=say.within(say.metric(comparison.metric)),
-        difference=say.metric_amount(comparison.metric, number(gap.value, _size(gap))),
+        difference=say.metric_change(comparison.metric, number(gap.value, _size(gap))),
         range=_range(gap, say),
     )
     return say.sentences(
@@ -188,7 +188,7 @@ def _by_permutation(result: StudyResult, found: Explanations, say: Translator) -
     named = [
         say.qualified(
             name,
-            say("headline.inputs.rise", value=say.metric_amount(shuffled.metric, number(mean))),
+            say("headline.inputs.rise", value=say.metric_change(shuffled.metric, number(mean))),
         )
         for name, mean in clear[:_MAIN_INPUTS]
     ]
