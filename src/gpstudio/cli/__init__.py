@@ -4,8 +4,10 @@ Each command is the module of its name in this package, which holds a `COMMAND`.
 import their work only when it runs, so that `--help` answers at once.
 """
 
+import gc
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 
 from gpstudio import __version__
@@ -40,7 +42,8 @@ def main(argv: Sequence[str] | None = None) -> int:
             if "lang" in options.model_fields_set:
                 terminal.language = dict(options)["lang"]
             code = FAILED
-            command.action(*positionals, options, terminal)
+            with _fewer_collections():
+                command.action(*positionals, options, terminal)
     except GPStudioError as error:
         terminal.fail(error.message)
         return code
@@ -51,6 +54,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         terminal.say(message("cli.interrupted"))
         return INTERRUPTED
     return 0
+
+
+@contextmanager
+def _fewer_collections() -> Iterator[None]:
+    """Imports and figures make many lasting objects. Scanning them took a tenth of the time."""
+    usual = gc.get_threshold()
+    gc.set_threshold(200_000, *usual[1:])
+    try:
+        yield
+    finally:
+        gc.set_threshold(*usual)
 
 
 def _load(name: str) -> Command:

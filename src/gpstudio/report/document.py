@@ -2,7 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 import pandas as pd
@@ -92,6 +92,7 @@ class TextColumn:
     align: Literal["left", "center", "right"]
 
 
+@lru_cache(maxsize=64)  # the page's text and both reports ask for the same tables
 def text_columns(table: Table) -> list[TextColumn]:
     """A table as a page or a document shows it."""
     columns = table.frame.items()

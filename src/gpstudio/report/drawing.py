@@ -146,7 +146,7 @@ def save_chart(
         image = image.convert("L" if style.greyscale else "RGB")
         for path in sorted(paths, key=lambda path: path.suffix == ".eps"):
             if path.suffix in (".png", ".tiff"):
-                packing = {"compress_level": 2, "compression": "tiff_lzw"}
+                packing = {"compress_level": 1, "compression": "tiff_lzw"}
                 image.save(path, dpi=(style.dpi, style.dpi), **packing)  # type: ignore[arg-type]
             else:
                 _write_vector(figure, path)

@@ -1,5 +1,6 @@
 """The report of an external validation."""
 
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -27,6 +28,8 @@ from gpstudio.report.tables.clinical import clinical_tables
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import ExternalValidation
+
+_OF_THE_DATA = ("numbers", "categories", "by-outcome")  # their usual titles speak of training data
 
 
 def write_evaluation_folder(
@@ -73,6 +76,12 @@ def contents(result: ExternalValidation, names: DisplayNames, language: Language
         *task.tables(result, say),
         *clinical_tables(result.clinical, result.data, say),
         *explanations.described(result.description, say),
+    ]
+    shown = [
+        replace(each, title=say(f"evaluate.titles.{each.name}"))
+        if each.name in _OF_THE_DATA
+        else each
+        for each in shown
     ]
     summary = verdicts(result, say)
 

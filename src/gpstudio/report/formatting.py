@@ -5,6 +5,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from datetime import datetime, time
+from functools import lru_cache
 from itertools import zip_longest
 
 import numpy as np
@@ -117,11 +118,15 @@ def typical_size(values: ArrayLike) -> float:
 def sizes(table: Table, values: pd.Series) -> list[float | None]:
     """For each cell of one column, the size that rounds it; None where that is its own."""
     if table.rounding == "row":
-        rows = table.frame.itertuples(index=False)
-        floats = ([cell for cell in row if isinstance(cell, float)] for row in rows)
-        return [typical_size(row) for row in floats]
+        return _row_sizes(table)
     alike = table.rounding == "column" and values.dtype.kind == "f"
     return [typical_size(values) if alike else None] * len(values)
+
+
+@lru_cache(maxsize=1)  # each column asks in turn
+def _row_sizes(table: Table) -> list[float | None]:
+    rows = table.frame.itertuples(index=False)
+    return [typical_size([cell for cell in row if isinstance(cell, float)]) for row in rows]
 
 
 def number(value: float | None, size: float | None = None) -> str:

@@ -161,7 +161,8 @@ def _positions(values: pd.Series) -> tuple[Array, Array]:
     if kind_of(values) != "category":
         return values.to_numpy(), values.to_numpy()
     codes, levels = pd.factorize(values.astype(str), sort=True)
-    return codes + np.linspace(-0.2, 0.2, len(codes)), np.asarray(levels, dtype=object)
+    scatter = np.arange(len(codes)) * 0.618 % 1 - 0.5  # even, and unrelated to the rows' order
+    return codes + 0.4 * scatter, np.asarray(levels, dtype=object)
 
 
 def waterfalls(result: StudyResult, shap: Shap, say: Translator) -> list[Chart]:
