@@ -148,3 +148,18 @@ def test_what_is_no_table_gets_advice_and_a_way_on(page, opened, tmp_path):
     expect(error).to_contain_text("broken.xlsx is damaged")
     opened(b"a,b\n1,2\n3,5\n", "small.csv")
     expect(page.get_by_text("2 rows, 2 columns")).to_be_visible()
+
+
+def test_limits_counts_and_ranges_are_checked_before_run(page, opened, clean_table):
+    frame = clean_table(30)
+    opened(frame.assign(y=frame["y"].astype(object).mask(frame["y"] < 10.5, "<10.5")))
+    from_menu(page, "y", "Make this the target")
+    below = int((frame["y"] < 10.5).sum())
+    expect(page.locator("td", has_text="<10.5")).to_have_count(below)
+    expect(page.locator(".inputs")).to_contain_text(f"{below} are known only to lie below")
+    fill(page, target_range="0:11")
+    expect(field(page, "target_range").get_by_role("alert")).to_contain_text("row ")
+    fill(page, target_range="0:20")
+    from_menu(page, "a", "Make this the target")
+    pick(page, field(page, "likelihood"), "Counts")
+    expect(field(page, "likelihood").get_by_role("alert")).to_contain_text("row 2")
