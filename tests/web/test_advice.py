@@ -1,12 +1,16 @@
+import pandas as pd
 import pytest
 
 from gpstudio import locales
 from gpstudio.locales import message
+from gpstudio.tables import table_from_frame
 from gpstudio.web.advice import reword
 from gpstudio.web.commands import COMMANDS
 from gpstudio.web.numbers import resolution, rounded
 
-STRAY = message("tables.problem.stray", column="a. B --exclude", cell="B2", value="x", count=1)
+STRAY = table_from_frame(
+    pd.DataFrame({"a. B --exclude": [*range(20), "spilt"]}), strict=False
+).problems["a. B --exclude"]
 
 
 @pytest.mark.parametrize("language", ["zh", "en"])

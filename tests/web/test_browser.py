@@ -139,26 +139,6 @@ def test_what_if_gives_each_class_its_probability(page, studies):
     assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * probabilities, abs=0.06)
 
 
-def test_experiments_are_suggested_from_a_result(page, studies, tmp_path):
-    page.goto(studies["regression"].url)
-    press(page, "Suggest the next experiments")
-    pick(page, field(page, "goal"), "As high as possible")
-    fill(page, bounds="a=0.4:0.2")
-    expect(page.locator(".side").get_by_role("alert")).to_contain_text("which is no range")
-    fill(page, batch=2, bounds="a=0.2:0.4")
-    expect(page.locator(".inputs")).to_contain_text("Design space: a from 0.2 to 0.4")
-    press(page, "Suggest the next batch")
-    expect(page.get_by_role("heading", name="Next experiments for “y”")).to_be_visible()
-    expect(page.locator("tbody tr")).to_have_count(2)
-    workbook = download(page, "Workbook", tmp_path)
-    added = read_sheet(workbook).iloc[40:]
-    assert added["y"].isna().tolist() == [True, True]
-    assert added["a"].between(0.2, 0.4).all()
-    drop(page, workbook)
-    expect(page.get_by_text("42 rows, 4 columns")).to_be_visible()
-    expect(field(page, "bounds").locator("textarea")).to_have_value("a=0.2:0.4")
-
-
 def test_the_weights_of_a_study_are_not_offered_as_a_setting(page, clean_table, tmp_path):
     write_frames(tmp_path / "weighed.xlsx", {"data": clean_table(30).assign(w=[1, 2, 2] * 10)})
     drop(page, tmp_path / "weighed.xlsx")

@@ -7,22 +7,17 @@ from pathlib import Path
 from typing import Any
 
 from gpstudio.api.files import read_data
-from gpstudio.api.predict import read_for
-from gpstudio.api.study import check_study, read_study_table
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Language, Message, message
-from gpstudio.model_file import load_model
+from gpstudio.locales import Language, Message
 from gpstudio.options import InspectOptions, Options
-from gpstudio.report.records import MODEL_FILE
-from gpstudio.study.run import opening_remarks
 from gpstudio.tables import Table
-from gpstudio.tables.names import some
 from gpstudio.web.advice import named_fields
 from gpstudio.web.commands import COMMANDS, Values, as_list, is_set
+from gpstudio.web.job_checks import CHECKS, READERS, Outlook
 from gpstudio.web.job_messages import JobKind
 from gpstudio.web.store import Result
 
-_LISTED_INPUTS = 20
+READING_FIELDS = (*InspectOptions.model_fields, "failed")  # those that change how a file is read
 _KEPT_TABLES = 3
 
 
@@ -30,10 +25,9 @@ _KEPT_TABLES = 3
 class Check:
     table: Table | None = None  # as the job would read it
     options: Options | None = None  # set if the job may start
-    inputs: tuple[str, ...] | None = None
-    notes: Sequence[Message] = ()
+    outlook: Outlook = field(default_factory=Outlook)
     error: Message | None = None
-    field: str | None = None  # the one at fault, where that is known
+    at_fault: str | None = None  # the field, where it is known
     absent: Sequence[str] = ()  # columns that the form names and the table lacks
 
 
@@ -48,7 +42,7 @@ class Checker:
         found = self._attempt(kind, values)
         if found.error is None:
             return found
-        return replace(found, field=self._field_at_fault(kind, values, found.error))
+        return replace(found, at_fault=self._field_at_fault(kind, values, found.error))
 
     def _attempt(self, kind: JobKind, values: Values) -> Check:
         command, found = COMMANDS[kind], Check()
@@ -60,19 +54,17 @@ class Checker:
                 found = replace(found, table=self._best_reading(kind, values))
             options = command.parse(values, self.language)
             if self.file is not None:
-                found = replace(found, table=self._read(_READERS[kind], options))
-            inputs, notes = _CHECKS[kind](
-                self.file if kind == "suggestions" else found.table, options
-            )
+                found = replace(found, table=self._read(READERS[kind], options))
+            outlook = CHECKS[kind](options, table=found.table, file=self.file, model=self.model)
         except GPStudioError as error:
             return replace(found, error=error.message)
-        return replace(found, options=options, inputs=inputs, notes=notes)
+        return replace(found, options=options, outlook=outlook)
 
     def _best_reading(self, kind: JobKind, values: Values) -> Table:
         """The job's reading or, while the form is incomplete or wrong, the nearest that works."""
         command = COMMANDS[kind]
         with suppress(GPStudioError):
-            return self._read(_READERS[kind], command.parse(values, self.language))
+            return self._read(READERS[kind], command.parse(values, self.language))
         names = InspectOptions.model_fields.keys() & command.fields
         given = {name: values[name] for name in names if is_set(values.get(name))}
         with suppress(GPStudioError):
@@ -82,9 +74,9 @@ class Checker:
 
     def _read(self, reader: Callable[..., Table], options: Options) -> Table:
         """The last few readings are kept, as most settings do not change how a file is read."""
-        reading = [getattr(options, name, None) for name in InspectOptions.model_fields]
+        reading = [getattr(options, name, None) for name in READING_FIELDS]
         key = repr((reader, reading))
-        table = self._tables.pop(key, None) or reader(self.file, options, self.model)
+        table = self._tables.pop(key, None) or reader(options, file=self.file, model=self.model)
         self._tables = dict([*self._tables.items(), (key, table)][-_KEPT_TABLES:])
         return table
 
@@ -96,8 +88,8 @@ class Checker:
             return named[0]
         entered = [n for n in command.fields if is_set(values.get(n)) and n != "sheet"]
         entered = [n for n in entered if as_list(values[n]) != as_list(specs[n].default)]
-        if error.key.startswith("options."):
-            return next((name for name in named if name in entered), None)
+        if error.key.startswith(("options.", "experiments.option.")) and {*named} & {*entered}:
+            return next(name for name in named if name in entered)
         suspects = [name for name in entered if name not in ("target", "goal")]
         for name in sorted(suspects, key=lambda name: name not in named):
             if self._attempt(kind, values | {name: None}).error is None:
@@ -108,51 +100,5 @@ class Checker:
         return "target" if {*as_list(values.get("target"))}.intersection(about) else None
 
 
-def _inspect(file: Path, options: Any, _: object) -> Table:
+def _inspect(options: Any, file: Path, **_: object) -> Table:
     return read_data(file, options, target=options.target, categorical=options.categorical)
-
-
-def _inputs(names: Sequence[str]) -> Message:
-    return message("web.table.inputs", count=len(names), columns=some(names, _LISTED_INPUTS))
-
-
-def _check_study(table: Table, options: Any) -> tuple[tuple[str, ...], list[Message]]:
-    plans = [plan for plan, _ in check_study(table, options)]
-    inputs = dict.fromkeys(name for plan in plans for name in plan.prepared.data.features)
-    notes = []
-    for plan in plans:
-        _, *remarks = opening_remarks(plan)
-        target, train, test = plan.prepared.data.target, len(plan.split.train), len(plan.split.test)
-        rows = {"rows": len(table.frame), "train": train, "test": test}
-        notes += [message("web.table.rows", target=target, **rows), *remarks]
-    return (*inputs,), [_inputs([*inputs]), *{str(note): note for note in notes}.values()]
-
-
-def _check_suggestions(file: Path, options: Any) -> tuple[tuple[str, ...], list[Message]]:
-    from gpstudio.api.suggest import check_campaign
-
-    problem = check_campaign(file, options)
-    space = message("experiments.note.space", rules=problem.space.rules)
-    notes = [note for note in problem.notes if note not in problem.table.notes]
-    return problem.inputs, [_inputs(problem.inputs), space, *problem.warnings, *notes]
-
-
-def _read_for_model(file: Path, options: Any, study: Result) -> Table:
-    return read_for(load_model(study.folder / MODEL_FILE), file, options, strict=False)
-
-
-def _check_predictions(table: Table, _: object) -> tuple[None, list[Message]]:
-    table.require(table.problems)  # only the model's inputs were interpreted
-    return None, []
-
-
-_READERS: dict[JobKind, Callable[..., Table]] = {
-    "study": lambda file, options, _: read_study_table(file, options),
-    "suggestions": _inspect,
-    "predictions": _read_for_model,
-}
-_CHECKS: dict[JobKind, Callable[..., tuple[tuple[str, ...] | None, list[Message]]]] = {
-    "study": _check_study,
-    "suggestions": _check_suggestions,
-    "predictions": _check_predictions,
-}

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from itertools import zip_longest
 from typing import Any
 
-from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.bayesopt.options import DesignOptions, SuggestOptions
+from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, catalogue, text
 from gpstudio.options import Options, PredictOptions, StudyOptions, catalogue_key, is_list
 from gpstudio.web.job_messages import JobKind
@@ -13,9 +14,18 @@ from gpstudio.web.job_messages import JobKind
 Values = dict[str, Any]  # a form's values by option name, as JSON holds them
 
 ROLE_FIELDS = ("weight", "noise_std", "group", "split_column")  # a study's columns, not inputs
-_COLUMN_FIELDS = ("target", "features", "exclude", "categorical", "integer", "context", "time")
-# The page decides the first two, and a cluster would take the data off this computer.
-_NOT_ASKED = ("out", "lang", "scheduler")
+_COLUMN_FIELDS = (
+    "target",
+    "features",
+    "exclude",
+    "categorical",
+    "integer",
+    "log",
+    "context",
+    "time",
+)
+# The page decides the first three, and a cluster would take the data off this computer.
+_NOT_ASKED = ("out", "lang", "resume", "scheduler")
 
 
 @dataclass(frozen=True)
@@ -46,6 +56,10 @@ class Command:
     def parse(self, values: Mapping[str, Any], language: Language) -> Options:
         """Raises GPStudioError. A field left empty takes its default."""
         given = {name: values[name] for name in self.fields if is_set(values.get(name))}
+        if "goal" in self.fields:
+            given |= _objectives(values)
+        if "resume" in self.options.model_fields:
+            given["resume"] = False  # the form holds the workbook's options, less any deleted
         return self.options.parse(given | {"lang": language})
 
     def applicable(self, values: Values, columns: Collection[str]) -> tuple[Values, list[str]]:
@@ -58,14 +72,28 @@ class Command:
             named = as_list(values.get(name))
             absent += [column for column in named if column and column not in columns]
             present = [column for column in named if column in columns]
-            several = is_list(self.options.model_fields[name].annotation) or name == "target"
+            several = is_list(self.options.model_fields[name].annotation)
             kept[name] = present if several else next(iter(present), None)
         if "goal" in self.fields and self.column_fields:
-            pairs = zip_longest(as_list(values.get("target")), as_list(values.get("goal")))
-            kept["goal"] = [goal for target, goal in pairs if target in columns and goal]
+            kept["goal"] = [goal for target, goal in target_goals(values) if target in columns]
         if kept.get("features"):  # making an input the target must not need a second change
             kept["features"] = [name for name in kept["features"] if name not in kept["target"]]
         return kept, list(dict.fromkeys(absent))
+
+
+def target_goals(values: Mapping[str, Any]) -> list[tuple[Any, Any]]:
+    """Each target with its goal. Either is None until it is chosen."""
+    targets, goals = as_list(values.get("target")), as_list(values.get("goal"))
+    return [*zip_longest(targets, goals[: len(targets) or 1])]
+
+
+def _objectives(values: Mapping[str, Any]) -> Values:
+    """Raise for a row with no goal, which would otherwise take that of another."""
+    rows = [(target, goal) for target, goal in target_goals(values) if target]
+    if not all(goal for _, goal in rows):
+        raise GPStudioError("options.required", option="--goal")
+    goals = [goal for _, goal in rows or target_goals(values) if goal]
+    return {"target": [target for target, _ in rows], "goal": goals}
 
 
 def is_set(value: object) -> bool:
@@ -78,6 +106,9 @@ def as_list(value: Any) -> list[Any]:
 
 COMMANDS: dict[JobKind, Command] = {
     "study": Command(StudyOptions, "cli.run", ("target",)),
+    "design": Command(
+        DesignOptions, "experiments.command.design", ("bounds", "levels", "target", "goal", "runs")
+    ),
     "suggestions": Command(SuggestOptions, "experiments.command", ("target", "goal", "batch")),
     "predictions": Command(PredictOptions, "cli.predict", ("level",)),
 }

@@ -51,7 +51,8 @@ class Form:
                 with box("field").props(f"data-field={name}"):
                     self._places[name] = box("control")
                     self._alerts[name] = alert()
-                    label(self._text(f"help.{name}"), "note")
+                    own = name == "target" and "goal" not in self._command.fields
+                    label(self._text("help.study-target" if own else f"help.{name}"), "note")
                 self.redraw(name)
 
     def offer(self, columns: Sequence[str]) -> None:

@@ -65,8 +65,11 @@ class PageContext:
         self.store.save_state(key := _new_key(), state)
         return f"{path}?state={key}"
 
-    def open_table(self, file: Path, **values: object) -> None:
-        self._client.open(self.url(self.address(f"/table/{file.parent.name}", values)))
+    def open(self, path: str, state: Values) -> None:
+        self._client.open(self.url(self.address(path, state)))
+
+    def open_table(self, file: Path, /, **values: object) -> None:
+        self.open(f"/table/{file.parent.name}", values)
 
     @contextmanager
     def layout(self) -> Iterator[None]:

@@ -5,6 +5,7 @@ import tempfile
 import zipfile
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import uvicorn
@@ -33,12 +34,14 @@ def serve(listener: socket.socket, root: Path, language: Language) -> None:
     jobs: dict[str, Job] = {}
     site.get("/")(lambda: RedirectResponse(f"/{language}"))
     _add_downloads(site, store)
-    for path, page in [
+    pages: list[tuple[str, Page]] = [
         ("", home.show),
-        ("/table/{key}", _table),
+        ("/table/{key}", partial(_imported, "table")),
+        ("/design", partial(_imported, "design")),
         ("/job/{key}", job.show),
         ("/result/{key}", result.show),
-    ]:
+    ]
+    for path, page in pages:
         for each in ("zh", "en"):
             _add_page(each, path, page, store, jobs)
     app.on_shutdown(lambda: _stop(jobs))
@@ -72,8 +75,8 @@ def _add_page(
             await page(context, request.path_params.get("key", ""))
 
 
-async def _table(context: PageContext, key: str) -> None:
-    await (await import_page("table")).show(context, key)
+async def _imported(name: str, context: PageContext, key: str) -> None:
+    await (await import_page(name)).show(context, key)
 
 
 def _stop(jobs: dict[str, Job]) -> None:

@@ -63,13 +63,15 @@ class Result:
             if path.is_file() and path.resolve().is_relative_to(inside)
         }
 
+    def record(self) -> dict[str, Any]:
+        with suppress(OSError, ValueError):
+            return dict(json.loads((self.folder / RECORD).read_bytes()))
+        return {}
+
     def source(self) -> tuple[Path | None, dict[str, Any]]:
         """The copy of the table that this was made from, and the options used."""
-        files = self.files()
-        copies = {path.parent: path for path in files.values()}
-        try:
-            options = json.loads(files[RECORD].read_bytes())["options"]
-        except (KeyError, ValueError):
+        copies = {path.parent: path for path in self.files().values()}
+        if (options := self.record().get("options")) is None:
             return None, {}
         if "test_file" in options:
             options["test_file"] = str(copies.get(self.folder / INPUTS / "test", ""))

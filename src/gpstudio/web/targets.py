@@ -5,7 +5,7 @@ from functools import partial
 
 from nicegui import ui
 
-from gpstudio.web.commands import Command, Values, as_list
+from gpstudio.web.commands import Command, Values, target_goals
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.widgets import box, select, typed
 
@@ -21,8 +21,7 @@ def target_rows(
     on_change: Callable[[str], object],
 ) -> None:
     """Edit `values["target"]` and `values["goal"]`, which are lists of one length."""
-    targets = as_list(values.get("target")) or [None]
-    goals = [*as_list(values.get("goal")), *[None] * len(targets)][: len(targets)]
+    targets, goals = map(list, zip(*target_goals(values) or [(None, None)], strict=True))
     title = command.text(context.language, "label.target")
 
     def store(into: list[object], row: int, value: object) -> None:

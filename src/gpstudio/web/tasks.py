@@ -10,12 +10,12 @@ from typing import cast, get_args
 import pandas as pd
 
 from gpstudio.atomic_write import atomic_folder
-from gpstudio.bayesopt.options import SuggestOptions
-from gpstudio.locales import Language, Message, message
+from gpstudio.locales import Language, Message, message, text
 from gpstudio.model_file import load_model
 from gpstudio.options import PredictOptions, StudyOptions
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report import formatting
+from gpstudio.report.blocks import Table
 from gpstudio.report.build_page_data import SHOWN_ROWS, first_rows
 from gpstudio.report.page_data import PageData, Picture, TextTable, Verdict
 from gpstudio.report.records import MODEL_FILE, write_json
@@ -27,6 +27,9 @@ from gpstudio.web.store import INPUTS, RECORD
 _TRANSLATORS = [Translator(language) for language in get_args(Language)]
 _ALL_DIGITS = 15
 
+# The page data in a language, and facts for the folder's record.
+Written = tuple[Callable[[Translator], PageData], dict[str, object]]
+
 
 def run_job(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
     if request.kind == "study":
@@ -37,22 +40,22 @@ def run_job(request: JobRequest, scratch: Path, progress: Progress) -> list[Path
         return say(f"web.folder.{request.kind}", stamp=stamp)
 
     with atomic_folder(scratch, name) as (folder, stamp):
-        work = _suggest if request.kind == "suggestions" else _predict
-        page_data = work(request, folder, progress)
+        work = _predict if request.kind == "predictions" else _suggest
+        page_data, facts = work(request, folder, progress)
         for each in _TRANSLATORS:
             replace(page_data(each), written_in=say.language).write(folder, each.language)
-        _record(request, folder)
+        _record(request, folder, facts)
     return [scratch / name(stamp)]
 
 
-def _record(request: JobRequest, folder: Path) -> None:
+def _record(request: JobRequest, folder: Path, facts: dict[str, object]) -> None:
     """Keep the table and the options, so that the page can reopen them."""
     if request.file is not None:
         (folder / INPUTS).mkdir()
         shutil.copy(request.file, folder / INPUTS)
     options = request.options.model_dump(mode="json", exclude_none=True)
     model = {"model": request.model.key} if request.model else {}
-    write_json(folder / RECORD, {"options": options | model})
+    write_json(folder / RECORD, {"options": options | model, **facts})
 
 
 def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
@@ -69,49 +72,54 @@ def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]
     return folders
 
 
-def _suggest(
-    request: JobRequest, folder: Path, progress: Progress
-) -> Callable[[Translator], PageData]:
-    from gpstudio.api.suggest import destination, plan_experiments
-    from gpstudio.report.charts.experiments import batch_chart
-    from gpstudio.report.experiments import as_text, predictions
+def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Written:
+    from gpstudio.api.suggest import destination, plan_design, plan_experiments
+    from gpstudio.report.charts.experiments import charts
+    from gpstudio.report.experiments import as_text, tables
 
-    assert request.file is not None
-    options, source = cast(SuggestOptions, request.options), request.file.name
-    plan = plan_experiments(
-        request.file, progress=progress, **options.model_dump(exclude_unset=True)
-    )
+    given, source = request.options.model_dump(exclude_unset=True), request.file
+    if source is None:
+        plan = plan_design(progress=progress, **given)
+        name = text(plan.options.lang, "experiments.file.name") + ".xlsx"
+    else:
+        plan = plan_experiments(source, progress=progress, **given)
+        name = destination(source, plan.options).name
     with Reporter(progress).step("write"):
-        workbook, figure = plan.save(folder / destination(request.file, options).name)
+        workbook, figure = plan.save(folder / name)
+    record, targets = plan.record, [*map(formatting.printable, plan.problem.targets)]
+
+    def text_table(table: Table, say: Translator) -> TextTable:
+        headers, *rows = map(tuple, as_text(table))
+        note = say.sentences(*table.notes)
+        return TextTable(table.title, headers, ("right",) * len(headers), (*rows,), note)
 
     def page_data(say: Translator) -> PageData:
-        table, chart = predictions(plan, say.language), batch_chart(plan, say)
-        headers, *rows = map(tuple, as_text(table))
-        notes = say.sentences(*table.notes)
-        target = formatting.printable(", ".join(plan.problem.targets))
-        following = message("web.result.next-round", column=target)
+        following = message("web.result.next-round", columns=plan.problem.results)
+        topics = {
+            "web.result.attention": plan.warnings,
+            "experiments.about.goal": [goal.description for goal in plan.problem.goals],
+            "experiments.about.answer": plan.advice,
+            "experiments.about.next": [following],
+            "experiments.about.space": [message("report.value", value=plan.space.rules)],
+            "experiments.about.notes": [note for note in plan.notes if note not in plan.warnings],
+        }
+        drawn = zip(plan.figures(figure), charts(plan, say), strict=True)
         return PageData(
-            request.kind,
-            say("web.title.suggestions", target=target),
-            source,
+            "suggestions",
+            say("web.title.suggestions", round=record.round, targets=targets),
+            source.name if source else say("web.job.design"),
             workbook.name,
-            verdicts=(
-                _remarks(say, "experiments.about.space", *plan.space.rules),
-                _remarks(say, "experiments.about.notes", *plan.notes),
-                _remarks(say, "experiments.about.next", following),
+            verdicts=tuple(
+                _remarks(say, topic, *lines) for topic, lines in topics.items() if lines
             ),
-            pictures=(Picture(figure.name, chart.title, chart.note, chart.size[0]),),
-            tables=(
-                TextTable(table.title, headers, tuple("right" for _ in headers), (*rows,), notes),
-            ),
+            pictures=tuple(Picture(path.name, c.title, c.note, c.size[0]) for path, c in drawn),
+            tables=tuple(text_table(table, say) for table in tables(plan, say.language)),
         )
 
-    return page_data
+    return page_data, {"campaign": record.name, "round": record.round}
 
 
-def _predict(
-    request: JobRequest, folder: Path, progress: Progress
-) -> Callable[[Translator], PageData]:
+def _predict(request: JobRequest, folder: Path, progress: Progress) -> Written:
     from gpstudio.api.predict import new_name, predict_rows
 
     assert request.file is not None
@@ -142,7 +150,7 @@ def _predict(
         named = message("web.result.model-detail", folder=study.folder.name, **facts)
         notes = [_remarks(say, "experiments.about.notes", *remarks)] if remarks else []
         return PageData(
-            request.kind,
+            "predictions",
             say("web.title.predictions", target=target),
             source,
             out.name,
@@ -150,7 +158,7 @@ def _predict(
             tables=(replace(shown, caption=caption, aligns=aligns[: len(shown.aligns)]),),
         )
 
-    return page_data
+    return page_data, {}
 
 
 def _as_text(added: pd.DataFrame, percent: bool) -> pd.DataFrame:
@@ -160,8 +168,7 @@ def _as_text(added: pd.DataFrame, percent: bool) -> pd.DataFrame:
     least = 0.1  # for probabilities
     if added.columns[0] in numbers:
         least = resolution(added.iloc[:, 0], added.iloc[:, 1])
-    text = numbers.map(partial(rounded, resolution=least, percent=percent))
-    return added.assign(**text)
+    return added.assign(**numbers.map(partial(rounded, resolution=least, percent=percent)))
 
 
 def _remarks(say: Translator, topic: str, *sentences: Message) -> Verdict:

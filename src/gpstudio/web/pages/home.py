@@ -30,6 +30,9 @@ async def show(context: PageContext, _: str) -> None:
         label(context.text("home.lead"), "lead", "p")
         dropzone(context, context.text("drop.table"), context.open_table)
         with box("examples"):
+            label(context.text("home.no-data"), "note")
+            link(context.text("home.design"), context.url("/design"), "button", "science")
+        with box("examples"):
             label(context.text("home.examples"), "note")
             for task, (name, target, icon) in _EXAMPLES.items():
                 button(context.text(f"home.{task}"), partial(_try, context, name, target), icon)

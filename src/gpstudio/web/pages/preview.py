@@ -43,7 +43,7 @@ class Preview:
                     self._questions.buttons(check.error)
         self._place.classes(remove="stale")
         for name, (column, head, menu) in self._heads.items():
-            unused = check.inputs is not None and name not in check.inputs
+            unused = (inputs := check.outlook.inputs) is not None and name not in inputs
             head.classes(
                 "target" if name in self._listed("target") else "unused" if unused else "",
                 remove="target unused",

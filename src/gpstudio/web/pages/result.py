@@ -42,10 +42,13 @@ async def show(context: PageContext, key: str) -> None:
         await ui.context.client.connected(timeout=60)
         await page.tabs()
     else:
+        if data.kind == "suggestions":
+            page.verdicts()
         await page.tables()
-        page.verdicts()
         if data.kind == "suggestions":
             page.next_round()
+        else:
+            page.verdicts()
         await page.figures()
 
 
@@ -104,13 +107,17 @@ class _Page:
             kept = await run.io_bound(store.save_upload, table.name, table.read_bytes())
             self.context.open_table(kept, **options, mode=mode)
 
+        text = self.context.text(f"result.{words}")
         if table is not None:
-            button(self.context.text(f"result.{words}"), reopen, icon)
+            button(text, reopen, icon)
+        elif options and mode == "suggestions" and self.data.kind == mode:
+            button(text, partial(self.context.open, "/design", options), icon)
 
     def next_round(self) -> None:
         """The workbook that was filled in has a layout of its own, and the rest carries over."""
         options = {n: v for n, v in self.result.source()[1].items() if n not in LAYOUT_FIELDS}
-        reopen = partial(self.context.open_table, **options, mode="suggestions")
+        options.pop("resume", None)
+        reopen = partial(self.context.open_table, previous=options | {"mode": "suggestions"})
         dropzone(self.context, self.context.text("drop.next-round"), reopen, small=True)
 
     async def tabs(self) -> None:

@@ -6,9 +6,9 @@ from copy import deepcopy
 
 from nicegui import background_tasks, run
 
-from gpstudio.options import InspectOptions, ReadOptions
+from gpstudio.options import ReadOptions
 from gpstudio.tables.names import some
-from gpstudio.web.checks import Check, Checker
+from gpstudio.web.checks import READING_FIELDS, Check, Checker
 from gpstudio.web.commands import COMMANDS, Values
 from gpstudio.web.form import Form
 from gpstudio.web.job_messages import JobKind, JobRequest
@@ -16,6 +16,7 @@ from gpstudio.web.page_context import PageContext
 from gpstudio.web.widgets import alert, box, bullet_list, button, label, reveal
 
 _MOST_NOTES = 24
+_UNFILLED = ("options.required", "experiments.nothing-to-design")
 
 
 class SettingsPanel:
@@ -49,7 +50,7 @@ class SettingsPanel:
     def changed(self, name: str) -> None:
         if name == "features":
             self._add_to_inputs()
-        if name in InspectOptions.model_fields:  # the table is about to be read again
+        if name in READING_FIELDS:  # the table is about to be read again
             self._on_reread()
         self._context.save_state()
         # One check at a time. Changes made meanwhile are checked together.
@@ -57,7 +58,7 @@ class SettingsPanel:
 
     def _add_to_inputs(self) -> None:
         """To name a column that was left out adds it to the inputs, and does not replace them."""
-        named, used = self._values.get("features") or [], self.check.inputs or ()
+        named, used = self._values.get("features") or [], self.check.outlook.inputs or ()
         automatic = self.check.options and not dict(self.check.options).get("features")
         if automatic and len(named) == 1 and named[0] not in used:
             self._values["features"] = [*used, *named]
@@ -82,15 +83,17 @@ class SettingsPanel:
         context, before = self._context, (self._error, self._error.text)
         self._error.text = ""
         # A form that is not filled in yet is no error, until Run is pressed.
-        if check.error and (submitting or check.error.key != "options.required"):
-            self._error = self.form.alert(check.field) or self._general
+        if check.error and (submitting or check.error.key not in _UNFILLED):
+            self._error = self.form.alert(check.at_fault) or self._general
             self._error.text = context.render(check.error)
             if submitting or (self._error, self._error.text) != before:
                 reveal(self._error)
         with self._notes.clear():
             if check.absent:
                 label(context.text("table.absent", columns=some(check.absent)), "notice beyond")
-            bullet_list(map(context.render, check.notes[:_MOST_NOTES]))
+            for warning in check.outlook.warnings:
+                label(context.render(warning), "notice beyond")
+            bullet_list(map(context.render, check.outlook.notes[:_MOST_NOTES]))
 
     async def _start(self) -> None:
         if self._button.enabled:

@@ -11,6 +11,7 @@ from gpstudio.errors import GPStudioError
 from gpstudio.options import ReadOptions
 from gpstudio.tables import sheet_names
 from gpstudio.web.advice import named_fields
+from gpstudio.web.campaigns import resume
 from gpstudio.web.checks import Check, Checker
 from gpstudio.web.commands import COMMANDS, Values
 from gpstudio.web.dropzone import dropzone
@@ -41,6 +42,15 @@ async def show(context: PageContext, key: str) -> None:
         else:
             link(context.text("table.another"), context.url(""), "button", "upload_file")
     await ui.context.client.connected(timeout=60)
+    context.state = await run.io_bound(resume, file, context.state, context.store) or {}
+    if later := context.state.get("later"):
+        with box("notice beyond stack"):
+            label(context.text("table.later-round", **later))
+            link(
+                context.text("table.open-round", **later),
+                context.url(f"/result/{later['key']}"),
+                "button",
+            )
     sheets = await run.io_bound(_sheets, file)
     checker = Checker(file, model, context.language)
     await _Page(context, checker, sheets or (), size).panel.update()
@@ -102,7 +112,7 @@ class _Page:
             self.panel.form.fields(_READING)
 
     def open_another(self, file: Path) -> None:
-        kept = {name: self.values[name] for name in ("mode", "model") if name in self.values}
+        kept = {name: self.values[name] for name in ("mode", "model") if "model" in self.values}
         self.context.open_table(file, **kept)
 
     def choose(self, **values: object) -> None:
@@ -137,7 +147,7 @@ class _Page:
                 self.sheet.value = self.values["sheet"] = table.sheet
                 context.save_state()
         elif check.error is not None:
-            if check.field not in _READING:
+            if check.at_fault not in _READING:
                 self.unreadable.text = context.render(check.error)
             self.fold.value |= bool({*named_fields(check.error)} & {*_READING})
         await self.preview.show(check)
