@@ -12,10 +12,12 @@ MARKUP = "<img src=x onerror=alert(1)> {{7*7}} `${a}`"
 SMALL = {"cv_folds": 2, "curve_points": 2, "dpi": 50, "jobs": 1}
 
 
-def drop(page, path):
+def drop(place, path):
+    """Choose a file in the one upload area of a page, or of a part of one."""
+    page = getattr(place, "page", place)
     page.wait_for_function("window.did_handshake")
     with page.expect_file_chooser() as chooser:
-        page.locator(".drop:visible .chooser").click()
+        place.locator(".drop:visible .chooser").click()
     chooser.value.set_files(path)
 
 

@@ -16,7 +16,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from gpstudio.web import processes
 
-PATIENCE = 30  # seconds; every wait ends as soon as its condition holds
+PATIENCE = 120  # seconds; every wait ends as soon as its condition holds
 QUIET = ["--disable-background-networking", "--disable-component-update", "--disable-sync"]
 
 

@@ -87,7 +87,7 @@ def test_each_tab_shows_and_downloads_its_own_study(page, server, studies, task,
     expect(page.locator(".verdict dt")).to_have_count(5)
 
     workbook = download(page, "Workbook", tmp_path)
-    settings = read_sheet(workbook, sheet_name="Settings", header=1, index_col=0)["Value"]
+    settings = read_sheet(workbook, sheet_name="Parameters", header=1, index_col=0)["Value"]
     assert (settings["Output folder"], settings["Scaling"]) == (str(server.out), "Z-score")
     pd.testing.assert_frame_equal(read_sheet(workbook, header=1), study.frame)
     with zipfile.ZipFile(download(page, "All files (zip)", tmp_path)) as archive:
@@ -139,17 +139,28 @@ def test_what_if_gives_each_class_its_probability(page, studies):
     assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * probabilities, abs=0.06)
 
 
-def test_the_weights_of_a_study_are_not_offered_as_a_setting(page, clean_table, tmp_path):
-    write_frames(tmp_path / "weighed.xlsx", {"data": clean_table(30).assign(w=[1, 2, 2] * 10)})
-    drop(page, tmp_path / "weighed.xlsx")
+def test_several_targets_are_compared_in_one_report(page, clean_table, tmp_path):
+    frame = clean_table(30).assign(w=[1, 2, 2] * 10, z=lambda f: f["c"] ** 2 + f["y"] / 50)
+    write_frames(tmp_path / "two.xlsx", {"data": frame})
+    drop(page, tmp_path / "two.xlsx")
     for name, option in {"target": "y", "weight": "w", "kernel": "Matérn"}.items():
         pick(page, field(page, name), option)
-    field(page, "quick").get_by_role("switch").click()
-    fill(page, **SMALL)
+    press(page, "Add a target")
+    pick(page, page.locator(".targets .target").nth(1), "z")
+    pick(page, field(page, "compare"), "RBF")
+    fill(page, repeats=2, **SMALL)
     press(page, "Run the study")
+    expect(page.locator(".verdict dt")).to_have_text(["y", "z"])
+    press(page, "Change the settings")
+    expect(page.locator(".inputs")).to_contain_text("Rows used for “z”")
+    page.go_back()
+    page.get_by_role("link", name="regression of “y”").click()
+    page.get_by_role("tab", name="Tables").click()
+    expect(page.locator("td", has_text="RBF").first).to_be_visible()
+    page.get_by_role("tab", name="Summary").click()
     press(page, "Suggest the next experiments")
     pick(page, field(page, "goal"), "As high as possible")
-    expect(page.locator(".inputs")).to_contain_text("Inputs (3): a, b, c")
+    expect(page.locator(".inputs")).to_contain_text("Inputs (3): a, b, c")  # not the weights
 
 
 def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page, new_tab, server):

@@ -8,7 +8,7 @@ from playwright.sync_api import expect
 from gpstudio.report.workbook import write_frames
 from gpstudio.web.store import Store
 
-from .browsing import download, drop, numbers, press, read_sheet
+from .browsing import download, drop, field, fill, numbers, pick, press, read_sheet
 
 
 @pytest.fixture(scope="module")
@@ -38,6 +38,7 @@ def regression(saved, training):
 def test_what_if_reads_values_as_the_study_did(page, regression):
     study, url = regression
     page.goto(url)
+    expect(page.locator(".verdict")).to_contain_text("cross-validation", ignore_case=True)
     page.get_by_role("tab", name="What if").click()
     answer = page.locator(".answer")
     page.locator(".setting", has_text="coats").locator(".q-slider").click(
@@ -79,6 +80,52 @@ def test_new_rows_are_predicted_from_the_right_sheet_in_both_languages(
     expect(page.locator("tbody tr").last).to_contain_text("是")
     page.get_by_role("link", name="查看所用模型").click()
     page.wait_for_url(url.replace("/en/", "/zh/"))
+
+
+def test_a_study_is_restyled_with_the_users_names(page, regression, tmp_path):
+    page.goto(regression[1])
+    scores = page.locator(".scores .figure")
+    expect(scores).to_have_count(3)
+    before = scores.all_inner_texts()
+    page.get_by_role("tab", name="Restyle").click()
+    names = pd.read_csv(download(page, "Table of names", tmp_path), dtype=str).set_index("column")
+    names.loc["y", "name_en"] = "Hardness"
+    for name, table in {"bad.csv": names.rename({"y": "why"}), "good.csv": names}.items():
+        table.to_csv(tmp_path / name)
+    error = field(page, "names").get_by_role("alert")
+    drop(field(page, "names"), tmp_path / "bad.csv")
+    expect(error).to_contain_text("“why”")
+    drop(field(page, "names"), tmp_path / "good.csv")
+    expect(error).to_have_count(0)
+    pick(page, field(page, "lang"), "English")
+    press(page, "Draw it again")
+    expect(page.locator("h1")).to_contain_text("Hardness")
+    expect(scores).to_have_text(before)
+    settings = read_sheet(download(page, "Workbook", tmp_path), sheet_name="Parameters")
+    assert ".job_" not in settings.to_csv()
+
+
+def test_a_model_is_validated_on_outside_data(page, regression, training, tmp_path):
+    study, url = regression
+    outside = training.tail(12).assign(dose=0.5).rename(columns={"y": "measured"})
+    outside.to_csv(tmp_path / "outside.csv", index=False)
+    page.goto(url)
+    page.get_by_role("tab", name="External validation").click()
+    drop(page, tmp_path / "outside.csv")
+    expect(page.locator(".side").get_by_role("alert")).to_contain_text("missing: y")
+    pick(page, field(page, "target"), "measured")
+    fill(page, dpi=50)
+    press(page, "Validate the model")
+    expect(page.locator(".verdict")).to_contain_text("12 external samples")
+    shares = outside["share"].str.rstrip("%").astype(float) / 100
+    errors = (
+        study.model.predict(outside.drop(columns="measured").assign(share=shares))
+        - outside["measured"]
+    )
+    r2 = 1 - np.mean(errors**2) / np.var(outside["measured"])
+    assert numbers(page.locator(".scores .figure").first) == [pytest.approx(r2, abs=1e-3)]
+    press(page, "Change the settings")
+    expect(field(page, "target")).to_contain_text("measured")
 
 
 @pytest.fixture(scope="module")

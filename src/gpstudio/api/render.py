@@ -61,12 +61,19 @@ def render_study(
     with report.step("read"):
         opened = [_read(member, report) for member in members]
     style = style_of(look, names, (study for study, _ in opened))
-    studies = [_extended(_restyled(study, look, out), asked) for study, _ in opened]
+    studies = [_extended(_restyled(study, look), asked) for study, _ in opened]
     first, count = studies[0].options, partial(report.count, "write")
     style = replace(style, formats=first.figure_format, dpi=first.dpi)
     if members == [source]:
         return write_folder(studies[0], out, first.lang, count, style, opened[0][1])
     return write_joint_folder(studies, out, first.lang, count, style, members)
+
+
+def check_render(folder: Path, options: RenderOptions) -> None:
+    """Raise for a bad style, font or table of names, without drawing or fitting anything."""
+    look, members = resolve(options), _members(folder)
+    if look.names is not None and (members[0] / STUDY_FILE).is_file():
+        style_of(look, None, map(read_study, members))
 
 
 def _members(folder: Path) -> list[Path]:
@@ -90,10 +97,10 @@ def _read(folder: Path, report: Reporter) -> tuple[StudyResult, Path | None]:
     return read_early_folder(folder, report)
 
 
-def _restyled(study: StudyResult, look: StyleOptions, out: Path) -> StudyResult:
+def _restyled(study: StudyResult, look: StyleOptions) -> StudyResult:
     wanted = {name: getattr(look, name) for name in ("lang", "figure_format", "dpi")}
     given = {name: value for name, value in wanted.items() if value}
-    return replace(study, options=study.options.changed(out=out, **given))
+    return replace(study, options=study.options.changed(**given))
 
 
 def _extended(study: StudyResult, asked: RenderOptions) -> StudyResult:

@@ -8,7 +8,15 @@ from typing import Any
 from gpstudio.bayesopt.options import DesignOptions, SuggestOptions
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, catalogue, text
-from gpstudio.options import Options, PredictOptions, StudyOptions, catalogue_key, is_list
+from gpstudio.options import (
+    EvaluateOptions,
+    Options,
+    PredictOptions,
+    RenderOptions,
+    StudyOptions,
+    catalogue_key,
+    is_list,
+)
 from gpstudio.web.job_messages import JobKind
 
 Values = dict[str, Any]  # a form's values by option name, as JSON holds them
@@ -36,7 +44,8 @@ class Command:
 
     @property
     def fields(self) -> list[str]:
-        return [name for name in self.options.model_fields if name not in _NOT_ASKED]
+        hidden = {*_NOT_ASKED}.difference(self.main_fields)
+        return [name for name in self.options.model_fields if name not in hidden]
 
     @property
     def column_fields(self) -> list[str]:
@@ -60,7 +69,7 @@ class Command:
             given |= _objectives(values)
         if "resume" in self.options.model_fields:
             given["resume"] = False  # the form holds the workbook's options, less any deleted
-        return self.options.parse(given | {"lang": language})
+        return self.options.parse(given if "lang" in self.fields else given | {"lang": language})
 
     def applicable(self, values: Values, columns: Collection[str]) -> tuple[Values, list[str]]:
         """The values without the columns that the table lacks, and the names of those columns.
@@ -111,4 +120,6 @@ COMMANDS: dict[JobKind, Command] = {
     ),
     "suggestions": Command(SuggestOptions, "experiments.command", ("target", "goal", "batch")),
     "predictions": Command(PredictOptions, "cli.predict", ("level",)),
+    "evaluation": Command(EvaluateOptions, "evaluate.command", ("target",)),
+    "render": Command(RenderOptions, "render.command", ("preset", "lang", "names")),
 }

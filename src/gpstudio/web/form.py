@@ -11,7 +11,7 @@ from nicegui.elements.mixins.value_element import ValueElement
 from gpstudio.locales import catalogue
 from gpstudio.options import choices, is_list, is_switch
 from gpstudio.web.advice import reword
-from gpstudio.web.commands import Command, Values, as_list
+from gpstudio.web.commands import COMMANDS, Command, Values, as_list
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.targets import target_rows
@@ -51,7 +51,7 @@ class Form:
                 with box("field").props(f"data-field={name}"):
                     self._places[name] = box("control")
                     self._alerts[name] = alert()
-                    own = name == "target" and "goal" not in self._command.fields
+                    own = name == "target" and self._command is COMMANDS["study"]
                     label(self._text("help.study-target" if own else f"help.{name}"), "note")
                 self.redraw(name)
 
@@ -77,7 +77,7 @@ class Form:
         spec, title = self._command.options.model_fields[name], self._text(f"label.{name}")
         kind, default = spec.annotation, None if spec.is_required() else spec.default
         value, several = self._values.get(name, default), is_list(kind)
-        if name == "target":
+        if name == "target" and several:
             target_rows(self._context, self._command, self._values, self._columns, self._on_change)
         elif Path in get_args(kind):
             self._file(name, title)
@@ -99,7 +99,7 @@ class Form:
     def _choices(self, kind: Any) -> dict[Any, str]:
         words = catalogue(self._context.language, "options")
         listed = [True, False] if is_switch(kind) else choices(kind)
-        return {each: words.get(f"choice.{each}", str(each)) for each in listed}
+        return {each: words.get(f"choice.{each}", str(each).upper()) for each in listed}
 
     def _file(self, name: str, title: str) -> None:
         def use(path: Path | None) -> None:

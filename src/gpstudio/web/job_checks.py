@@ -61,15 +61,38 @@ def _check_new_rows(options: Any, table: Table, **_: object) -> Outlook:
     return Outlook()
 
 
+def _read_labelled(options: Any, file: Path, model: Result) -> Table:
+    fitted = load_model(model.folder / MODEL_FILE)
+    target = options.target or fitted.annotations_["target"]
+    return read_for(fitted, file, options, strict=False, labelled=target)
+
+
+def _check_evaluation(options: Any, table: Table, **_: object) -> Outlook:
+    from gpstudio.api.styling import resolve  # loads matplotlib
+
+    resolve(options)
+    return _check_new_rows(options, table)
+
+
+def _check_style(options: Any, model: Result, **_: object) -> Outlook:
+    from gpstudio.api.render import check_render  # loads matplotlib
+
+    check_render(model.folder, options)
+    return Outlook()
+
+
 # Each is given the options, and `file` and `model` by name. A check is also given `table`.
 READERS: dict[JobKind, Callable[..., Table]] = {
     "study": lambda options, file, **_: read_study_table(file, options),
     "suggestions": lambda options, file, **_: read_campaign(file, options).table,
     "predictions": _read_new_rows,
+    "evaluation": _read_labelled,
 }
 CHECKS: dict[JobKind, Callable[..., Outlook]] = {
     "study": _check_study,
     "design": lambda options, **_: _campaign(check_design(options)[0]),
     "suggestions": lambda options, file, **_: _campaign(check_campaign(file, options)),
     "predictions": _check_new_rows,
+    "evaluation": _check_evaluation,
+    "render": _check_style,
 }

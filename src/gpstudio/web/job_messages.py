@@ -8,7 +8,7 @@ from gpstudio.locales import Message
 from gpstudio.options import Options
 from gpstudio.web.store import Result
 
-JobKind = Literal["study", "design", "suggestions", "predictions"]
+JobKind = Literal["study", "design", "suggestions", "predictions", "evaluation", "render"]
 
 
 @dataclass(frozen=True)

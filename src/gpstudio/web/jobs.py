@@ -69,7 +69,7 @@ class Job:
             scratch.mkdir(parents=True)
             code = self._supervise(scratch)
             # Finished work is kept, even if it was just cancelled.
-            self.result = [None, *map(self._store.publish, self._folders)][-1]
+            self.result = self._store.publish(*self._folders) if self._folders else None
             self.failure = self.failure or message("web.job.died", code=code)
         except GPStudioError as error:
             self.failure = error.message

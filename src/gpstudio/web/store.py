@@ -22,7 +22,8 @@ from gpstudio.atomic_write import atomic_file, publish
 from gpstudio.locales import Language
 from gpstudio.report.page_data import PAGE_DATA_FOLDER, PageData
 
-RECORD, INPUTS = "results.json", "repro_inputs"
+INPUTS = "repro_inputs"
+REQUEST = "page_request.json"  # what the page adds to a folder's results.json
 
 _STATES = ".page_settings"
 _PAGE_DATA = TypeAdapter(PageData)
@@ -64,18 +65,25 @@ class Result:
         }
 
     def record(self) -> dict[str, Any]:
-        with suppress(OSError, ValueError):
-            return dict(json.loads((self.folder / RECORD).read_bytes()))
-        return {}
+        record: dict[str, Any] = {}
+        for name in ("results.json", REQUEST):
+            with suppress(OSError, ValueError):
+                record |= json.loads((self.folder / name).read_bytes())
+        return record
 
     def source(self) -> tuple[Path | None, dict[str, Any]]:
         """The copy of the table that this was made from, and the options used."""
-        copies = {path.parent: path for path in self.files().values()}
-        if (options := self.record().get("options")) is None:
+        copies, record = {path.parent: path for path in self.files().values()}, self.record()
+        options, inputs = record.get("options"), self.folder / INPUTS
+        if targets := record.get("targets"):  # a joint report holds each target's study
+            options = next(iter(targets.values()))["options"] | {"target": [*targets]}
+            options["exclude"] = [n for n in options.get("exclude", ()) if n not in targets]
+            inputs = next((each for each in copies if each.name == INPUTS), inputs)
+        if options is None:
             return None, {}
         if "test_file" in options:
-            options["test_file"] = str(copies.get(self.folder / INPUTS / "test", ""))
-        return copies.get(self.folder / INPUTS), options
+            options["test_file"] = str(copies.get(inputs / "test", ""))
+        return copies.get(inputs), options
 
 
 @dataclass(frozen=True)
@@ -127,8 +135,11 @@ class Store:
     def result(self, key: str) -> Result | None:
         return next((result for result in self.results() if result.key == key), None)
 
-    def publish(self, draft: Path) -> Result:
-        """Move a finished folder in, under a name that nothing has."""
+    def publish(self, *drafts: Path) -> Result:
+        """Move finished folders in, under names that nothing has. The last links to the others."""
+        *others, draft = drafts
+        if members := [self.publish(each).key for each in others]:
+            (draft / REQUEST).write_text(json.dumps({"members": members}), encoding="utf-8")
         names = (draft.name + (f"_{n}" if n > 1 else "") for n in count(1))
         with _PUBLISHING:
             free = next(self.root / name for name in names if not (self.root / name).exists())

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import cast, get_args
+from typing import Final, cast, get_args
 
 import pandas as pd
 
@@ -22,18 +22,24 @@ from gpstudio.report.records import MODEL_FILE, write_json
 from gpstudio.report.translation import Translator
 from gpstudio.web.job_messages import JobRequest
 from gpstudio.web.numbers import resolution, rounded
-from gpstudio.web.store import INPUTS, RECORD
+from gpstudio.web.store import INPUTS, REQUEST
 
 _TRANSLATORS = [Translator(language) for language in get_args(Language)]
 _ALL_DIGITS = 15
+_RIGHT: Final = "right"
 
 # The page data in a language, and facts for the folder's record.
 Written = tuple[Callable[[Translator], PageData], dict[str, object]]
 
 
 def run_job(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
-    if request.kind == "study":
-        return _study(request, scratch, progress)
+    match request.kind:
+        case "study":
+            return _study(request, scratch, progress)
+        case "render":
+            return [_render(request, scratch, progress)]
+        case "evaluation":
+            return [_evaluate(request, scratch, progress)]
     say = Translator(dict(request.options)["lang"])
 
     def name(stamp: str) -> str:
@@ -50,26 +56,50 @@ def run_job(request: JobRequest, scratch: Path, progress: Progress) -> list[Path
 
 def _record(request: JobRequest, folder: Path, facts: dict[str, object]) -> None:
     """Keep the table and the options, so that the page can reopen them."""
-    if request.file is not None:
+    if request.file is not None and not (folder / INPUTS).exists():
         (folder / INPUTS).mkdir()
         shutil.copy(request.file, folder / INPUTS)
     options = request.options.model_dump(mode="json", exclude_none=True)
     model = {"model": request.model.key} if request.model else {}
-    write_json(folder / RECORD, {"options": options | model, **facts})
+    write_json(folder / REQUEST, {"options": options | model, **facts})
 
 
 def _study(request: JobRequest, scratch: Path, progress: Progress) -> list[Path]:
     from gpstudio.api.study import studies
     from gpstudio.report.folder import write_folder
+    from gpstudio.report.joint import write_joint_folder
 
     assert request.file is not None
-    options, folders = cast(StudyOptions, request.options), []
-    for study in studies(request.file, options, progress):
-        # The settings sheet names the folder that the result is about to be moved to.
-        study = replace(study, options=study.options.changed(out=scratch.parent))
-        count = partial(Reporter(progress).count, "write")
-        folders.append(write_folder(study, scratch, options.lang, count))
+    options, count = cast(StudyOptions, request.options), partial(Reporter(progress).count, "write")
+    # The settings sheet names the folder that the result is about to be moved to.
+    done = [
+        replace(study, options=study.options.changed(out=scratch.parent))
+        for study in studies(request.file, options, progress)
+    ]
+    folders = [write_folder(study, scratch, options.lang, count) for study in done]
+    if len(done) > 1:
+        folders.append(write_joint_folder(done, scratch, options.lang, count))
     return folders
+
+
+def _render(request: JobRequest, scratch: Path, progress: Progress) -> Path:
+    from gpstudio.api.render import render_study
+
+    assert request.model is not None
+    given = request.options.model_dump(exclude_unset=True)
+    return render_study(request.model.folder, progress=progress, out=scratch, **given)
+
+
+def _evaluate(request: JobRequest, scratch: Path, progress: Progress) -> Path:
+    from gpstudio.api.evaluate import evaluate_model
+
+    assert request.file is not None
+    assert request.model is not None
+    given = request.options.model_dump(exclude_unset=True)
+    found = evaluate_model(request.model.folder, request.file, progress=progress, **given)
+    folder = found.save(scratch, progress=progress)
+    _record(request, folder, {})
+    return folder
 
 
 def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Written:
@@ -91,7 +121,7 @@ def _suggest(request: JobRequest, folder: Path, progress: Progress) -> Written:
     def text_table(table: Table, say: Translator) -> TextTable:
         headers, *rows = map(tuple, as_text(table))
         note = say.sentences(*table.notes)
-        return TextTable(table.title, headers, ("right",) * len(headers), (*rows,), note)
+        return TextTable(table.title, headers, tuple(_RIGHT for _ in headers), (*rows,), note)
 
     def page_data(say: Translator) -> PageData:
         following = message("web.result.next-round", columns=plan.problem.results)

@@ -19,7 +19,7 @@ _EXAMPLES = {
     "regression": ("simulated_yield.xlsx", "yield", "show_chart"),
     "classification": ("wine.csv", "cultivar", "category"),
 }
-_ICONS = {"study": "insights", "suggestions": "science", "predictions": "table_view"}
+_ICONS = {"evaluation": "fact_check", "suggestions": "science", "predictions": "table_view"}
 _AT_A_TIME = 15
 _POLL_SECONDS = 0.5
 
@@ -94,7 +94,7 @@ def _list(context: PageContext, results: list[Result], rows: ui.element) -> None
 
 
 def _row(context: PageContext, result: Result, data: PageData) -> None:
-    with link("", context.url(f"/result/{result.key}"), icon=_ICONS[data.kind]):
+    with link("", context.url(f"/result/{result.key}"), icon=_ICONS.get(data.kind, "insights")):
         with box("name"):
             label(data.title, "title")
             label(data.source, "note")

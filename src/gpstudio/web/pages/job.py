@@ -66,7 +66,9 @@ def describe(context: PageContext, job: Job) -> tuple[str, str]:
     title, command = context.text(f"job.{request.kind}"), COMMANDS[request.kind]
     if targets := changed.pop("target", None):
         title = context.text("job.of", job=title, targets=targets)
-    details = [request.file.name] if request.file else []
+    details = [
+        source.name for source in (request.file, request.model and request.model.folder) if source
+    ]
     details.append(context.text("job.started", time=job.started))
     words = catalogue(language, "options")
     for name in filter(changed.__contains__, command.fields):

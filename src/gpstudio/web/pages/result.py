@@ -1,16 +1,17 @@
 """A result folder: its verdict, figures, tables and downloads, and the uses of its model."""
 
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Literal
 from urllib.parse import quote
 
 from nicegui import run, ui
 
 from gpstudio.errors import GPStudioError
+from gpstudio.locales import text
 from gpstudio.options import LAYOUT_FIELDS
-from gpstudio.report.page_data import PageData
+from gpstudio.report.page_data import PageData, Verdict
+from gpstudio.web.advice import reword
 from gpstudio.web.commands import COMMANDS, ROLE_FIELDS
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.job_messages import JobKind
@@ -25,8 +26,15 @@ _LEADING_FIGURES = (
 )
 
 
-def _command(data: PageData) -> Literal["study", "suggestions", "predictions"]:
-    return data.kind if data.kind in ("suggestions", "predictions") else "study"
+# The command whose settings a result reopens, and its tabs.
+_READING = ("summary", "figures", "tables")
+_KINDS: dict[str, tuple[JobKind, tuple[str, ...]]] = {
+    "study": ("study", (*_READING, "what-if", "predict", "evaluate", "render")),
+    "targets": ("study", (*_READING, "render")),
+    "evaluation": ("evaluation", _READING),
+    "suggestions": ("suggestions", ()),
+    "predictions": ("predictions", ()),
+}
 
 
 async def show(context: PageContext, key: str) -> None:
@@ -35,26 +43,29 @@ async def show(context: PageContext, key: str) -> None:
         context.not_found("result")
         return
     ui.page_title(f"{data.title} · gpstudio")
-    context.command = COMMANDS[_command(data)]
     page = _Page(context, result, data)
     page.heading()
-    if data.kind == "study":
+    if page.tab_names:
         await ui.context.client.connected(timeout=60)
         await page.tabs()
-    else:
-        if data.kind == "suggestions":
-            page.verdicts()
+    elif data.kind == "suggestions":
+        last = [text(context.language, f"experiments.about.{key}") for key in ("space", "notes")]
+        details = [each for each in data.verdicts if each.topic in last]
+        page.verdicts([each for each in data.verdicts if each not in details])
         await page.tables()
-        if data.kind == "suggestions":
-            page.next_round()
-        else:
-            page.verdicts()
+        page.next_round()
         await page.figures()
+        page.verdicts(details)
+    else:
+        await page.tables()
+        page.verdicts(data.verdicts)
 
 
 class _Page:
     def __init__(self, context: PageContext, result: Result, data: PageData) -> None:
         self.context, self.result, self.data = context, result, data
+        self.mode, self.tab_names = _KINDS[data.kind]
+        context.command = COMMANDS[self.mode]
 
     def address(self, name: str) -> str:
         return f"/files/{self.result.key}/{quote(name, safe='')}"
@@ -66,7 +77,8 @@ class _Page:
                 label(self.data.title, tag="h1")
                 label(f"{self.data.source} · {self.result.created:%Y-%m-%d %H:%M}", "note")
                 if self.data.written_in not in (None, self.context.language):
-                    label(say("result.other-language"), "note")
+                    advice = "render" if "render" in self.tab_names else "rerun"
+                    label(say("result.other-language") + say(f"result.to-{advice}"), "note")
             with box("actions"):
                 main = "workbook" if self.data.workbook.endswith(".xlsx") else "csv"
                 for words, name, look, icon in [
@@ -82,15 +94,20 @@ class _Page:
                 if "report.html" in files:
                     report = self.address("report.html")
                     link(say("result.report"), report, "button", "article").props("target=_blank")
-                if _command(self.data) != "study":
-                    self.again("again", _command(self.data), "tune")
-                    self.model()
+                if not self.tab_names:
+                    self.actions()
 
-    def model(self) -> None:
-        """A link to the study whose model made this result."""
-        if model := self.context.store.result(self.result.source()[1].get("model", "")):
-            address = self.context.url(f"/result/{model.key}")
-            link(self.context.text("result.open-model"), address, "button", "insights")
+    def actions(self) -> None:
+        """What can be done next, and links to the studies that this result rests on."""
+        context, record = self.context, self.result.record()
+        self.again("again", self.mode, "tune")
+        if self.data.kind == "study" and self.data.target_range is not None:
+            self.again("suggest", "suggestions", "science")
+        model = record.get("options", {}).get("model")
+        for key in filter(None, [model, *record.get("members", ())]):
+            if (study := context.store.result(key)) and (data := study.page_data(context.language)):
+                title = context.text("result.open-model") if key == model else data.title
+                link(title, context.url(f"/result/{key}"), "button", "insights")
 
     def again(self, words: str, mode: JobKind, icon: str) -> None:
         """Open the table that the result was made from, with the same settings."""
@@ -107,11 +124,11 @@ class _Page:
             kept = await run.io_bound(store.save_upload, table.name, table.read_bytes())
             self.context.open_table(kept, **options, mode=mode)
 
-        text = self.context.text(f"result.{words}")
+        title = self.context.text(f"result.{words}")
         if table is not None:
-            button(text, reopen, icon)
+            button(title, reopen, icon)
         elif options and mode == "suggestions" and self.data.kind == mode:
-            button(text, partial(self.context.open, "/design", options), icon)
+            button(title, partial(self.context.open, "/design", options), icon)
 
     def next_round(self) -> None:
         """The workbook that was filled in has a layout of its own, and the rest carries over."""
@@ -127,8 +144,11 @@ class _Page:
             "figures": self.figures,
             "tables": self.tables,
             "what-if": self.what_if,
-            "predict": self.predict,
+            "predict": partial(self.new_rows, "predictions"),
+            "evaluate": partial(self.new_rows, "evaluation"),
+            "render": self.render,
         }
+        builders = {name: builders[name] for name in self.tab_names}
 
         async def switch() -> None:
             name = str(tabs.value)
@@ -156,25 +176,23 @@ class _Page:
                         with box("card"):
                             label(self.context.text("result.score", metric=name), "note")
                             label(value, "figure")
-                self.verdicts()
+                self.verdicts(self.data.verdicts)
                 with box("actions"):
-                    self.again("again", "study", "tune")
-                    if self.data.target_range is not None:
-                        self.again("suggest", "suggestions", "science")
+                    self.actions()
                 label(self.context.text("result.kept", path=self.result.folder), "note")
             with box("stack"):
                 drawn = [picture.file for picture in self.data.pictures]
                 for name in [name for name in _LEADING_FIGURES if name in drawn][:2]:
                     self.figure(drawn.index(name))
 
-    def verdicts(self) -> None:
-        if self.data.verdicts:
+    def verdicts(self, verdicts: Sequence[Verdict]) -> None:
+        if verdicts:
             with box("card verdict", "dl"):
-                for verdict in self.data.verdicts:
+                for verdict in verdicts:
                     label(verdict.topic, tag="dt")
                     with box(tag="dd"):
                         for line in verdict.lines:
-                            label(self.context.render(line), tag="p")
+                            label(reword(line, self.context.language, COMMANDS[self.mode]), tag="p")
 
     async def figures(self) -> None:
         with box("gallery"):
@@ -202,11 +220,16 @@ class _Page:
             alert().text = self.context.render(error.message)
         waiting.delete()
 
-    async def predict(self) -> None:
+    async def new_rows(self, mode: JobKind) -> None:
         async def use(file: Path) -> None:
-            await (await import_page("table")).use_model(
-                self.context, "predictions", file, self.result
-            )
+            await (await import_page("table")).use_model(self.context, mode, file, self.result)
 
-        dropzone(self.context, self.context.text("drop.new-rows"), use)
-        label(self.context.text("result.predict"), "note")
+        dropzone(self.context, self.context.text(f"drop.{mode}"), use)
+        label(self.context.text(f"result.about.{mode}"), "note")
+
+    async def render(self) -> None:
+        waiting = ui.spinner(size="2em")
+        templates = [name for name in self.result.files() if name.endswith("names_template.csv")]
+        panel = await import_page("render")
+        waiting.delete()
+        await panel.show(self.context, self.result, [*map(self.address, templates)])

@@ -3,11 +3,13 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from copy import deepcopy
+from functools import partial
 
 from nicegui import background_tasks, run
 
 from gpstudio.options import ReadOptions
 from gpstudio.tables.names import some
+from gpstudio.web.advice import reword
 from gpstudio.web.checks import READING_FIELDS, Check, Checker
 from gpstudio.web.commands import COMMANDS, Values
 from gpstudio.web.form import Form
@@ -81,19 +83,20 @@ class SettingsPanel:
 
     def _show(self, check: Check, submitting: bool) -> None:
         context, before = self._context, (self._error, self._error.text)
+        render = partial(reword, language=context.language, command=COMMANDS[self._kind])
         self._error.text = ""
         # A form that is not filled in yet is no error, until Run is pressed.
         if check.error and (submitting or check.error.key not in _UNFILLED):
             self._error = self.form.alert(check.at_fault) or self._general
-            self._error.text = context.render(check.error)
+            self._error.text = render(check.error)
             if submitting or (self._error, self._error.text) != before:
                 reveal(self._error)
         with self._notes.clear():
             if check.absent:
                 label(context.text("table.absent", columns=some(check.absent)), "notice beyond")
             for warning in check.outlook.warnings:
-                label(context.render(warning), "notice beyond")
-            bullet_list(map(context.render, check.outlook.notes[:_MOST_NOTES]))
+                label(render(warning), "notice beyond")
+            bullet_list(map(render, check.outlook.notes[:_MOST_NOTES]))
 
     async def _start(self) -> None:
         if self._button.enabled:

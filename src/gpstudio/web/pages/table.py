@@ -57,9 +57,10 @@ async def show(context: PageContext, key: str) -> None:
 
 
 async def use_model(context: PageContext, mode: JobKind, file: Path, model: Result) -> None:
-    """Start on a new file at once, unless the user must choose its sheet or say how to read it."""
+    """Predict a new file at once, unless the user must choose its sheet or say how to read it."""
     values = {"mode": mode, "model": model.key}
-    check = await run.io_bound(Checker(file, model, context.language).check, mode, values)
+    checker = Checker(file, model, context.language)
+    check = await run.io_bound(checker.check, mode, values) if mode == "predictions" else None
     if check and check.options and check.table and len(check.table.sheets) < 2:
         back = context.address(f"/table/{file.parent.name}", values)
         context.start(JobRequest(mode, file, check.options, model), back)
