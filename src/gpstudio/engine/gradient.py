@@ -71,20 +71,24 @@ class _MovingPoints:
     """Derivatives through r², of the form ∂Kᵢⱼ = 2 Mᵢⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for v = ∂z/∂theta.
 
     Multiplied out, their sums need only M times a few columns, for all hyperparameters at once.
+    A length scale has v = −z, and so needs no column for v.
     """
 
     def __init__(self, rows: Rows, transform: InputTransform, probe: Vector | None) -> None:
         self.transform, self.probed = transform, probe is not None
         self.probe = np.zeros(len(rows)) if probe is None else probe
-        Z, self.jacobian = rows.transformed(transform), rows.jacobian(transform)
-        self.z, self.v = Z[:, self.jacobian.coordinates], self.jacobian.dZ_dtheta
-        self.trace_basis = np.hstack([np.ones((len(Z), 1)), Z])
-        self.push_basis = np.hstack([self.trace_basis, self.v, self.z * self.v])
-        self.push_basis *= self.probe[:, None]
-        self.traces = np.zeros_like(self.trace_basis)
-        self.dK_alpha = np.zeros_like(self.push_basis)
-        self.near_gradient = np.zeros(self.v.shape[1])
-        self.near_pushes = np.zeros_like(self.v)
+        Z, jacobian = rows.transformed(transform), rows.jacobian(transform)
+        self.z, self.v, scaled = Z[:, jacobian.coordinates], jacobian.dZ_dtheta, jacobian.scaled
+        self.places, owner = np.unique(jacobian.parameters, return_inverse=True)
+        self.owner = np.eye(len(self.places))[owner]  # sums the entries of each hyperparameter
+        self.zv = (self.z * self.v) @ self.owner
+        self.basis = np.hstack([np.ones((len(Z), 1)), Z, self.v[:, scaled:]])
+        self.of_z = 1 + jacobian.coordinates
+        self.of_v = np.append(self.of_z[:scaled], np.arange(1 + Z.shape[1], self.basis.shape[1]))
+        self.v_sign = np.where(np.arange(len(owner)) < scaled, -1.0, 1.0)
+        self.probed_basis = np.hstack([self.basis, self.zv]) * self.probe[:, None]
+        self.traces, self.sums = np.zeros_like(self.basis), np.zeros_like(self.probed_basis)
+        self.near_gradient, self.near_dK_alpha = np.zeros(len(self.places)), np.zeros_like(self.zv)
 
     def add(self, tile: Tile, M: Matrix, scale: float, W: Matrix) -> None:
         i, j = tile.rows, tile.columns
@@ -92,34 +96,33 @@ class _MovingPoints:
         if self.transform in tile.near:
             self._take_near_pairs(tile, M, W)
         if self.probed:
-            self.dK_alpha[i] += M @ self.push_basis[j]
-            self.dK_alpha[j] += M.T @ self.push_basis[i]
+            self.sums[i] += M @ self.probed_basis[j]
+            self.sums[j] += M.T @ self.probed_basis[i]
         M *= W
-        self.traces[i] += M @ self.trace_basis[j]
-        self.traces[j] += M.T @ self.trace_basis[i]
+        self.traces[i] += M @ self.basis[j]
+        self.traces[j, 0] += self.basis[i, 0] @ M
 
     def _take_near_pairs(self, tile: Tile, M: Matrix, W: Matrix) -> None:
         """Multiplying out would cancel away their digits, so they are summed as they stand."""
         near = tile.near[self.transform]
         i, j = near[0] + tile.rows.start, near[1] + tile.columns.start
         gap, drift = (part.take(i, 0) - part.take(j, 0) for part in (self.z, self.v))
-        change = gap * drift * (2 * M[near])[:, None]
+        change = (gap * drift * (2 * M[near])[:, None]) @ self.owner
         M[near] = 0.0
         self.near_gradient += W[near] @ change
         ends, others = np.column_stack([i, j]).ravel(), np.column_stack([j, i]).ravel()
         starts = np.arange(0, len(ends) + 1, 2)
         by_pair = csc_array((self.probe[others], ends, starts), (len(self.probe), len(i)))
-        self.near_pushes += by_pair @ change  # many times quicker than np.add.at
+        self.near_dK_alpha += by_pair @ change  # many times quicker than np.add.at
+
+    def _expanded(self, sums: Matrix) -> Matrix:
+        """Each row's terms in zᵢvᵢ, zᵢvⱼ and zⱼvᵢ, from M times the basis."""
+        mixed = self.v * sums[:, self.of_z] + self.z * (self.v_sign * sums[:, self.of_v])
+        terms: Matrix = self.zv * sums[:, :1] - mixed @ self.owner
+        return terms
 
     def finish(self, gradient: Vector, dK_alpha: Matrix) -> None:
-        z, v, of_z = self.z, self.v, 1 + self.jacobian.coordinates
-        pull = z * self.traces[:, :1] - self.traces[:, of_z]
-        np.add.at(
-            gradient, self.jacobian.parameters, self.near_gradient + 2 * (v * pull).sum(axis=0)
-        )
-
-        m = v.shape[1]
-        by_v, by_zv = self.dK_alpha[:, -2 * m : -m], self.dK_alpha[:, -m:]
-        push = v * (z * self.dK_alpha[:, :1] - self.dK_alpha[:, of_z]) - z * by_v + by_zv
-        owner = self.jacobian.parameters == np.arange(len(gradient))[:, None]
-        dK_alpha += owner @ (self.near_pushes + 2 * push).T
+        gradient[self.places] += self.near_gradient + 2 * self._expanded(self.traces).sum(axis=0)
+        if self.probed:
+            terms = self._expanded(self.sums) + self.sums[:, self.basis.shape[1] :]
+            dK_alpha[self.places] += (self.near_dK_alpha + 2 * terms).T

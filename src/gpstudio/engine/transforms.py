@@ -21,6 +21,7 @@ class Jacobian:
     coordinates: Indices  # (m,) columns of Z
     parameters: Indices  # (m,) places in theta
     dZ_dtheta: Matrix  # (n, m)
+    scaled: int  # so many come first that are of length scales, for which it is −Z
 
 
 class InputTransform(Protocol):
@@ -49,7 +50,7 @@ class Scaled:
         return Z
 
     def jacobian(self, X: Matrix, origin: Vector, theta: Vector, Z: Matrix) -> Jacobian:
-        return Jacobian(np.arange(Z.shape[1]), self.scales, -Z)
+        return Jacobian(np.arange(Z.shape[1]), self.scales, -Z, Z.shape[1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,11 +97,35 @@ class Warped:
             np.concatenate([np.arange(Z.shape[1]), self.warp.columns]),
             np.concatenate([self.scaled.scales, self.power.places]),
             np.hstack([-Z, by_power * self._per_length(theta)]),
+            Z.shape[1],
         )
 
     def _per_length(self, theta: Vector) -> Vector:
         inverse: Vector = np.exp(-theta[self.scaled.scales[self.warp.columns]])
         return inverse
+
+
+@dataclass(frozen=True, eq=False)
+class Projected:
+    """Scaled columns, and beside them a few learned combinations of the same columns."""
+
+    scaled: Scaled
+    loadings: Parameter  # (rank · q,), signed
+
+    def of(self, X: Matrix, origin: Vector, theta: Vector) -> Matrix:
+        centred = (X - origin).take(self.scaled.columns, axis=1)
+        directions = self.loadings.values(theta).reshape(-1, centred.shape[1])
+        return np.hstack([self.scaled.of(X, origin, theta), centred @ directions.T])
+
+    def jacobian(self, X: Matrix, origin: Vector, theta: Vector, Z: Matrix) -> Jacobian:
+        centred = (X - origin).take(self.scaled.columns, axis=1)
+        q, width = centred.shape[1], Z.shape[1]
+        return Jacobian(
+            np.append(np.arange(q), np.arange(q, width).repeat(q)),
+            np.append(self.scaled.scales, self.loadings.places),
+            np.hstack([-Z[:, :q], np.tile(centred, width - q)]),
+            q,
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +155,7 @@ class Circular:
             np.tile(np.arange(Z.shape[1]), 2),
             np.concatenate([self.scales, self.scales, self.periods, self.periods]),
             np.hstack([-Z, angle * sines, -angle * cosines]),
+            Z.shape[1],
         )
 
     def _angle(self, X: Matrix, origin: Vector, theta: Vector) -> Matrix:
