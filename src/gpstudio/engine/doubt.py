@@ -4,8 +4,6 @@ If theta has covariance Σ and moves the mean at a row by g, that row's variance
 (Kackar & Harville 1984).
 """
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from gpstudio.engine import linalg, tiles
@@ -16,21 +14,20 @@ from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.transforms import InputTransform
 
 
-@dataclass(frozen=True)
 class Doubt:
-    root: Matrix  # (p, k): Σ = root @ root.T
-    weights: Matrix  # (n, k): how the posterior's weights move along each column of the root
-
-    @classmethod
-    def of(cls, posterior: DensePosterior, root: Matrix) -> tuple["Doubt", Vector]:
-        """Also the variance that it adds to each observation's leave-one-out prediction."""
+    def __init__(self, posterior: DensePosterior, root: Matrix) -> None:
+        """Σ = root @ root.T."""
+        self.posterior, self.root, alpha = posterior, root, posterior.weights
         with one_blas_thread():
-            inverse, alpha = posterior.covariance().invert(), posterior.weights
+            inverse = posterior.covariance().invert()
             pull = inverse.sensitivity(alpha[:, None], alpha).dK_alpha @ root
-            moves = -linalg.solve(posterior.factor, pull)  # the inverse would lose more digits
-        return cls(root, moves), np.vecdot(moves, moves) / inverse.diagonal() ** 2
+            # How the weights move along each column. The inverse would lose more digits.
+            self.weights = -linalg.solve(posterior.factor, pull)
+        # About what it adds to each observation's leave-one-out variance.
+        self.left_out: Vector = np.vecdot(self.weights, self.weights) / inverse.diagonal() ** 2
 
-    def variance(self, posterior: DensePosterior, X: Matrix) -> Vector:
+    def variance(self, X: Matrix) -> Vector:
+        posterior = self.posterior
         training, alpha = Rows(posterior.data.X, posterior.theta), posterior.weights
         new, moves = training.beside(X), np.zeros((len(X), self.root.shape[1]))
         with one_blas_thread():

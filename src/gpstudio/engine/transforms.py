@@ -111,14 +111,15 @@ class Projected:
 
     scaled: Scaled
     loadings: Parameter  # (rank · q,), signed
+    units: Vector  # (q,) in which the loadings measure each column
 
     def of(self, X: Matrix, origin: Vector, theta: Vector) -> Matrix:
-        centred = (X - origin).take(self.scaled.columns, axis=1)
+        centred = (X - origin).take(self.scaled.columns, axis=1) / self.units
         directions = self.loadings.values(theta).reshape(-1, centred.shape[1])
         return np.hstack([self.scaled.of(X, origin, theta), centred @ directions.T])
 
     def jacobian(self, X: Matrix, origin: Vector, theta: Vector, Z: Matrix) -> Jacobian:
-        centred = (X - origin).take(self.scaled.columns, axis=1)
+        centred = (X - origin).take(self.scaled.columns, axis=1) / self.units
         q, width = centred.shape[1], Z.shape[1]
         return Jacobian(
             np.append(np.arange(q), np.arange(q, width).repeat(q)),

@@ -40,7 +40,9 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         family, with scaling, an amplitude and weak priors. Both take DataFrames with text, dates
         and blanks, and calibrate their probabilities on leave-one-out predictions.
         A kernel object is fitted exactly as written, as scikit-learn would.
-    optimizer, n_restarts_optimizer, random_state, copy_X_train, ard, nu, method, preprocessing
+    optimizer, n_restarts_optimizer, random_state, copy_X_train
+        As for `GaussianProcessRegressor`.
+    ard, nu, average, method, preprocessing
         As for `GaussianProcessRegressor`.
     max_iter_predict : int, default=100
         The most Newton steps, or sweeps of expectation propagation, for one posterior.
@@ -89,6 +91,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         priors: bool = True,
         inference: str = "auto",
         class_weight: str | dict[Any, float] | None = None,
+        average: bool = True,
         method: str = "auto",
         preprocessing: Preprocessing | None = None,
     ) -> None:
@@ -106,6 +109,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         self.priors = priors
         self.inference = inference
         self.class_weight = class_weight
+        self.average = average
         self.method = method
         self.preprocessing = preprocessing
 

@@ -8,11 +8,18 @@ import numpy as np
 
 from gpstudio.engine import terms
 from gpstudio.engine.transforms import Warped
+from gpstudio.gp.average import Member
 from gpstudio.gp.formula import formula
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.likelihoods.labels import ClassCodes
 from gpstudio.gp.model import Model
-from gpstudio.gp.summary import Hyperparameter, InferenceName, ModelSummary, Relevance
+from gpstudio.gp.summary import (
+    Hyperparameter,
+    InferenceName,
+    MemberSummary,
+    ModelSummary,
+    Relevance,
+)
 from gpstudio.kernels import export
 from gpstudio.locales import Message, message
 from gpstudio.preprocessing import Preprocessor
@@ -25,6 +32,7 @@ _VARIANCES = {
     "detail_amplitude": "detail_sd",
     "periodic_amplitude": "periodic_sd",
     "nugget_amplitude": "nugget_sd",
+    "additive_amplitude": "additive_sd",
     "trend": "trend_sd",
     "bias": "bias_sd",
     "noise": "noise_sd",
@@ -72,8 +80,9 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
         relevance=_relevance(models),
         candidates=provenance.candidates,
         notes=tuple(notes),
+        members=tuple(_members(first)),
         blanks_unknown=first.blank_draws > 0,
-        hyperparameter_doubt=gp.doubt is not None,
+        hyperparameter_doubt=gp.theta_root is not None,
     )
     if not regression:
         return summary
@@ -85,6 +94,13 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
         target_range=(low, high) if target.bounded else None,
         censored=(int(np.sum(sides < 0)), int(np.sum(sides > 0))),
     )
+
+
+def _members(model: Model) -> Iterator[MemberSummary]:
+    if average := model.average:
+        for each in (Member(model.gp, model.structure, average.leading_weight), *average.others):
+            text = str(export.kernel_object(each.gp.kernel))
+            yield MemberSummary(each.weight, each.structure, text, *formula(each.gp.kernel))
 
 
 def _hyperparameters(model: Model) -> Iterator[Hyperparameter]:
@@ -100,7 +116,6 @@ def _hyperparameters(model: Model) -> Iterator[Hyperparameter]:
 def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperparameter]:
     kernel, likelihood, structure = model.gp.kernel, model.gp.likelihood, model.structure
     units = dict(zip(preprocessor.group_names, preprocessor.units, strict=True))
-    first_outputs = np.unique(preprocessor.groups, return_index=True)[1]
     target_unit, noise_scale = np.nan, 1.0
     if isinstance(likelihood, RegressionLikelihood):
         target, noise_scale = likelihood.target, likelihood.noise.typical_scale
@@ -128,12 +143,13 @@ def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperpa
                 yield entry(name, value, np.nan, preprocessor.group_names[group])
         elif name == "period":
             yield entry(name, values[0], units[structure.periodic or ""], structure.periodic)
-        elif name in ("length_scale", "detail_length_scale"):
+        elif name in ("length_scale", "detail_length_scale", "additive_length_scale"):
             # A shared length scale is a different length in each column's own units.
-            groups = getattr(transforms[0], "scaled", transforms[0]).groups[first_outputs]
-            for column, value in zip(units, values[groups], strict=True):
-                yield entry(name, value, units[column], column)
-        elif name != "nugget_length_scale":
+            by_rank = name.startswith("additive") or structure.view in ("ranks", "steps")
+            own = dict(zip(structure.screened or units, values, strict=False))
+            for column, unit in units.items():
+                yield entry(name, own.get(column, values[-1]), np.nan if by_rank else unit, column)
+        elif name not in ("nugget_length_scale", "loadings"):
             yield entry(name, values[0], np.nan)
 
 

@@ -75,6 +75,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         Predictions stay within it, and either end may be None. "auto" finds the range of a count,
         a percent, a share, or values that pile up at zero or at a ceiling; with a kernel object or
         without priors it means None.
+    average : bool, default=True
+        Whether the automatic model may be a weighted average of a few Gaussian processes.
+        `kernel_` and the like then describe the leading one, and `summary_.members` lists them.
     method : {"auto", "exact", "vecchia"}, default="auto"
         "auto" chooses by the table's size.
     preprocessing : Preprocessing, optional
@@ -118,6 +121,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         noise_free: bool = False,
         likelihood: str = "auto",
         target_range: str | tuple[float | None, float | None] | None = "auto",
+        average: bool = True,
         method: str = "auto",
         preprocessing: Preprocessing | None = None,
     ) -> None:
@@ -135,6 +139,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         self.noise_free = noise_free
         self.likelihood = likelihood
         self.target_range = target_range
+        self.average = average
         self.method = method
         self.preprocessing = preprocessing
 

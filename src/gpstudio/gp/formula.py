@@ -3,7 +3,8 @@
 from gpstudio.engine import terms
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter
-from gpstudio.engine.transforms import Circular, InputTransform, Scaled, Warped
+from gpstudio.engine.ranks import Ranked
+from gpstudio.engine.transforms import Circular, InputTransform, Projected, Scaled, Warped
 from gpstudio.gp.kernel import Kernel
 from gpstudio.gp.summary import Equation
 from gpstudio.locales import message
@@ -13,6 +14,7 @@ _VARIANCES = {
     "detail_amplitude": r"\sigma_d^2",
     "periodic_amplitude": r"\sigma_p^2",
     "nugget_amplitude": r"\sigma_s^2",
+    "additive_amplitude": r"\sigma_a^2",
     "trend": r"\sigma_t^2",
     "bias": r"\sigma_b^2",
     "offset": r"\sigma_0^2",
@@ -68,6 +70,15 @@ def _distance(transform: InputTransform, i: int) -> Equation:
     if isinstance(transform, Circular):
         squares = rf"\frac{{4 \sin^2(\pi (x - x') / p)}}{{\ell_{i}^2}}"
         return Equation(message("model.equation.periodic"), f"r_{i}^2 = {squares}")
+    if isinstance(transform, Ranked):
+        apart, gap = transform.ranks.apart, "u_j(x_j) - u_j(x'_j)"
+        gap = rf"\left|{gap}\right|" if apart else f"({gap})^2"
+        latex = rf"r_{i}^2 = \sum_j \frac{{{gap}}}{{\ell_{{{i}j}}^2}}"
+        return Equation(message("model.equation.steps" if apart else "model.equation.ranks"), latex)
+    if isinstance(transform, Projected):
+        mixed = r"\sum_m \left(\sum_j a_{mj} (x_j - x'_j)\right)^2"
+        latex = f"{_distance(transform.scaled, i).latex} + {mixed}"
+        return Equation(message("model.equation.projection"), latex)
     scaled = transform.scaled if isinstance(transform, Warped) else transform
     assert isinstance(scaled, Scaled)
     ard, warped = len(scaled.length_scale.places) > 1, scaled is not transform

@@ -7,6 +7,7 @@ from typing import Any, Literal
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Values, Vector
+from gpstudio.gp.average import Average
 from gpstudio.gp.blanks import Imputer
 from gpstudio.gp.grid import GridError
 from gpstudio.gp.input_gradient import input_gradient
@@ -56,6 +57,7 @@ class Model:
     provenance: Provenance
     blank_draws: int = 0  # over which a blank is averaged; with none it is taken as filled
     grid_error: GridError | None = None
+    average: Average | None = None  # in which `gp` leads
 
     @cached_property
     def _imputer(self) -> Imputer:
@@ -74,17 +76,20 @@ class Model:
         return self._latent(*self.inputs_and_blanks(X), kind)
 
     def _latent(self, Z: Matrix, blanks: Matrix | None, kind: Kind) -> Gaussian:
-        latent = self._widened(Z, self.gp.latent(Z))
+        latent = self._refined(Z, self.gp.latent(Z))
         if blanks is not None:
             rows = blanks.any(axis=1)
             drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
             variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
             variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
-            latent.mean[rows] = drawn.mean
+            latent.mean[rows] += drawn.mean - self.gp.mean(Z[rows])
             latent = Gaussian(latent.mean, variance)
         return self._with_noise(Z, latent, kind)
 
-    def _widened(self, Z: Matrix, latent: Gaussian) -> Gaussian:
+    def _refined(self, Z: Matrix, latent: Gaussian) -> Gaussian:
+        """From the leading process's latent values to the model's."""
+        if self.average is not None:
+            latent = self.average.latent(self.gp, Z, latent)
         if self.grid_error is None:
             return latent
         return Gaussian(latent.mean, np.maximum(latent.variance, self.grid_error.variance(Z)))
@@ -123,7 +128,8 @@ class Model:
         """(rows,) or (rows, targets)."""
         (Z, blanks), target = self.inputs_and_blanks(X), self.likelihood.target
         if target.linear and blanks is None:  # no variance is needed
-            return target.backward(self.gp.mean(Z))
+            latent = Gaussian(self.gp.mean(Z), np.zeros(1))
+            return target.backward(self._refined(Z, latent).mean if self.average else latent.mean)
         mean = self._distributions(self._latent(Z, blanks, "kernel"), self.shape)[0].mean
         return mean.reshape(-1, *self.gp.data.y.shape[1:])
 
@@ -159,8 +165,8 @@ class Model:
 
         def mean(Z: Matrix, latent: Gaussian) -> Array:
             if self.likelihood.target.linear:  # the centre would only cost digits
-                return np.asarray(self.likelihood.target.spread * latent.mean)
-            latent = self._with_noise(Z, self._widened(Z, self.gp.in_doubt(Z, latent)), "kernel")
+                return np.asarray(self.likelihood.target.spread * self._refined(Z, latent).mean)
+            latent = self._with_noise(Z, self._refined(Z, self.gp.in_doubt(Z, latent)), "kernel")
             return self._distributions(latent, self.shape)[0].mean
 
         slopes = input_gradient(self.gp.posterior, self.inputs(X), mean)
@@ -170,7 +176,8 @@ class Model:
 
     def leave_one_out(self) -> list[Distribution]:
         """For each training row. One of zero weight gets NaN."""
-        data, latent = self.gp.data, self.gp.left_out()
+        data = self.gp.data
+        latent = self.average.left_out(self.gp) if self.average else self.gp.left_out()
         noise = self.gp.kernel.white_variance(data.X[data.at]) * data.noise_scale
         variance = latent.variance + self.gp.left_out_doubt() + noise + self._known_noise
         each = Gaussian(latent.mean, variance).at(self.rows)

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
@@ -122,7 +122,7 @@ class FittedGP(GP, DerivesLazily):
     fitted_parameters: float = 0.0  # how many of them the data determine, rather than the prior
     converged: bool = True
     curvature: Matrix | None = None  # of the log posterior, in the free hyperparameters
-    doubt: Doubt | None = None  # about them, where it matters
+    theta_root: Matrix | None = None  # of their covariance, if predictions carry it
 
     @cached_property
     def observed(self) -> Observed:
@@ -168,23 +168,25 @@ class FittedGP(GP, DerivesLazily):
             latents = self.condition(data).latents
         else:
             latents = (Latent(self.posterior.given(observed.rows), np.nan),)
-        gp = replace(self, data=data, latents=latents, cached=observed)
-        return gp if self.doubt is None else gp.with_doubt(self.doubt.root)[0]
+        return replace(self, data=data, latents=latents, cached=observed)
 
-    def with_doubt(self, root: Matrix | None = None) -> tuple[Self, Vector]:
-        """With predictions that carry the doubt about the hyperparameters.
+    def with_doubt(self) -> Self:
+        """With predictions that carry the doubt about the hyperparameters, by Laplace's method."""
+        assert self.curvature is not None
+        free, (values, vectors) = self.kernel.free, np.linalg.eigh(self.curvature)
+        root = np.zeros((len(self.kernel.theta), len(free)))
+        root[free] = vectors / np.sqrt(values)
+        return replace(self, theta_root=root)
 
-        Also the variance that this adds at each measurement when it is left out. By default theta
-        is normal about its optimum, by Laplace's method.
-        """
-        assert isinstance(self.posterior, DensePosterior)
-        if root is None:
-            assert self.curvature is not None
-            free, (values, vectors) = self.kernel.free, np.linalg.eigh(self.curvature)
-            root = np.zeros((len(self.kernel.theta), len(free)))
-            root[free] = vectors / np.sqrt(values)
-        doubt, added = Doubt.of(self.posterior, root)
-        return replace(self, doubt=doubt), added[self.observed.at]
+    @cached_property
+    def doubt(self) -> Doubt | None:
+        if self.theta_root is None or not isinstance(self.posterior, DensePosterior):
+            return None
+        return Doubt(self.posterior, self.theta_root)
+
+    def __getstate__(self) -> dict[str, Any]:
+        latents = tuple(Latent(each.posterior, each.log_likelihood) for each in self.latents)
+        return super().__getstate__() | {"latents": latents, "curvature": None}
 
     def mean(self, X: Matrix) -> Array:
         means = [each.posterior.mean(X) for each in self.latents]
@@ -195,9 +197,9 @@ class FittedGP(GP, DerivesLazily):
 
     def in_doubt(self, X: Matrix, latent: Gaussian) -> Gaussian:
         """The posterior's latent values at X, with the doubt about the hyperparameters added."""
-        if self.doubt is None or not isinstance(self.posterior, DensePosterior):
+        if self.doubt is None:
             return latent
-        return Gaussian(latent.mean, latent.variance + self.doubt.variance(self.posterior, X))
+        return Gaussian(latent.mean, latent.variance + self.doubt.variance(X))
 
     def noise(self, X: Matrix, mean: Array) -> Values:
         """The variance that the White terms give a new observation."""

@@ -12,6 +12,8 @@ from gpstudio.locales import Message, message
 MethodName = Literal["exact", "vecchia"]
 InferenceName = Literal["gaussian", "laplace", "ep", "label-regression"]
 Noise = Literal["constant", "varying", "known", "none"]
+# The columns as they are; their ranks; absolute differences in rank; or with learned combinations.
+View = Literal["columns", "ranks", "steps", "projection"]
 
 
 @dataclass(frozen=True)
@@ -29,6 +31,8 @@ class Structure:
     noise: Noise = "constant"  # "none" for simulators and classifiers
     robust: bool = False  # outlying rows are given more noise
     likelihood: str = "gaussian"  # a name in `gpstudio.registry`
+    view: View = "columns"  # how the main kernel sees the inputs
+    additive: bool = False  # plus a kernel that is nearly a sum of one function of each column
     nugget: bool = False  # plus an effect of each sample, which its repeats share
     screened: tuple[str, ...] = ()  # on a wide table, the only columns with their own length scale
 
@@ -52,6 +56,8 @@ class Structure:
             "ard": self.ard and not self.screened,
             "shared": self.correlation and not self.ard,
             "screened": self.screened,
+            self.view: self.view != "columns",
+            "additive": self.additive,
             "trend": self.trend,
             "detail": self.detail,
             "periodic": self.periodic is not None,
@@ -68,7 +74,8 @@ class Structure:
     @property
     def plain_ard(self) -> bool:
         """Whether one length scale per column tells the whole of each column's part."""
-        return self.ard and not (self.trend or self.detail or self.periodic is not None)
+        more = self.trend or self.detail or self.additive or self.periodic is not None
+        return self.ard and not more and self.view == "columns"
 
 
 @dataclass(frozen=True)
@@ -107,7 +114,20 @@ class Candidate:
 
 
 @dataclass(frozen=True)
+class MemberSummary:
+    """One Gaussian process of an average."""
+
+    weight: float
+    structure: Structure
+    kernel: str
+    formula: str
+    kernel_equations: tuple[Equation, ...]
+
+
+@dataclass(frozen=True)
 class ModelSummary:
+    """Of an average, it describes the leading member."""
+
     structure: Structure
     kernel: str  # the fitted kernel as a formula, in no language
     formula: str  # its form, in LaTeX
@@ -128,5 +148,6 @@ class ModelSummary:
     notes: tuple[Message, ...] = ()
     target_range: tuple[float | None, float | None] | None = None  # where predictions stay
     censored: tuple[int, int] = (0, 0)  # how many rows lie below their limit, and above it
+    members: tuple[MemberSummary, ...] = ()  # of an average, the leading one first
     blanks_unknown: bool = False  # predictions are averaged over blank inputs
     hyperparameter_doubt: bool = False  # predictions carry the doubt about the hyperparameters

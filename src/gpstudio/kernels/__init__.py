@@ -21,6 +21,7 @@ from sklearn.gaussian_process.kernels import (
 )
 
 from gpstudio.kernels.added import Periodic, Polynomial, RationalQuadratic, Stationary
+from gpstudio.kernels.views import Projected, Ranked
 from gpstudio.kernels.wrappers import OnColumns, Warped
 
 __all__ = [
@@ -41,6 +42,8 @@ __all__ = [
     "Periodic",
     "Polynomial",
     "Product",
+    "Projected",
+    "Ranked",
     "RationalQuadratic",
     "Stationary",
     "StationaryKernelMixin",

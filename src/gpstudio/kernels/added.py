@@ -21,25 +21,25 @@ from gpstudio.gp.checks import require_one_of
 from gpstudio.kernels.translation import Translator, TreeKernel
 
 Bounds = tuple[float, float] | Literal["fixed"]
-_WIDE: Bounds = (1e-5, 1e5)
+WIDE: Bounds = (1e-5, 1e5)
 
 
-class _Added(TreeKernel):
+class AddedKernel(TreeKernel):
     def _numeric(self, name: str) -> Hyperparameter:
         size = np.size(getattr(self, name))
         return Hyperparameter(name, "numeric", getattr(self, f"{name}_bounds"), size)
 
     def __repr__(self) -> str:
-        values = (f"{h.name}={_short(getattr(self, h.name))}" for h in self.hyperparameters)
+        values = (f"{h.name}={short(getattr(self, h.name))}" for h in self.hyperparameters)
         return f"{type(self).__name__}({', '.join(values)})"
 
 
-def _short(values: ArrayLike) -> str:
+def short(values: ArrayLike) -> str:
     text = ", ".join(f"{value:.3g}" for value in np.ravel(values))
     return text if np.size(values) == 1 else f"[{text}]"
 
 
-class RationalQuadratic(_Added, sklearn_kernels.RationalQuadratic):
+class RationalQuadratic(AddedKernel, sklearn_kernels.RationalQuadratic):
     """(1 + r² / 2α)^−α. Unlike scikit-learn's, it takes one length scale per column too.
 
     Parameters
@@ -57,7 +57,7 @@ class RationalQuadratic(_Added, sklearn_kernels.RationalQuadratic):
         return self._numeric("length_scale")
 
 
-class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _Added):
+class Periodic(StationaryKernelMixin, NormalizedKernelMixin, AddedKernel):
     """exp(−2 Σ sin²(π Δ / periodicity) / length_scale²), summed over columns.
 
     On one column it equals `ExpSineSquared`; on several it is still a valid covariance.
@@ -72,8 +72,8 @@ class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _Added):
         self,
         length_scale: ArrayLike = 1.0,
         periodicity: ArrayLike = 1.0,
-        length_scale_bounds: Bounds = _WIDE,
-        periodicity_bounds: Bounds = _WIDE,
+        length_scale_bounds: Bounds = WIDE,
+        periodicity_bounds: Bounds = WIDE,
     ) -> None:
         self.length_scale = length_scale
         self.periodicity = periodicity
@@ -94,7 +94,7 @@ class Periodic(StationaryKernelMixin, NormalizedKernelMixin, _Added):
         return terms.Stationary(families.RBF(), Circular(columns, scale, period))
 
 
-class Polynomial(_Added):
+class Polynomial(AddedKernel):
     """(sigma_0² + x·x′)^degree.
 
     Parameters
@@ -105,7 +105,7 @@ class Polynomial(_Added):
     """
 
     def __init__(
-        self, degree: int = 2, sigma_0: float = 1.0, sigma_0_bounds: Bounds = _WIDE
+        self, degree: int = 2, sigma_0: float = 1.0, sigma_0_bounds: Bounds = WIDE
     ) -> None:
         self.degree = degree
         self.sigma_0 = sigma_0
@@ -129,7 +129,7 @@ class Polynomial(_Added):
         return f"Polynomial(degree={self.degree}, sigma_0={self.sigma_0:.3g})"
 
 
-class Stationary(StationaryKernelMixin, NormalizedKernelMixin, _Added):
+class Stationary(StationaryKernelMixin, NormalizedKernelMixin, AddedKernel):
     """Any family in `gpstudio.registry`, as a kernel object.
 
     Parameters
@@ -146,7 +146,7 @@ class Stationary(StationaryKernelMixin, NormalizedKernelMixin, _Added):
         family: str,
         length_scale: ArrayLike = 1.0,
         shape: Sequence[float] = (),
-        length_scale_bounds: Bounds = _WIDE,
+        length_scale_bounds: Bounds = WIDE,
     ) -> None:
         self.family = family
         self.length_scale = length_scale
@@ -164,4 +164,4 @@ class Stationary(StationaryKernelMixin, NormalizedKernelMixin, _Added):
         return terms.Stationary(registry.lookup(self.family)(), scaled, shape)
 
     def __repr__(self) -> str:
-        return f"Stationary({self.family!r}, length_scale={_short(self.length_scale)})"
+        return f"Stationary({self.family!r}, length_scale={short(self.length_scale)})"

@@ -6,11 +6,11 @@ import numpy as np
 from sklearn.gaussian_process import kernels as sk
 
 from gpstudio import registry
-from gpstudio.engine import families, terms, transforms
+from gpstudio.engine import families, ranks, terms, transforms
 from gpstudio.engine.arrays import Vector
 from gpstudio.engine.pairs import Term
 from gpstudio.gp.kernel import Kernel
-from gpstudio.kernels import added, wrappers
+from gpstudio.kernels import added, views, wrappers
 
 
 def kernel_object(tree: Kernel) -> sk.Kernel:
@@ -47,6 +47,26 @@ def _stationary(term: terms.Stationary, transform: Any, theta: Vector) -> sk.Ker
             ranges = np.column_stack([warp.low, warp.low + warp.width])
             inner = _stationary(term, scaled, theta)
             return wrappers.Warped(inner, warp.columns, power.values(theta), ranges, warp.offset)
+        case ranks.Ranked(view, scaled):
+            outputs = len(scaled.columns)
+            _, first = np.unique(view.sources(outputs - view.added), return_index=True)
+            metric, scales = (
+                "manhattan" if view.apart else "euclidean",
+                np.exp(theta[scaled.scales]),
+            )
+            return views.Ranked(
+                view.quantiles,
+                scales[first],
+                term.family.nu or np.inf,
+                metric,
+                view.columns,
+                view.spread,
+            )
+        case transforms.Projected(scaled, loadings, units):
+            directions = loadings.values(theta).reshape(-1, len(units)) / units
+            return views.Projected(
+                directions, np.exp(theta[scaled.scales]), term.family.nu or np.inf
+            )
     lengths = transform.length_scale.values(theta)
     scales = lengths[transform.groups] if len(lengths) > 1 else lengths.item()
     shape = [each.values(theta).item() for each in term.shape]

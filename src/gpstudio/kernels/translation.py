@@ -138,7 +138,9 @@ class Translator(KernelBuilder):
                 raise GPStudioError("model.bad-bounds", name=name)
             return self.add_next(name, np.log(values), np.log(np.maximum(described.bounds, 0.0)))
 
-    def add_next(self, name: str, start: Vector, bounds: Matrix | None) -> Parameter:
-        parameter = self.add(f"{name}_{len(self.parameters) + 1}", start, bounds)
+    def add_next(
+        self, name: str, start: Vector, bounds: Matrix | None, signed: bool = False
+    ) -> Parameter:
+        parameter = self.add(f"{name}_{len(self.parameters) + 1}", start, bounds, signed=signed)
         self.free += [] if bounds is None else parameter.places.tolist()
         return parameter

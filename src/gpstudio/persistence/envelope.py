@@ -1,5 +1,6 @@
 """A document as compressed JSON, and an .npz of its arrays. Both parts carry checksums."""
 
+import hashlib
 import io
 import json
 import zlib
@@ -13,9 +14,11 @@ from gpstudio.locales import Message
 
 Stored = dict[str, Any]  # its leaves are JSON values, arrays and messages
 
+_INLINE = 24  # so few numbers take less room in the JSON
+
 
 def pack(document: Stored) -> tuple[bytes, bytes]:
-    arrays: dict[int, tuple[str, Any]] = {}  # by identity, so that a shared array is stored once
+    arrays: dict[object, tuple[str, Any]] = {}  # by content, so that each is stored once
 
     def plain(value: Any, path: str) -> Any:
         if isinstance(value, np.generic):
@@ -36,7 +39,14 @@ def pack(document: Stored) -> tuple[bytes, bytes]:
             raise GPStudioError("model_file.custom", name=type(value).__name__)
         if (array := np.asarray(value)).dtype == object:
             return {"$objects": plain(array.tolist(), path)}
-        return {"$array": arrays.setdefault(id(array), (path, array))[0]}
+        if array.size <= _INLINE and array.dtype.kind in "bif":
+            return {
+                "$numbers": array.ravel().tolist(),
+                "type": array.dtype.name,
+                "shape": array.shape,
+            }
+        content = array.dtype.str, array.shape, hashlib.sha256(array.tobytes()).digest()
+        return {"$array": arrays.setdefault(content, (path, array))[0]}
 
     text, archive = json.dumps(plain(document, "model")), io.BytesIO()
     np.savez(archive, allow_pickle=False, **dict(arrays.values()))
@@ -51,6 +61,8 @@ def unpack(description: bytes, arrays: bytes) -> Stored:
         match node:
             case {"$array": name}:  # format 1 numbers them
                 return stored[name if isinstance(name, str) else f"arr_{name}"]
+            case {"$numbers": list(items)}:
+                return np.array(items, node["type"]).reshape(node["shape"])
             case {"$objects": list(items)}:
                 return np.array(items, dtype=object)
             case {"$tuple": list(items)}:

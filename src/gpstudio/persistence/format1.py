@@ -146,7 +146,13 @@ def _row_map(used: Vector, measurements: Indices) -> Indices:
 
 
 def _structure(old: Stored) -> Stored:
-    return old | {"likelihood": "gaussian", "nugget": False, "screened": []}
+    return old | {
+        "likelihood": "gaussian",
+        "nugget": False,
+        "screened": [],
+        "view": "columns",
+        "additive": False,
+    }
 
 
 def _member(
@@ -172,7 +178,7 @@ def _member(
         },
         "data": data,
         "posteriors": list(map(_posterior, posteriors)),
-        "doubt": None,
+        "theta_root": None,
     }
 
 
@@ -201,6 +207,7 @@ def _model(
         "rows": rows,
         "blank_draws": 0,
         "grid_error": None,
+        "reach": np.inf,
         "provenance": {
             "priors": priors,
             "log_likelihood": old["log_likelihood"],

@@ -13,6 +13,8 @@ Those inputs have a `type` too:
 
     scaled         `columns`, each over the entry of `length_scale` that `groups` gives
     warped         the same, after a Box-Cox `power` of (x - low) / width + offset in some columns
+    ranked         the same, after some columns became logistic steps between their `quantiles`
+    projected      the same, beside the columns over their `units` times each row of `loadings`
     circular       `columns`, each wound round a circle of radius 1 / `length_scale` once a `period`
 
 A parameter is a `name` with its `log` or, if it is signed, its `value`. Equal names are one
@@ -28,7 +30,8 @@ from gpstudio.engine import terms
 from gpstudio.engine.arrays import Vector
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter
-from gpstudio.engine.transforms import BoxCox, Circular, InputTransform, Scaled, Warped
+from gpstudio.engine.ranks import Ranked, Ranks
+from gpstudio.engine.transforms import BoxCox, Circular, InputTransform, Projected, Scaled, Warped
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.kernel import Kernel, KernelBuilder
 from gpstudio.persistence.envelope import Stored
@@ -79,6 +82,23 @@ def _write_transform(transform: InputTransform, theta: Vector) -> Stored:
                 "width": warp.width,
                 "offset": warp.offset,
             }
+        case Ranked(ranks, scaled):
+            return {
+                "type": "ranked",
+                "scaled": _write_transform(scaled, theta),
+                "columns": ranks.columns,
+                "quantiles": ranks.quantiles,
+                "spread": ranks.spread,
+                "apart": ranks.apart,
+                "steepness": ranks.steepness,
+            }
+        case Projected(scaled, loadings, units):
+            return {
+                "type": "projected",
+                "scaled": _write_transform(scaled, theta),
+                "loadings": _write_parameter(loadings, theta),
+                "units": units,
+            }
         case Circular(columns, scale, period):
             return {
                 "type": "circular",
@@ -128,6 +148,13 @@ class _Reader(KernelBuilder):
             case "warped":
                 warp = BoxCox(node["columns"], node["low"], node["width"], node["offset"])
                 return Warped(self.scaled(node["scaled"]), warp, self.parameter(node["power"]))
+            case "ranked":
+                steps = node["spread"], node["apart"], node["steepness"]
+                ranks = Ranks(node["columns"], node["quantiles"], *steps)
+                return Ranked(ranks, self.scaled(node["scaled"]))
+            case "projected":
+                scaled = self.scaled(node["scaled"])
+                return Projected(scaled, self.parameter(node["loadings"]), node["units"])
             case "circular":
                 scale = self.parameter(node["length_scale"])
                 return Circular(node["columns"], scale, self.parameter(node["period"]))

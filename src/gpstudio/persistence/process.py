@@ -6,8 +6,7 @@
     inference    the `method` that learned it, and how sites are found
     data         the measurements `y`, each `at` a row of `X`, with their weights and noise
     posteriors   one per latent function: Gaussian `observations` (real, or sites) and a `form`
-    doubt        null, or a `root` of the covariance of the kernel's parameters, from left to right,
-                 and how the posterior's `weights` move along its columns
+    theta_root   null, or a root of the covariance of the kernel's parameters, from left to right
 
 An exact posterior predicts covariance(new, X) @ `weights`; one with `inducing` rows, the same with
 those rows; one with `neighbours`, exactly from so many of the nearest observations.
@@ -19,7 +18,6 @@ import numpy as np
 
 from gpstudio import registry
 from gpstudio.engine.arrays import Observations
-from gpstudio.engine.doubt import Doubt
 from gpstudio.engine.low_rank import Features, LowRankPosterior
 from gpstudio.engine.posterior import DensePosterior, Latent, Posterior
 from gpstudio.gp.data import Data
@@ -46,7 +44,7 @@ def write_process(gp: FittedGP) -> Stored:
         },
         "data": _write_data(gp.data),
         "posteriors": [_write_posterior(latent.posterior) for latent in gp.latents],
-        "doubt": gp.doubt and {"root": gp.doubt.root, "weights": gp.doubt.weights},
+        "theta_root": gp.theta_root,
     }
 
 
@@ -59,7 +57,7 @@ def read_process(stored: Stored) -> FittedGP:
         _read_data(stored["data"]),
         tuple(Latent(_read_posterior(each, kernel), np.nan) for each in stored["posteriors"]),
         log_likelihood=np.nan,
-        doubt=stored["doubt"] and Doubt(stored["doubt"]["root"], stored["doubt"]["weights"]),
+        theta_root=stored["theta_root"],
     )
 
 

@@ -8,6 +8,7 @@ annotations   whatever a study noted of its file
 models        one, or one per target or per class:
     inputs        the preprocessing (see `preprocessing.schema`), or null with a kernel object
     members       Gaussian processes (see `process`), each with a `weight` and a `structure`
+    reach         beyond the training rows, at which the first member takes all the weight
     calibration   null; a `residual` at each `normal` score; or a `sharpness` and `offsets`
     rows          the measurement that stands for each training row, or -1
     blank_draws   how many training rows a blank input is averaged over; with 0 it is filled
@@ -23,6 +24,7 @@ from gpstudio.errors import GPStudioError
 from gpstudio.estimators.classifier import GaussianProcessClassifier
 from gpstudio.estimators.labels import Classes
 from gpstudio.estimators.regressor import GaussianProcessRegressor
+from gpstudio.gp.average import Average, Member
 from gpstudio.gp.grid import GridError
 from gpstudio.gp.model import Model, Provenance
 from gpstudio.gp.predictive import ResidualShape
@@ -89,10 +91,16 @@ def read(stored: Stored) -> Any:
 
 def _write_model(model: Model) -> Stored:
     grid = model.grid_error
-    member = {"weight": 1.0, "structure": _write_structure(model.structure)}
+    average = model.average or Average(())
+    members = [Member(model.gp, model.structure, average.leading_weight), *average.others]
     return {
         "inputs": model.preprocessor and inputs.write(model.preprocessor),
-        "members": [member | write_process(model.gp)],
+        "members": [
+            {"weight": each.weight, "structure": _write_structure(each.structure)}
+            | write_process(each.gp)
+            for each in members
+        ],
+        "reach": average.reach,
         "calibration": model.calibration and _write_calibration(model.calibration),
         "rows": model.rows,
         "grid_error": grid
@@ -103,16 +111,21 @@ def _write_model(model: Model) -> Stored:
 
 
 def _read_model(stored: Stored) -> Model:
-    (member,), grid = stored["members"], stored["grid_error"]
+    lead, *others = (
+        Member(read_process(each), _read_structure(each["structure"]), each["weight"])
+        for each in stored["members"]
+    )
+    grid = stored["grid_error"]
     return Model(
-        read_process(member),
-        _read_structure(member["structure"]),
+        lead.gp,
+        lead.structure,
         stored["inputs"] and inputs.read(stored["inputs"]),
         stored["calibration"] and _read_calibration(stored["calibration"]),
         stored["rows"],
         _read_provenance(stored["provenance"]),
         stored["blank_draws"],
         grid and GridError(grid["columns"], tuple(grid["levels"]), grid["midway"]),
+        Average(tuple(others), stored["reach"]) if others else None,
     )
 
 
@@ -177,6 +190,8 @@ def _write_structure(structure: Structure) -> Stored:
         "noise": structure.noise,
         "robust": structure.robust,
         "likelihood": structure.likelihood,
+        "view": structure.view,
+        "additive": structure.additive,
         "nugget": structure.nugget,
         "screened": list(structure.screened),
     }
@@ -195,6 +210,8 @@ def _read_structure(stored: Stored) -> Structure:
         noise=stored["noise"],
         robust=stored["robust"],
         likelihood=stored["likelihood"],
+        view=stored["view"],
+        additive=stored["additive"],
         nugget=stored["nugget"],
         screened=tuple(stored["screened"]),
     )

@@ -9,6 +9,7 @@ import numpy as np
 from gpstudio.engine.arrays import Gaussian, Indices, Vector
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.threads import one_blas_thread
+from gpstudio.gp.average import Average
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.base import Approximation, Inference
 from gpstudio.gp.inference.choice import choose_inference
@@ -19,6 +20,13 @@ from gpstudio.gp.probabilities import Softmax, fit_softmax
 from gpstudio.gp.process import FittedGP
 from gpstudio.locales import Message, message
 from gpstudio.selection import thresholds
+from gpstudio.selection.averaging import (
+    averaged,
+    classification_members,
+    classification_weights,
+    fit_members,
+    may_average,
+)
 from gpstudio.selection.classification_fit import ClassificationFit, ClassificationTask
 from gpstudio.selection.classification_moves import MOVES
 from gpstudio.selection.kernels import Priors
@@ -75,32 +83,47 @@ def _fit(
     data = rows.described(data, of_row, 1.0)
     learnt_from, counted = as_evidence(data) if options.priors else (data, data)
     task = ClassificationTask(options, rows, inference, learnt_from, likelihood)
-    search, best = _search(task)
-    gp, calibration = best.gp.finalized(with_input_noise(counted, best.gp)), None
+    search, average = _search(task), None
+
+    def final(fit: ClassificationFit) -> FittedGP:
+        gp = _on_more_rows(task, fit).gp
+        return gp.finalized(with_input_noise(counted, gp))
+
+    best = search.best
+    if options.automatic and options.optimizer and may_average(task, best):
+        fits = [best, *fit_members(task, classification_members(task.inputs, best))]
+        best, average = averaged(fits, classification_weights(fits), final)
+    gp, calibration = final(best), None
     if options.priors:
-        calibration = _calibrate(gp, learnt_from.weight.sum(), are_trials(data))
+        calibration = _calibrate(gp, average, learnt_from.weight.sum(), are_trials(data))
     provenance = Provenance(
         options.priors,
         gp.log_likelihood / len(favoured(int(y.max()) + 1)),
         None if options.optimizer is None else search.stretch(),
         search.candidates() if options.automatic and options.optimizer else (),
-        tuple(_notes(best.gp, gp)),
+        tuple(_notes(task, gp)),
     )
     used = row_map(weights > 0, of_row)
-    return Model(gp, best.structure, rows.preprocessor, calibration, used, provenance, rows.draws)
+    return Model(
+        gp,
+        best.structure,
+        rows.preprocessor,
+        calibration,
+        used,
+        provenance,
+        rows.draws,
+        average=average,
+    )
 
 
-def _search(task: ClassificationTask) -> tuple[Search[ClassificationFit], ClassificationFit]:
-    """Also the best candidate, refitted on more rows if it was chosen on a sample."""
+def _search(task: ClassificationTask) -> Search[ClassificationFit]:
     options, data = task.options, task.data
     priors = _CODE_PRIORS if isinstance(task.likelihood, ClassCodes) else _PRIORS
     first = Spec(replace(options.first_structure, noise="none"), data, priors)
     if not options.priors:
         textbook = first.with_priors(bias=0.0, enabled=False)
-        search = Search(task, textbook, thresholds.TEXTBOOK_LABEL_TOLERANCE, restarts=True)
-        return search, search.best
-    search_rows, refit_rows = _learning_rows(task)
-    first = first.on(sample_classes(data, search_rows))
+        return Search(task, textbook, thresholds.TEXTBOOK_LABEL_TOLERANCE, restarts=True)
+    first = first.on(sample_classes(data, _learning_rows(task)[0]))
     if options.optimizer is None or not options.automatic:
         search = Search(task, first, thresholds.NAMED_LABEL_TOLERANCE, restarts=True)
         blank_inputs(search)
@@ -108,10 +131,15 @@ def _search(task: ClassificationTask) -> tuple[Search[ClassificationFit], Classi
         first = first.with_priors(scale_sd=thresholds.TIGHT_SCALES)
         search = Search(task, first, thresholds.LABEL_CANDIDATE_TOLERANCE, restarts=False)
         search.run(MOVES)
-    if options.optimizer is None or min(refit_rows, len(data.X)) <= len(first.data.X):
-        return search, search.best
-    larger = search.best.spec.on(with_input_noise(sample_classes(data, refit_rows), search.best.gp))
-    return search, task.fit(larger, thresholds.LABEL_REFIT_TOLERANCE)
+    return search
+
+
+def _on_more_rows(task: ClassificationTask, fit: ClassificationFit) -> ClassificationFit:
+    """A fit that was chosen on a sample, refitted on as many rows as are worth their time."""
+    data = sample_classes(task.data, _learning_rows(task)[1])
+    if task.options.optimizer is None or len(data.X) <= len(fit.gp.data.X):
+        return fit
+    return task.fit(fit.spec.on(with_input_noise(data, fit.gp)), thresholds.LABEL_REFIT_TOLERANCE)
 
 
 def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
@@ -125,14 +153,17 @@ def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
     return max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2)), refit
 
 
-def _calibrate(gp: FittedGP, rows: float, trials: bool) -> Softmax:
+def _calibrate(gp: FittedGP, average: Average | None, rows: float, trials: bool) -> Softmax:
     """Weights say which rows matter most, but in all they tell only as much as so many `rows`."""
     assert isinstance(gp.likelihood, LabelLikelihood)
-    data = gp.data
-    latent = _each_trial_left_out(gp) if trials and gp.observed.outcomes else gp.left_out()
+    data, fitted = gp.data, gp.fitted_parameters
+    left_out = _each_trial_left_out if trials and gp.observed.outcomes else FittedGP.left_out
+    latent = left_out(gp) if average is None else average.left_out(gp, left_out)
+    for member in average.others if average else ():
+        fitted += member.weight * (member.gp.fitted_parameters - gp.fitted_parameters)
     scores = gp.likelihood.scores(Gaussian.side_by_side([latent]))
     softmax = fit_softmax(scores, data.y, data.weight * (rows / data.weight.sum()))
-    return softmax.tempered(gp.fitted_parameters / rows)
+    return softmax.tempered(fitted / rows)
 
 
 def _each_trial_left_out(gp: FittedGP) -> Gaussian:
@@ -148,10 +179,12 @@ def _each_trial_left_out(gp: FittedGP) -> Gaussian:
     return Gaussian.side_by_side(cavities)
 
 
-def _notes(learned: FittedGP, final: FittedGP) -> Iterator[Message]:
-    if (sampled := len(learned.data.X)) < (rows := len(final.data.X)):
+def _notes(task: ClassificationTask, final: FittedGP) -> Iterator[Message]:
+    most = _learning_rows(task)[task.options.optimizer is not None]
+    sampled, rows = len(sample_classes(task.data, most).X), len(final.data.X)
+    if task.options.priors and sampled < rows:
         yield message("classification.sampled", sampled=sampled, rows=rows)
-    if not learned.converged:
+    if not final.converged:
         yield message("model.not-converged")
     if not all(latent.converged for latent in final.latents):
         yield message("classification.unsettled")

@@ -14,15 +14,18 @@ from gpstudio.engine import families, terms
 from gpstudio.engine.arrays import Values
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter, Prior
-from gpstudio.engine.transforms import BoxCox, Circular, Scaled, Warped
+from gpstudio.engine.ranks import Ranked, Ranks
+from gpstudio.engine.transforms import BoxCox, Circular, InputTransform, Projected, Scaled, Warped
 from gpstudio.gp.kernel import Kernel, KernelBuilder
 from gpstudio.gp.summary import Structure
 from gpstudio.selection.inputs import Inputs
+from gpstudio.selection.thresholds import MOST_DIRECTIONS, MOST_LOADINGS
 
 DETAIL_NU = 1.5
 NO_NOISE = 1e-10  # of the target's variance: a simulator's, which keeps K factorisable
 WARP_OFFSET = 0.02
 _POWER_BOUNDS = (-1.5, 4.0)
+_LOADING_SD = 0.6  # of a learned direction's length, per standard deviation of the inputs
 
 
 @dataclass(frozen=True)
@@ -42,12 +45,18 @@ class Priors:
     enabled: bool = True  # otherwise they give only the start and the bounds
 
 
+def projection_rank(columns: int) -> int:
+    return min(MOST_DIRECTIONS, columns - 1, MOST_LOADINGS // columns)
+
+
 def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel:
     inputs = inputs.screened(structure.screened)
     build = _Builder(structure, inputs, priors)
     parts = [build.main()]
     if structure.detail:
         parts.append(build.stationary("detail_", families.Matern(DETAIL_NU), 0.02, 0.3))
+    if structure.additive:
+        parts.append(build.additive())
     if structure.trend:
         slopes = build.variance("trend", 1 / build.total_variance)
         parts.append(terms.Product(slopes, terms.Linear(build.columns)))
@@ -85,7 +94,8 @@ class _Builder(KernelBuilder):
 
     def main(self) -> Term:
         if family := self.structure.correlation:
-            return self.stationary("", family, 1.0, 1.0)
+            reach = 3.0 if self.structure.view == "projection" else 1.0
+            return self.stationary("", family, 0.3 if self.structure.additive else 1.0, reach)
         degree, total = registry.POLYNOMIALS[self.structure.family], self.total_variance
         amplitude = self.variance("amplitude", (2 * total) ** -degree)
         offset = terms.Constant(self.positive("offset", total, 2.5, 1e-8, 1e8 * total))
@@ -99,19 +109,49 @@ class _Builder(KernelBuilder):
         transform = self.transform(f"{prefix}length_scale", reach)
         return terms.Product(amplitude, terms.Stationary(family, transform, shape))
 
-    def transform(self, name: str, reach: float) -> Scaled | Warped:
+    def transform(self, name: str, reach: float) -> InputTransform:
         inputs, priors, ard = self.inputs, self.priors, self.structure.ard
         usual = np.sqrt(len(inputs.spread)) * inputs.spread if ard else np.sqrt(self.total_variance)
         centre, sds = reach * usual, (priors.scale_sd, priors.common_scale_sd)
         scale = self.positive(name, centre, sds[0], 1e-5 * centre, 1e5 * centre, sds[1])
         scaled = Scaled(self.columns, scale, inputs.groups if ard else 0 * self.columns)
+        if (view := self.structure.view) == "projection":
+            return self.projected(scaled)
+        if view != "columns":
+            return self.ranked(scale, apart=view == "steps")
         if not self.structure.warped:
             return scaled
         bent = inputs.column_of(inputs.warpable)
         bounds = np.tile(_POWER_BOUNDS, (len(bent), 1))
         power = self.add("power", np.ones(len(bent)), bounds, self.prior(0.5), signed=True)
-        low, high = inputs.low[bent], inputs.high[bent]
+        low, high = inputs.quantiles[0, bent], inputs.quantiles[-1, bent]
         return Warped(scaled, BoxCox(bent, low, high - low, WARP_OFFSET), power)
+
+    def projected(self, scaled: Scaled) -> Projected:
+        width = len(self.columns)
+        count, prior = width * projection_rank(width), self.prior(_LOADING_SD / np.sqrt(width))
+        bounds = np.tile([-50.0, 50.0], (count, 1))
+        loadings = self.add("loadings", np.zeros(count), bounds, prior, signed=True)
+        return Projected(scaled, loadings, self.inputs.spread[self.inputs.groups])
+
+    def ranked(self, scale: Parameter, apart: bool) -> Ranked:
+        ranked = self.inputs.column_of(self.inputs.warpable)
+        spread = self.inputs.spread[self.inputs.warpable]
+        ranks = Ranks(ranked, self.inputs.quantiles[:, ranked], spread, apart)
+        groups = self.inputs.groups[ranks.sources(len(self.columns))]
+        return Ranked(ranks, Scaled(np.arange(len(groups)), scale, groups))
+
+    def additive(self) -> Term:
+        """A product of Laplace kernels with long length scales is nearly their sum."""
+        amplitude = self.positive("additive_amplitude", 8 * self.priors.amplitude, 1.0, 1e-8, 1e4)
+        centre = 4 * np.sqrt(len(self.inputs.spread)) * self.inputs.spread
+        scale = self.positive(
+            "additive_length_scale", centre, 1.0, 1e-3 * centre, 1e4 * centre, 1.0
+        )
+        return terms.Product(
+            terms.Constant(amplitude),
+            terms.Stationary(families.RBF(), self.ranked(scale, apart=True)),
+        )
 
     def nugget(self) -> Term:
         amplitude, reach = self.variance("nugget_amplitude", 0.01), self.priors.nugget_reach

@@ -29,6 +29,7 @@ class ModelOptions:
     ard: bool | None = None
     nu: float | None = None
     priors: bool = True
+    average: bool = True
     method: str = "auto"
     preprocessing: Preprocessing | None = None
     optimizer: Method = "fmin_l_bfgs_b"
@@ -51,7 +52,7 @@ class ModelOptions:
         require_one_of("inference", self.inference, ("auto", *get_args(Approximation)))
         read_range(self.target_range)
         require_one_of("ard", self.ard, (None, True, False))
-        for flag in ("priors", "noise_free", "normalize_y"):
+        for flag in ("priors", "noise_free", "normalize_y", "average"):
             require_one_of(flag, getattr(self, flag), (True, False))
         require_count("n_restarts_optimizer", self.n_restarts_optimizer, 0)
         require_count("max_iter_predict", self.max_iter_predict, 1)

@@ -5,9 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Values, Vector, sample_rows, values_at
+from gpstudio.engine.arrays import Indices, Values, Vector, sample_rows, values_at
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
+from gpstudio.gp.average import Average
 from gpstudio.gp.data import Data
 from gpstudio.gp.grid import GridError
 from gpstudio.gp.inference.choice import choose_inference
@@ -18,6 +19,13 @@ from gpstudio.gp.summary import Noise
 from gpstudio.gp.target import UNBOUNDED, Bounds, TargetTransform
 from gpstudio.locales import message
 from gpstudio.selection import thresholds
+from gpstudio.selection.averaging import (
+    averaged,
+    fit_members,
+    may_average,
+    regression_members,
+    regression_weights,
+)
 from gpstudio.selection.kernels import NO_NOISE, Priors
 from gpstudio.selection.options import ModelOptions
 from gpstudio.selection.preparation import prepare
@@ -73,13 +81,19 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     learnable = options.optimizer is not None and len(data.X) > 1
     with one_blas_thread():
         if searched := learnable and options.automatic:
-            sample = data.subset(sample_rows(len(data.X), thresholds.SEARCH_ROWS[inference.name]))
-            search = Search(task, first.on(sample), thresholds.CANDIDATE_TOLERANCE, restarts=False)
+            sample = sample_rows(len(data.X), thresholds.SEARCH_ROWS[inference.name])
+            search = Search(
+                task, first.on(data.subset(sample)), thresholds.CANDIDATE_TOLERANCE, restarts=False
+            )
             search.run(MOVES)
         else:
             search = Search(task, first, thresholds.NAMED_TOLERANCE, restarts=True)
             blank_inputs(search)
-        best = _finalized(task, search.best)
+        best, average = search.best, None
+        if searched and may_average(task, best):
+            fits = [best, *_members(task, best, sample)]
+            best, average = averaged(fits, regression_weights(fits), lambda each: each.gp)
+        best = _finalized(task, best, average)
         shape, grid = best.shape, None
         if rows.grid and not constant:
             grid = GridError.of(best.gp.posterior, np.array(rows.grid), shape.std)
@@ -99,7 +113,15 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     )
     used = row_map(given.weights > 0, of_row)
     return Model(
-        best.gp, best.structure, rows.preprocessor, shape, used, provenance, rows.draws, grid
+        best.gp,
+        best.structure,
+        rows.preprocessor,
+        shape,
+        used,
+        provenance,
+        rows.draws,
+        grid,
+        average,
     )
 
 
@@ -129,7 +151,20 @@ def pooled(
     return data, of_row
 
 
-def _finalized(task: RegressionTask, fit: RegressionFit) -> RegressionFit:
+def _members(task: RegressionTask, best: RegressionFit, sample: Indices) -> list[RegressionFit]:
+    """They learn from as many rows as the search did, and are conditioned on all."""
+    specs = regression_members(task.inputs, best)
+    if len(sample) == len(best.data.X):
+        return fit_members(task, specs)
+    fits = []
+    for spec in specs:
+        for fit in fit_members(task, [spec.on(spec.data.subset(sample))]):
+            gp = replace(fit.gp, likelihood=task.gp(spec).likelihood).finalized(spec.data)
+            fits.append(RegressionFit(fit.spec.on(spec.data), gp))
+    return fits
+
+
+def _finalized(task: RegressionTask, fit: RegressionFit, average: Average | None) -> RegressionFit:
     """The model that will predict, with its own leave-one-out."""
     spec, gp = fit.spec, fit.gp
     data = with_input_noise(gp.data, gp)
@@ -137,12 +172,11 @@ def _finalized(task: RegressionTask, fit: RegressionFit) -> RegressionFit:
     if gp.inference.name != "exact":  # it predicts from more rows than it learned with
         rows = np.isin(gp.observed.at, gp.inference.calibration_rows(gp.posterior))
         return RegressionFit(spec, gp, sample=np.unique(gp.data.at[rows]))
-    doubt = None
     if gp.fitted_parameters > thresholds.DOUBT_SHARE * len(gp.data):
-        gp, doubt = gp.with_doubt()
+        gp = gp.with_doubt()
     if spec.structure.noise == "none" and spec.priors.enabled:
         spec, gp = _through_the_rows(task, spec, gp)
-    return RegressionFit(spec, gp, doubt=doubt)
+    return RegressionFit(spec, gp, average=average)
 
 
 def _through_the_rows(task: RegressionTask, spec: Spec, gp: FittedGP) -> tuple[Spec, FittedGP]:
@@ -152,8 +186,7 @@ def _through_the_rows(task: RegressionTask, spec: Spec, gp: FittedGP) -> tuple[S
     spec = replace(
         spec.changed(nugget=True).with_priors(nugget_reach=thresholds.POINT_NUGGET), start=start
     )
-    kernel, doubt = task.gp(spec).kernel.starting_from(start), gp.doubt
-    exact = replace(gp, kernel=kernel, doubt=None).finalized(gp.data)
-    if doubt is not None:  # the nugget's amplitude stands where the noise did, before two constants
-        exact, _ = exact.with_doubt(np.pad(doubt.root, ((0, 2), (0, 0))))
-    return spec, exact
+    kernel, root = task.gp(spec).kernel.starting_from(start), gp.theta_root
+    # The nugget's amplitude stands where the noise did, before two constants.
+    root = None if root is None else np.pad(root, ((0, 2), (0, 0)))
+    return spec, replace(gp, kernel=kernel, theta_root=root).finalized(gp.data)

@@ -8,11 +8,12 @@ import numpy as np
 
 from gpstudio import registry
 from gpstudio.engine.arrays import Gaussian, Indices, Matrix, Values, Vector, sample_rows
+from gpstudio.gp.average import Average
 from gpstudio.gp.calibration import calibrate
 from gpstudio.gp.data import Data
 from gpstudio.gp.kernel import Named
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
-from gpstudio.gp.predictive import GAUSSIAN, ResidualShape
+from gpstudio.gp.predictive import GAUSSIAN, Distribution, ResidualShape
 from gpstudio.gp.process import GP, FittedGP
 from gpstudio.gp.summary import Structure
 from gpstudio.gp.target import UNBOUNDED, Bounds
@@ -29,7 +30,7 @@ class RegressionFit(Fit):
     """Its arrays have one entry per measurement."""
 
     sample: Indices | None = None  # the inputs to judge it by, if not all
-    doubt: Vector | None = None  # the variance that the doubt about the hyperparameters adds
+    average: Average | None = None  # in which it leads, and by which it is then judged
 
     @property
     def likelihood(self) -> RegressionLikelihood:
@@ -43,6 +44,8 @@ class RegressionFit(Fit):
     @cached_property
     def latent(self) -> Gaussian:
         """Left out, and without noise."""
+        if self.average is not None:
+            return self.average.left_out(self.gp)
         return self.gp.left_out(
             None if self.sample is None else self.gp.data.measured_at(self.sample)
         )
@@ -90,9 +93,15 @@ class RegressionFit(Fit):
         # The hyperparameters saw each row. Without it its residual would be larger by its leverage
         # on them, as in linear regression; and so would the doubt that it is measured against.
         leverage: Values = self.gp.fitted_parameters / len(self.gp.data)
-        if self.doubt is not None:
-            leverage = self.doubt / self.left_out.variance
+        if self.gp.doubt is not None:
+            leverage = self.gp.doubt.left_out[self.gp.observed.at] / self.left_out.variance
             z = z / np.sqrt(1 + leverage)
+        if self.average is not None:
+            theirs = sum(each.weight * each.gp.fitted_parameters for each in self.average.others)
+            leverage = (
+                self.average.leading_weight * leverage
+                + thresholds.MEMBER_LEVERAGE * theirs / len(z)
+            )
         leverage += curve.freedom / len(z) if curve else 0.0
         z = z / (1 - np.minimum(leverage, thresholds.MOST_LEVERAGE))
         return calibrate(z, self.gp.fitted_parameters)
@@ -107,15 +116,24 @@ class RegressionFit(Fit):
         return float(np.ptp(self.data.y)) or 1.0
 
     @cached_property
+    def _predictive(self) -> Distribution:
+        return self.likelihood.predictive(self.left_out, self.shape, True)
+
+    def _misses(self, values: Vector) -> Vector:
+        """In the target's range. Anything beyond a censored row's limit is right."""
+        misses = (values - self.data.y) / self._unit
+        return np.where(self.data.censored * misses > 0, 0.0, misses)
+
+    @cached_property
+    def errors(self) -> Vector:
+        return self._misses(self._predictive.mean)
+
+    @cached_property
     def losses(self) -> Matrix:
-        """Squared errors and interval scores (Gneiting & Raftery 2007), in the target's range."""
-        y, predictive = self.data.y, self.likelihood.predictive(self.left_out, self.shape, True)
-        mean, lower, upper = predictive.mean, *predictive.interval(_LEVEL)
-        if np.any(sides := self.data.censored):  # anything beyond the limit is right
-            mean, lower, upper = (np.where(sides * (a - y) > 0, y, a) for a in (mean, lower, upper))
-        miss = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
-        interval_scores = (upper - lower + 2 / (1 - _LEVEL) * miss) / self._unit
-        losses: Matrix = np.array([((mean - y) / self._unit) ** 2, interval_scores])
+        """Squared errors, and interval scores (Gneiting & Raftery 2007)."""
+        lower, upper = map(self._misses, self._predictive.interval(_LEVEL))
+        outside = np.maximum(lower, 0) + np.maximum(-upper, 0)
+        losses: Matrix = np.array([self.errors**2, upper - lower + 2 / (1 - _LEVEL) * outside])
         return losses + 1e-300
 
     @property

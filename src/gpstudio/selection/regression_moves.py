@@ -95,6 +95,36 @@ def smoothness(search: RegressionSearch) -> None:
         search.attempt(middle.spec.changed(family="rbf", nu=None))
 
 
+def other_families(search: RegressionSearch) -> None:
+    """They seldom win, but a reader of the candidates will ask. So they are fitted loosely."""
+    options, best = search.task.options, search.best
+    if not options.average or options.nu is not None or _is_large(search):
+        return
+    for family in ("rbf", "rq"):
+        if all(each.structure.family != family for each in search.tried):
+            search.attempt(best.spec.changed(family=family, nu=None), thresholds.FAMILY_TOLERANCE)
+
+
+def straight_line(search: RegressionSearch) -> None:
+    """Last of the kernels, since the other moves are changes to a stationary one."""
+    options, found = search.task.options, search.best.structure
+    if options.average and options.nu is None and not options.ard and not _is_large(search):
+        line = replace(
+            found,
+            family="dot",
+            nu=None,
+            ard=False,
+            screened=(),
+            periodic=None,
+            trend=False,
+            detail=False,
+            warped=False,
+        )
+        search.attempt(
+            replace(search.best.spec, structure=line, start={}), thresholds.FAMILY_TOLERANCE
+        )
+
+
 def faint_line(search: RegressionSearch) -> None:
     """Among large nuisances, as in a spectrum, the optimiser may call a linear signal noise."""
     best, options = search.best, search.task.options
@@ -212,8 +242,10 @@ MOVES = (
     warp,
     period,
     smoothness,
+    other_families,
     trend,
     detail,
+    straight_line,
     piled_values,
     all_rows,
     varying_noise,

@@ -113,8 +113,11 @@ class Task(ABC, Generic[AnyFit]):
     @abstractmethod
     def assess(self, spec: Spec, gp: FittedGP, picking: float) -> AnyFit: ...
 
-    def fit(self, spec: Spec, tolerance: float, restarts: bool = False) -> AnyFit:
-        gp, optimizer = self.gp(spec), self.options.optimizer_with(tolerance, restarts)
+    def fit(self, spec: Spec, tolerance: float, restarts: bool = False, steps: int = 200) -> AnyFit:
+        gp, optimizer = (
+            self.gp(spec),
+            self.options.optimizer_with(tolerance, restarts).loosened(0, steps),
+        )
         starts, rows = [spec.start], spec.data
         if not spec.start and optimizer.method is not None:
             starts, rows = self.fresh_starts(spec, gp)
@@ -150,9 +153,9 @@ class Search(Generic[AnyFit]):
     def fit(self, spec: Spec) -> AnyFit:
         return self.task.fit(spec, self.tolerance)
 
-    def attempt(self, spec: Spec) -> bool:
+    def attempt(self, spec: Spec, tolerance: float | None = None) -> bool:
         try:
-            return self.challenge(self.fit(spec))
+            return self.challenge(self.task.fit(spec, tolerance or self.tolerance))
         except np.linalg.LinAlgError:
             return False
 

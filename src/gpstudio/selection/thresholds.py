@@ -96,6 +96,22 @@ INTERVAL_WEIGHT = 0.5  # beside 1 for the RMSE: tail scores are the noisier
 MANY_ROWS = 3000  # beyond this, a clear lead in leave-one-out overrules the evidence
 CLEAR_INTERVAL_SHARE = 0.95  # varying noise that gains this much is kept before a warp can mimic it
 
+# Averaging
+ROWS_FOR_AVERAGE = 15  # fewer cannot weigh one view against another
+MEMBER_TOLERANCE, MEMBER_STEPS = 0.3, 25  # a member need not be at its optimum to be of use
+MEMBER_LEAST_NOISE = 1e-4  # to start from: another view rarely fits as closely
+MEMBER_SCALES = 0.35  # the prior sd of a classifier's: they differ from the search's by being alike
+MOST_LOADINGS, MOST_DIRECTIONS = 120, 4  # a projection with more is slow, and overfits
+FLATTERY = 1.2  # of leave-one-out, in rows per fitted hyperparameter
+MEMBER_LEVERAGE = (
+    2.0  # in all, per fitted hyperparameter: a row moves them by its mean and its weight
+)
+STACKING_QUANTILE = 0.95  # larger errors are cut to it, or a few rows would set the weights
+EQUAL_WEIGHT_ROWS = 20  # fitted weights are noisy, so equal ones count as this many rows
+LEAST_WEIGHT = 0.08  # a lighter member does not pay for its time
+AVERAGE_REACH = 0.1  # of a column's range: beyond it, only a trend or a period has been tested
+FAMILY_TOLERANCE = 1.0  # enough to show whether another family is worth a closer fit
+
 # Comparing classifiers
 CROWDING = 8.0  # as in the corrected Akaike criterion, the charge grows where rows are few
 ROUGH_NU = 0.5  # for sharp boundaries and stray labels

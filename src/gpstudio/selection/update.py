@@ -1,16 +1,19 @@
 """Add rows to a regression that was fitted without a kernel object."""
 
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from gpstudio import registry
+from gpstudio.engine.arrays import Indices, Matrix
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.checks import require_same_length
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.likelihoods.censored import with_censoring
 from gpstudio.gp.model import Model, row_map
+from gpstudio.gp.process import FittedGP
 from gpstudio.selection.options import ModelOptions
 from gpstudio.selection.regression import Target, pooled
 from gpstudio.selection.shared_moves import with_input_noise
@@ -19,14 +22,38 @@ from gpstudio.selection.target_checks import read_range
 
 def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -> Model:
     """What was learned stays as it is, but an assumed range gives way to the new rows."""
-    y, weights, noise_std, known = given.y, given.weights, given.noise_std, model.structure.noise
-    assumed_range = read_range(options.target_range) is None
-    old, likelihood = model.gp.data, _admitting(model.likelihood, given, assumed_range)
-    gp, target = replace(model.gp, likelihood=likelihood), likelihood.target
-    if noise_std is not None and known != "known":
+    if given.noise_std is not None and model.structure.noise != "known":
         raise GPStudioError("model.update-known-noise")
-    (Z, blanks), used, noise = model.inputs_and_blanks(X), weights > 0, likelihood.noise
-    require_same_length(Z, y)
+    Z, blanks = model.inputs_and_blanks(X)
+    require_same_length(Z, given.y)
+    gp, of_row = _with_rows(options, model.gp, Z, blanks, given)
+    others = []
+    for member in model.average.others if model.average else ():
+        with suppress(GPStudioError):  # its own transform cannot hold them, so it leaves
+            others.append(replace(member, gp=_with_rows(options, member.gp, Z, blanks, given)[0]))
+    earlier = np.where(model.rows < 0, -1, of_row[model.rows])
+    return replace(
+        model,
+        gp=gp,
+        structure=replace(model.structure, likelihood=registry.name_of(gp.likelihood)),
+        rows=np.append(earlier, row_map(given.weights > 0, of_row[len(model.gp.data) :])),
+        average=replace(model.average, others=tuple(others)) if model.average and others else None,
+    )
+
+
+def _with_rows(
+    options: ModelOptions, gp: FittedGP, Z: Matrix, blanks: Matrix | None, given: Target
+) -> tuple[FittedGP, Indices]:
+    """Also the measurement that stands for each old one, and then for each new row."""
+    assert isinstance(gp.likelihood, RegressionLikelihood)
+    likelihood = _admitting(gp.likelihood, given, read_range(options.target_range) is None)
+    gp, old, target, noise = (
+        replace(gp, likelihood=likelihood),
+        gp.data,
+        likelihood.target,
+        likelihood.noise,
+    )
+    y, weights, noise_std, used = given.y, given.weights, given.noise_std, given.weights > 0
     scale = noise.weight_unit * noise.factor(Z, gp.mean(Z)) * noise.typical_scale
     if noise_std is not None:
         level = gp.kernel.white_variance(Z)
@@ -36,7 +63,7 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
         np.append(old.y, y[used]),
         np.append(1 / old.noise_scale, (weights / scale)[used]),
         np.append(np.full(len(old), old.censored), np.full(len(y), given.censored)[used]),
-        noise_free=known == "none",
+        noise_free=options.noise_free,
     )
     outlier_factor = np.ones(len(data))
     outlier_factor[of_row[: len(old)]] = old.outlier_factor
@@ -47,10 +74,7 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
     if blanks is not None or old.blanks is not None:
         masks = np.full(old.X.shape, old.blanks, bool), np.full(Z.shape, blanks, bool)[used][added]
         data = with_input_noise(replace(data, blanks=np.vstack(masks)), gp)
-    earlier = np.where(model.rows < 0, -1, of_row[model.rows])
-    rows = np.append(earlier, row_map(used, of_row[len(old) :]))
-    structure = replace(model.structure, likelihood=registry.name_of(likelihood))
-    return replace(model, gp=gp.given(data), structure=structure, rows=rows)
+    return gp.given(data), of_row
 
 
 def _admitting(old: RegressionLikelihood, new: Target, assumed_range: bool) -> RegressionLikelihood:
