@@ -2,10 +2,12 @@
 
     python benchmarks/reports.py [--rows 1000] [--columns 8] [--classes 0]
 
-The data is simulated. The two reports together should take at most 2 s.
+The data is simulated. The two reports together should take at most 2 s, and `render` 5 s.
 """
 
 import argparse
+import subprocess
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -78,13 +80,17 @@ def main() -> None:
         folder = Path(name)
         for part, ours, usual in (
             (f"{len(listed.charts)} figures", our_figures, usual_figures),
-            (f"{len(listed.sheets)} sheets", our_workbook, usual_workbook),
+            (f"{len([*listed.sheets])} sheets", our_workbook, usual_workbook),
         ):
             own, other = seconds(ours, listed, folder), seconds(usual, listed, folder)
             print(f"{part:14}{own:6.2f} s   usual way {other:.2f} s   speed-up {other / own:.1f}x")
         listing = seconds(contents, result, "zh")
         print(f"{'both reports':14}{listing + seconds(both_reports, listed, folder):6.2f} s")
-        print(f"{'whole folder':14}{seconds(write_folder, result, folder, 'zh'):6.2f} s")
+        writing, written = timed(lambda: write_folder(result, folder, "zh"))
+        print(f"{'whole folder':14}{writing:6.2f} s")
+        command = [sys.executable, "-m", "gpstudio", "render", written, "--lang", "en"]
+        rendering, _ = timed(lambda: subprocess.run(command, check=True, capture_output=True))
+        print(f"{'render':14}{rendering:6.2f} s, from the command line")
 
 
 if __name__ == "__main__":

@@ -92,6 +92,13 @@ def test_a_folder_of_the_first_release_keeps_its_numbers(no_fitting, tmp_path, s
     assert read_study(made).metrics == old["metrics"]
 
 
+def test_an_early_quick_study_of_a_dataframe_keeps_its_rows_and_folds(no_fitting, tmp_path):
+    source = SAMPLES / "0.1.0-frame-quick-zh"
+    made = render_study(source, out=tmp_path)
+    assert record(made)["cross_validation"] == record(source)["cross_validation"]
+    assert read_study(made).data.source_rows[0] == 1
+
+
 def test_an_early_folder_without_its_workbook_is_run_again_and_says_so(tmp_path):
     source = shutil.copytree(SAMPLES / "0.1.0-regression-zh", tmp_path / "source")
     (source / "results.xlsx").unlink()

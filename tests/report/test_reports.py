@@ -277,6 +277,6 @@ def test_the_summary_and_the_finding_name_the_same_tied_baseline(study):
     gaps = ("gp-better", 1, 0.5, 2), ("tie", 3, -1, 7), ("tie", 2, -1, 5)
     result = with_baselines(study("regression"), *gaps)
     [line] = headline(result, "en")[2].lines
-    assert re.search("told apart from random forest, .* from ridge regression was not", line)
+    assert re.search("told apart from the random forest, .* from ridge regression was not", line)
     [finding] = baseline_as_good(SimpleNamespace(result=result))
     assert finding.evidence["baseline"] == "forest"

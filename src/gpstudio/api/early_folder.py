@@ -7,6 +7,7 @@ position, since that layout is the same in both languages. The input is read aga
 import json
 from contextlib import suppress
 from dataclasses import replace
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -22,7 +23,7 @@ from gpstudio.model_file import load_model
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Reporter
 from gpstudio.report.records import FINAL_MODEL_FILE, MODEL_FILE
-from gpstudio.report.scripts import INPUTS
+from gpstudio.report.scripts import FRAME_NAME, INPUTS
 from gpstudio.report.stored.values import known_options
 from gpstudio.study.description import describe
 from gpstudio.study.findings import CheckContext, find
@@ -46,7 +47,8 @@ from gpstudio.study.validation import FoldFit, cross_validation, plan_validation
 
 Record = dict[str, Any]
 # What version 0.1.0 did, in the options that came later.
-_AS_THEN = {"keep_together": "copies", "fill_down": ["none"]}
+_AS_THEN = {"fill_down": ["none"]}
+_UNORDERED_AS_THEN = {"keep_together": "copies"}
 _REGRESSION_AS_THEN = {"likelihood": "gaussian", "target_range": "none"}
 
 
@@ -63,24 +65,31 @@ def read_early_folder(folder: Path, report: Reporter) -> tuple[StudyResult, Path
         kinds = {column["name"]: column["type"] for column in metadata["columns"]}
         # A DataFrame was saved as CSV, which has lost the difference between 1 and "1".
         texts = {"categorical": [name for name, kind in kinds.items() if kind == "category"]}
-        record["options"] |= texts if file.name == "data.csv" else {}
+        record["options"] |= texts if file.name == FRAME_NAME else {}
+        record["options"] |= {} if record["options"].get("time") else _UNORDERED_AS_THEN
         record["options"] |= {} if record["classes"] else _REGRESSION_AS_THEN
         options = known_options(record["options"] | _AS_THEN | {"test_file": test})
     except (OSError, ValueError, KeyError, TypeError) as error:
         raise GPStudioError("render.damaged", path=str(folder / "results.json")) from error
-    # Today's reader asks about a last row that may be a total. The recorded rows give the answer.
-    for answer in (None, "keep", "skip"):
+    if file.suffix.lower() == ".xlsx":  # formulas without their values were blanks
+        options = options.changed(missing=[*options.missing, "=?"])
+    # Neither whether a last row is a total, nor whether "data.csv" was a DataFrame, is on record.
+    # Only the right answers fit the row numbers in the workbook.
+    for answer, from_frame in product((None, "keep", "skip"), {False, file.name == FRAME_NAME}):
         with suppress(OSError, ValueError, LookupError, CalamineError):
-            return _rebuilt(folder, file, options.changed(summary_rows=answer), record), folder
+            reading = options.changed(summary_rows=answer)
+            return _rebuilt(folder, file, reading, record, from_frame), folder
     report.remark(message("render.refitting"))
     [study] = studies(file, options, report.callback)
     return study, None
 
 
 def _planned(
-    file: Path, options: StudyOptions, record: Record
+    file: Path, options: StudyOptions, record: Record, from_frame: bool
 ) -> tuple[StudyPlan, Source, Source | None]:
     table = read_study_table(file, options)
+    if from_frame:  # a DataFrame's rows were numbered without the header
+        table = replace(table, source_rows=table.source_rows - 1)
     [(plan, test_source)] = check_study(table, options)
     data = plan.prepared.data
     if (list(data.features), data.task) != (record["features"], record["task"]):
@@ -89,8 +98,10 @@ def _planned(
     return plan, source_of(file, table), test_source
 
 
-def _rebuilt(folder: Path, file: Path, options: StudyOptions, record: Record) -> StudyResult:
-    plan, source, test_source = _planned(file, options, record)
+def _rebuilt(
+    folder: Path, file: Path, options: StudyOptions, record: Record, from_frame: bool
+) -> StudyResult:
+    plan, source, test_source = _planned(file, options, record, from_frame)
     data, model = replace(plan.prepared.data, mistyped=()), load_model(folder / MODEL_FILE)
     task = replace(plan.prepared.task, X=data.inputs())
     if (len(task), list(data.classes)) != (record["rows"]["used"], record["classes"] or []):

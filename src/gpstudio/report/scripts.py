@@ -13,7 +13,7 @@ from gpstudio.study.result import Source, StudyResult
 from gpstudio.tables import write_csv
 
 INPUTS = "repro_inputs"
-_FRAME_NAME = "data.csv"
+FRAME_NAME = "data.csv"
 
 
 def copy_inputs(folder: Path, result: StudyResult) -> list[Path]:
@@ -26,7 +26,7 @@ def copy_inputs(folder: Path, result: StudyResult) -> list[Path]:
 
 def copy_source(source: Source, folder: Path) -> Path:
     folder.mkdir()
-    path = folder / (source.name or _FRAME_NAME)
+    path = folder / (source.name or FRAME_NAME)
     if source.content is None:
         write_csv(source.frame, path)
     else:
