@@ -5,8 +5,10 @@ from lxml import etree
 from openxml_audit import OpenXmlValidator
 
 from gpstudio.report.assets import read_asset
+from gpstudio.report.blocks import Equation, Math, Paragraph, Table
 from gpstudio.report.mathml import mathml
 from gpstudio.report.omml import omml
+from gpstudio.report.study_contents import contents
 from gpstudio.report.translation import Translator
 from gpstudio.report.word_styles import manuscript
 
@@ -55,3 +57,24 @@ def test_bars_hats_brackets_and_sums_keep_their_meaning():
     assert found(error, "m:bar/m:barPr/m:pos/@m:val") == ["top"]
     assert found("(a + (b))^2", "m:sSup/m:e/m:d//m:t/text()") == ["a", "+", "b"]
     assert found(r"\mathbf{K} \ln x", "//m:sty/@m:val") == ["b", "p", "i"]
+
+
+@pytest.mark.parametrize("kind", ["regression", "multiclass"])
+def test_every_member_of_an_average_is_defined(study, kind):
+    """A reader who takes each part's latest definition gets that member's own kernel."""
+    result = study(kind)
+    assert result.summary.members
+    document = contents(result, "en").document
+    stated = []
+    for block in document.blocks:
+        if isinstance(block, Equation):
+            stated.append(block.latex)
+        elif isinstance(block, Paragraph):
+            stated += [span.latex for span in block.spans if isinstance(span, Math)]
+    starts = [at for at, latex in enumerate(stated) if latex.startswith(r"k(\mathbf{x}, ")]
+    for member, start, end in zip(result.summary.members, starts, [*starts[1:], None], strict=True):
+        assert stated[start] == member.formula
+        latest = {latex.partition("=")[0]: latex for latex in stated[:end]}
+        assert {each.latex for each in member.kernel_equations} <= {*latest.values()}
+    [table] = (b for b in document.blocks if isinstance(b, Table) and b.name == "members")
+    assert table.frame["Weight"].sum() == pytest.approx(1)

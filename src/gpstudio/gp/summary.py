@@ -72,6 +72,11 @@ class Structure:
         return [message(f"model.trait.{name}", **values) for name, shown in has.items() if shown]
 
     @property
+    def carries_on(self) -> bool:
+        """Whether its mean goes on changing beyond the data."""
+        return self.trend or self.periodic is not None or not self.correlation
+
+    @property
     def plain_ard(self) -> bool:
         """Whether one length scale per column tells the whole of each column's part."""
         more = self.trend or self.detail or self.additive or self.periodic is not None

@@ -123,7 +123,7 @@ def _compose(draft: BlockWriter, result: ExternalValidation, summary: list[Verdi
     model = draft(
         "/evaluate.model",
         rows=result.summary.rows,
-        structure=say.lower(settings.describe(result.summary.structure, say)),
+        structure=say.lower(settings.describe_whole(result.summary, say)),
         inputs=draft.names(result.data.features),
         target=say.stem(target),
         version=__version__,

@@ -133,6 +133,10 @@ def _model(summary: ModelSummary) -> Record:
         "method": summary.method,
         "inference": summary.inference,
         "structure": asdict(summary.structure),
+        "members": [
+            {"weight": each.weight, "kernel": each.kernel, "structure": asdict(each.structure)}
+            for each in summary.members
+        ],
         "priors": summary.priors,
         "calibrated": summary.calibrated,
         "log_marginal_likelihood": summary.log_marginal_likelihood,

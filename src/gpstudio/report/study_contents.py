@@ -63,6 +63,8 @@ def exhibits(result: StudyResult, say: Translator) -> dict[str, Table | Chart]:
     ]
     if result.summary.candidates:
         found.append(settings.candidates(result.summary, say))
+    if result.summary.members:
+        found.append(settings.members(result.summary, say))
     if result.description is not None:
         found += explanations.described(result.description, say)
     if result.explanations is not None:
@@ -92,7 +94,9 @@ def _plan(result: StudyResult, say: Translator) -> Iterator[tuple[str, Sequence[
     yield from one_table_each("per-class learning relevance figures settings folds", say)
     for fold in result.cv.folds:
         yield say("report.sheet.fold", number=fold.number), [f"fold-{fold.number}"]
-    yield from one_table_each("validation stages summary findings candidates baselines", say)
+    yield from one_table_each("validation stages summary findings", say)
+    yield say("report.sheet.candidates"), ["candidates", "members"]
+    yield from one_table_each("baselines", say)
     yield from one_table_each("" if result.options.quick else "coverage", say)
     yield from one_table_each("importance effects shap", say)
     yield say("report.sheet.description"), ["numbers", "categories"]

@@ -150,6 +150,5 @@ def averaged(
         if weight and each is not lead
     )
     # Only these carry on beyond the data, where no weight was tested.
-    carries_on = lead.structure.trend or lead.structure.periodic or not lead.structure.correlation
-    reach = thresholds.AVERAGE_REACH if carries_on else np.inf
+    reach = thresholds.AVERAGE_REACH if lead.structure.carries_on else np.inf
     return lead, Average(others, reach) if others else None

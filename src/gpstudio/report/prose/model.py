@@ -6,9 +6,9 @@ from gpstudio.gp.summary import Equation, ModelSummary
 from gpstudio.report.blocks import Heading
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.prose.study_facts import input_kinds
-from gpstudio.report.translation import symbol
+from gpstudio.report.translation import Spans, symbol
 
-_KERNEL_SYMBOLS = ("sigma_f", "sigma_d", "sigma_p", "sigma_t", "sigma_b", "sigma_0", "sigma_n")
+_KERNEL_SYMBOLS = tuple(f"sigma_{term}" for term in "fadpstb0n")
 
 
 def prior(draft: Draft, *about_target: Sentence) -> None:
@@ -23,12 +23,9 @@ def prior(draft: Draft, *about_target: Sentence) -> None:
 
 def _kernel(draft: Draft, summary: ModelSummary) -> None:
     structure, say = summary.structure, draft.say
-    used = [key for key in _KERNEL_SYMBOLS if symbol(key).latex in summary.formula]
-    meanings = say.listing(
-        [draft(f"kernel.{key}") for key in used], "between-clauses", "last-meaning"
-    )
-    draft.write(draft("kernel.formula"))
-    where = draft("kernel.where", meanings=meanings) if used else None
+    used = meanings(draft, summary.formula)
+    draft.write(draft("kernel.leading-formula" if summary.members else "kernel.formula"))
+    where = draft("kernel.where", meanings=used) if used else None
     draft.equation("eq_kernel", where, latex=summary.formula)
     define(draft, "kernel", summary.kernel_equations)
     encoded = "category" in input_kinds(draft.result) and not draft.result.options.reduction
@@ -46,6 +43,13 @@ def _kernel(draft: Draft, summary: ModelSummary) -> None:
         else None,
         role="continued",
     )
+
+
+def meanings(draft: Draft, formula: str, explained: str = "") -> Spans:
+    """What each variance in the formula is, unless it is in the formulas already `explained`."""
+    used = (key for key in _KERNEL_SYMBOLS if symbol(key).latex in formula)
+    clauses = [draft(f"kernel.{key}") for key in used if symbol(key).latex not in explained]
+    return draft.say.listing(clauses, "between-clauses", "last-meaning")
 
 
 def define(draft: Draft, name: str, equations: Sequence[Equation]) -> None:

@@ -14,7 +14,8 @@ def describe_model(draft: Draft) -> None:
     result, summary = draft.result, draft.result.summary
     structure = summary.structure
     positive = structure.transform == "sqrt" and result.data.y[result.split.train].min() > 0
-    transform = draft(f"prior.{structure.transform}")
+    additive_noise = structure.likelihood in ("gaussian", "censored")
+    transform = draft(f"prior.{structure.transform if additive_noise else 'log-link'}")
     model.prior(draft, transform, draft("prior.positive") if positive else None)
     draft.heading("posterior")
     model.define(draft, "likelihood", summary.likelihood_equations)

@@ -29,13 +29,14 @@ def _fitted(draft: Draft) -> None:
         "model.assumed-range-low",
         *(note.key for note in draft.result.model.preprocessor_.notes),
     }
+    form = "averaged" if summary.members else "chosen" if summary.candidates else "fitted"
     opening: list[Sentence] = [
-        draft("results.chosen" if summary.candidates else "results.fitted", structure=structure),
+        draft(f"results.{form}", structure=structure, count=len(summary.members)),
         draft(f"results.{task}-likelihood", rows=summary.rows, value=likelihood),
         draft("results.jitter", jitter=number(summary.jitter)) if summary.jitter else None,
         *(note for note in summary.notes if note.key not in told_elsewhere),
     ]
-    draft.subsection("fitted", opening, "candidates", "hyperparameters", "scales")
+    draft.subsection("fitted", opening, "candidates", "members", "hyperparameters", "scales")
 
 
 def _learning_curve(draft: Draft) -> None:

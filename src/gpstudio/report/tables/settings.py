@@ -27,6 +27,13 @@ def describe(structure: Structure, say: Translator) -> str:
     return say("report.value", value=[structure.title, *structure.traits])
 
 
+def describe_whole(summary: ModelSummary, say: Translator) -> str:
+    form = describe(summary.structure, say)
+    if not summary.members:
+        return form
+    return say("report.word.average", count=len(summary.members), structure=say.lower(form))
+
+
 def flat(result: StudyResult, say: Translator) -> Table:
     frame = pd.DataFrame([line[1:4] for line in _lines(result, say)], dtype=object)
     frame.columns = [say.header(key) for key in ("setting", "value", "flag")]
@@ -95,6 +102,15 @@ def candidates(summary: ModelSummary, say: Translator) -> Table:
     return say.table("candidates", frame, *notes)
 
 
+def members(summary: ModelSummary, say: Translator) -> Table:
+    frame = say.frame(
+        member=[str(number) for number, _ in enumerate(summary.members, 1)],
+        form=[describe(each.structure, say) for each in summary.members],
+        weight=[each.weight for each in summary.members],
+    )
+    return say.table("members", frame, percent=(say.header("weight"),))
+
+
 def _lines(result: StudyResult, say: Translator) -> Iterator[_Line]:
     values = result.options.model_dump(mode="json")
     for stage, names in result.options.stages().items():
@@ -107,6 +123,9 @@ def _lines(result: StudyResult, say: Translator) -> Iterator[_Line]:
     for stage, facts in (("data", _data(result, say)), ("fitted", _fitted(result.summary, say))):
         for key, value in facts.items():
             yield _Line(say(f"report.stage.{stage}"), say(f"report.fact.{key}"), _shown(value, say))
+    for number, member in enumerate(result.summary.members[1:], 2):
+        name = say("report.fact.member-kernel", number=number)
+        yield _Line(say("report.stage.fitted"), name, member.kernel)
     for each in result.summary.hyperparameters:
         yield from _learned(each, say)
     yield from _preprocessing(result, say)
@@ -135,7 +154,7 @@ def _data(result: StudyResult, say: Translator) -> dict[str, object]:
 
 def _fitted(summary: ModelSummary, say: Translator) -> dict[str, object]:
     return {
-        "structure": describe(summary.structure, say),
+        "structure": describe_whole(summary, say),
         "kernel": summary.kernel,
         "inference": say(f"report.inference.{summary.inference}"),
         "method": say(f"report.method.{summary.method}"),

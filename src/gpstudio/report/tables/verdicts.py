@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from gpstudio.locales import Message
 from gpstudio.report.blocks import Chart, Table
 from gpstudio.report.headline import summarise
-from gpstudio.report.tables.settings import describe
+from gpstudio.report.tables.settings import describe_whole
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
 
@@ -56,7 +56,7 @@ def _model(result: StudyResult, say: Translator) -> str:
     fitted = result.summary
     return say(
         "headline.model",
-        structure=describe(fitted.structure, say),
+        structure=describe_whole(fitted, say),
         inference=say.lower(say(f"report.inference.{fitted.inference}")),
         method=say.lower(say(f"report.method.{fitted.method}")),
     )
