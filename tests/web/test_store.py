@@ -71,3 +71,29 @@ def test_an_unexpected_error_in_a_job_becomes_its_message(tmp_path):
     assert job.state == "failed"
     assert "unexpected error: AttributeError" in job.failure.render("en")
     assert not [*tmp_path.iterdir()]
+
+
+def test_a_finished_result_that_cannot_be_moved_is_kept(tmp_path, monkeypatch):
+    def finish(job, scratch):
+        (scratch / "result").mkdir()
+        job._folders = [scratch / "result"]
+
+    def held_open(*_):
+        raise PermissionError(13, "Access is denied")
+
+    monkeypatch.setattr(Job, "_supervise", finish)
+    monkeypatch.setattr("pathlib.Path.replace", held_open)
+    monkeypatch.setattr("gpstudio.atomic_write._WAITS", ())
+    job = Job(JobRequest("study", None, ReadOptions()), Store(tmp_path), back="")
+    job.wait()
+    [kept] = tmp_path.glob("*/result")
+    assert job.state == "failed"
+    assert str(kept) in job.failure.render("en")
+
+
+def test_a_state_key_cannot_name_another_file(tmp_path):
+    store = Store(tmp_path)
+    store.save_state("abc", {"target": ["y"]})
+    (tmp_path / "private.json").write_text('{"secret": 1}')
+    assert store.load_state("abc") == {"target": ["y"]}
+    assert store.load_state("../private") == store.load_state("other") == {}

@@ -92,7 +92,7 @@ def test_what_the_job_would_use_or_refuse_is_shown_before_run(page, server, open
 
     press(page, "Suggest experiments")
     pick(page, field(page, "goal"), "As high as possible")
-    fill(page, bounds="b=0:1", constraint="b + c >= 5")
+    fill(page, bounds="b=0:1", constraint='"b + c >= 5"')
     expect(field(page, "constraint").get_by_role("alert")).to_contain_text("No setting can meet")
     press(page, "Suggest the next batch")
     expect(error).to_be_in_viewport()

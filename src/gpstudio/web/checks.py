@@ -1,5 +1,6 @@
 """A job's own reading and checks, run on a form's values before the job is."""
 
+import traceback
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -8,7 +9,7 @@ from typing import Any
 
 from gpstudio.api.files import read_data
 from gpstudio.errors import GPStudioError
-from gpstudio.locales import Language, Message
+from gpstudio.locales import Language, Message, message
 from gpstudio.options import InspectOptions, Options
 from gpstudio.tables import Table
 from gpstudio.web.advice import named_fields
@@ -58,6 +59,9 @@ class Checker:
             outlook = CHECKS[kind](options, table=found.table, file=self.file, model=self.model)
         except GPStudioError as error:
             return replace(found, error=error.message)
+        except Exception as error:  # the form must stay usable, so that the cause can be undone
+            traceback.print_exc()
+            return replace(found, error=message("web.job.crashed", detail=repr(error)))
         return replace(found, options=options, outlook=outlook)
 
     def _best_reading(self, kind: JobKind, values: Values) -> Table:

@@ -116,7 +116,9 @@ def as_list(value: Any) -> list[Any]:
 COMMANDS: dict[JobKind, Command] = {
     "study": Command(StudyOptions, "cli.run", ("target",)),
     "design": Command(
-        DesignOptions, "experiments.command.design", ("bounds", "levels", "target", "goal", "runs")
+        DesignOptions,
+        "experiments.command.design",
+        ("bounds", "step", "levels", "runs", "target", "goal"),
     ),
     "suggestions": Command(SuggestOptions, "experiments.command", ("target", "goal", "batch")),
     "predictions": Command(PredictOptions, "cli.predict", ("level",)),

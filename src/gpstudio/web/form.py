@@ -1,5 +1,6 @@
 """A form generated from an options model. It collects text, which pydantic validates."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import Any, get_args
@@ -90,7 +91,9 @@ class Form:
         elif offered := self._choices(kind):
             self._bind(name, select(offered, title, value, several, optional=default is None))
         elif several:
-            lines = ui.textarea(title, value="\n".join(map(str, as_list(value)))).props("autogrow")
+            lines = ui.textarea(title, value="\n".join(map(str, as_list(value)))).props(
+                "autogrow stack-label"
+            )
             lines.props["placeholder"] = self._context.text("form.lines")
             self._bind(name, typed(lines), _lines)
         else:
@@ -127,4 +130,6 @@ class Form:
 
 
 def _lines(text: str) -> list[str]:
-    return [line.strip() for line in text.splitlines() if line.strip()]
+    """Without the quotes around a whole line, which messages show for the command line's sake."""
+    lines = (line.strip() for line in text.splitlines())
+    return [re.sub(r'^"([^"]+)"$', r"\1", line) for line in lines if line]

@@ -1,6 +1,7 @@
 """A result folder: its verdict, figures, tables and downloads, and the uses of its model."""
 
 from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from urllib.parse import quote
@@ -11,7 +12,6 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import text
 from gpstudio.options import LAYOUT_FIELDS
 from gpstudio.report.page_data import PageData, Verdict
-from gpstudio.web.advice import reword
 from gpstudio.web.commands import COMMANDS, ROLE_FIELDS
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.job_messages import JobKind
@@ -52,8 +52,8 @@ async def show(context: PageContext, key: str) -> None:
         last = [text(context.language, f"experiments.about.{key}") for key in ("space", "notes")]
         details = [each for each in data.verdicts if each.topic in last]
         page.verdicts([each for each in data.verdicts if each not in details])
-        await page.tables()
         page.next_round()
+        await page.tables()
         await page.figures()
         page.verdicts(details)
     else:
@@ -192,7 +192,7 @@ class _Page:
                     label(verdict.topic, tag="dt")
                     with box(tag="dd"):
                         for line in verdict.lines:
-                            label(reword(line, self.context.language, COMMANDS[self.mode]), tag="p")
+                            label(self.context.render(line), tag="p")
 
     async def figures(self) -> None:
         with box("gallery"):
@@ -205,11 +205,11 @@ class _Page:
             label(picture.caption, tag="figcaption")
             with link("", self.address(picture.file)).props("target=_blank"):
                 box(tag="img").props.update(src=self.address(picture.file), alt=picture.caption)
-            label(picture.note, "note")
+            label(self.context.render(picture.note), "note")
 
     async def tables(self) -> None:
         for table in self.data.tables:
-            text_table(table)
+            text_table(replace(table, note=self.context.render(table.note)))
 
     async def what_if(self) -> None:
         waiting = ui.spinner(size="2em")
