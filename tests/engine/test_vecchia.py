@@ -161,7 +161,7 @@ def test_inducing_rows_that_span_the_kernel_are_exact(kernel, inducing):
     ours = Features(model.term, model.theta, X[:inducing]).given(data)
     exact = condition(model.term, model.theta, data)
     assert_same(ours.latent(NEW), exact.latent(NEW), atol=1e-6)
-    assert_same(ours.leave_one_out(), exact.posterior.leave_one_out(), atol=1e-6)
+    assert_same(ours.leave_one_out(), exact.leave_one_out(), atol=1e-6)
     np.testing.assert_allclose(ours.joint(NEW)[1], exact.joint(NEW)[1], atol=1e-6)
 
 

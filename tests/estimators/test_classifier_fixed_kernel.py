@@ -44,10 +44,10 @@ def test_fixed_hyperparameters_match_scikit_learn(kernel):
     assert ours.log_marginal_likelihood() == pytest.approx(
         theirs.log_marginal_likelihood(), abs=1e-6
     )
-    for mine, reference in (
-        [model.log_marginal_likelihood(kernel.theta + 0.3, True) for model in (ours, theirs)],
-        [model.latent_mean_and_variance(new) for model in (ours, theirs)],
-    ):
+    pairs = [[model.log_marginal_likelihood(kernel.theta + 0.3, True) for model in (ours, theirs)]]
+    if hasattr(theirs, "latent_mean_and_variance"):  # from scikit-learn 1.7
+        pairs.append([model.latent_mean_and_variance(new) for model in (ours, theirs)])
+    for mine, reference in pairs:
         np.testing.assert_allclose(np.hstack(mine), np.hstack(reference), rtol=1e-7, atol=1e-6)
     np.testing.assert_allclose(ours.predict_proba(new), theirs.predict_proba(new), atol=1e-3)
     assert np.array_equal(ours.predict(new), theirs.predict(new))

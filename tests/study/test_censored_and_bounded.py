@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 from matplotlib.figure import Figure
 from scipy import integrate, optimize, stats
+from sklearn.metrics import r2_score
 
 from gpstudio import GPStudioError, read_table
 from gpstudio.cli.arguments import parse
@@ -194,15 +195,14 @@ def test_what_is_no_range_is_refused(typed):
         StudyOptions.parse({"target": "y", "target_range": typed})
 
 
-@pytest.mark.parametrize("size", [1e200, 1e-200])
-def test_a_target_of_any_size_gives_the_same_study(clean_table, small_study, size):
-    frame = clean_table(30)
-    usual, scaled = (
-        small_study(frame.assign(y=frame["y"] * s), kernel="auto", quick=False) for s in (1, size)
+def test_a_target_of_any_size_gives_the_same_study(clean_table, small_study):
+    frame, sizes = clean_table(30), (1e200, 1e-200)
+    huge, tiny = (
+        small_study(frame.assign(y=frame["y"] * size), kernel="auto", quick=False) for size in sizes
     )
-    assert scaled.metrics["test"]["r2"] == pytest.approx(usual.metrics["test"]["r2"], rel=1e-4)
-    assert scaled.cv.std["rmse"] / size == pytest.approx(usual.cv.std["rmse"], rel=1e-3)
-    assert scaled.explanations.sobol.total == pytest.approx(
-        usual.explanations.sobol.total, abs=1e-3
-    )
-    assert [f.code for f in scaled.findings] == [f.code for f in usual.findings]
+    rows = huge.test.predictions
+    assert huge.test.metrics["r2"] == pytest.approx(r2_score(rows.truth / 1e200, rows.mean / 1e200))
+    assert huge.test.metrics["r2"] == pytest.approx(tiny.test.metrics["r2"], rel=1e-4)
+    assert huge.cv.std["rmse"] / 1e200 == pytest.approx(tiny.cv.std["rmse"] / 1e-200, rel=1e-3)
+    assert huge.explanations.sobol.total == pytest.approx(tiny.explanations.sobol.total, abs=1e-3)
+    assert [f.code for f in huge.findings] == [f.code for f in tiny.findings]

@@ -55,7 +55,7 @@ def test_classification_metrics_match_scikit_learn(classes, positive):
             "auc": reference.roc_auc_score(members, probabilities[:, kept]),
             "ap": reference.average_precision_score(members, probabilities[:, kept]),
             "log_loss": reference.log_loss(truth, probabilities),
-            "brier": reference.brier_score_loss(truth, probabilities),
+            "brier": sum(reference.brier_score_loss(truth == k, probabilities[:, k]) for k in kept),
         }
     )
 

@@ -138,3 +138,11 @@ def test_baselines_get_the_class_weights(planned, clean_table):
     plan = planned(frame, class_weight="balanced")
     points = fit_baselines(plan.prepared.task, (plan.split.train, plan.split.test))
     assert points["majority"] == pytest.approx(0.5)
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_averaging_can_be_turned_off(planned, clean_table, classes):
+    frame = clean_table(30, classes=classes)
+    assert planned(frame).prepared.task.estimator_arguments()["average"]
+    model = planned(frame, average=False).prepared.task.fit()
+    assert (model.average, model.summary_.members) == (False, ())

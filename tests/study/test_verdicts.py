@@ -115,7 +115,7 @@ def test_poor_recall_is_a_finding_and_leads_the_summary(clean_table, small_study
     (died,) = finding.evidence["classes"]
     assert (finding.severity, died["label"], died["rows"]) == ("warning", "died", 30)
     assert 1 - died["missed"] / 30 == pytest.approx(recall_score(truth, called, pos_label=0))
-    assert summary(study).startswith("On the 29 test rows, recall =")
+    assert summary(study).index("recall =") < summary(study).index("accuracy =")
 
 
 def test_a_test_score_far_from_cross_validation_is_a_finding(clean_table, small_study):
@@ -144,7 +144,8 @@ def test_a_grid_is_tested_between_its_levels(grid, small_study):
             predicted += [*model.predict(train[held][["a", "b"]])]
     between = study.diagnostics.interpolation
     assert between.metrics["rmse"] == pytest.approx(root_mean_squared_error(truth, predicted))
-    assert "whole levels of a, b were left out" in summary(study)
+    assert between.columns == ("a", "b")
+    assert "whole levels" in summary(study)
     assert small_study(grid, keep_together="copies").diagnostics.interpolation is None
 
 

@@ -155,6 +155,7 @@ class StudyOptions(ReadOptions):
     ard: Annotated[bool | None, MODEL] = None
     nu: Annotated[float | None, MODEL, Field(gt=0)] = None
     priors: Annotated[bool, MODEL] = True
+    average: Annotated[bool, MODEL] = True
     likelihood: Annotated[LikelihoodName, MODEL] = "auto"
     target_range: Annotated[str, MODEL, BeforeValidator(range_as_text)] = "auto"
     alpha: Annotated[float, MODEL, Field(ge=0)] = 1e-10

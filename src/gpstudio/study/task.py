@@ -96,7 +96,7 @@ class Task(ABC):
 
     def estimator_arguments(self) -> dict[str, Any]:
         """The arguments that the regressor and the classifier share."""
-        names = ("kernel", "ard", "nu", "priors", "n_restarts_optimizer", "method")
+        names = ("kernel", "ard", "nu", "priors", "average", "n_restarts_optimizer", "method")
         shared = {name: getattr(self.options, name) for name in names}
         return shared | {"random_state": self.options.seed, "preprocessing": self.preprocessing}
 
