@@ -25,6 +25,7 @@ _OTHERS = {
 }
 POLYNOMIALS = {"dot": 1, "poly": 2}  # with their degrees
 MOST_CLASSES = 200
+DEVICES = ("cpu", "cuda", "torch:cpu")
 
 
 def kernel_names() -> tuple[str, ...]:

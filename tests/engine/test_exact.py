@@ -7,6 +7,7 @@ from sklearn.gaussian_process.kernels import RBF, Matern, WhiteKernel
 
 from gpstudio.engine import dense, families, tiles
 from gpstudio.engine.arrays import Observations
+from gpstudio.engine.devices import Device
 from gpstudio.engine.exact import ExactMarginalLikelihood
 from gpstudio.engine.pairs import Rows
 from gpstudio.gp.summary import Structure
@@ -39,14 +40,13 @@ def central_differences(function, theta, step=1e-5):
 @pytest.mark.parametrize("remembered", [0, 1000])
 def test_slope_matches_differences_of_whole_matrices(structure, remembered, monkeypatch):
     monkeypatch.setattr(dense, "_REMEMBERED_ROWS", remembered)
-    monkeypatch.setattr(tiles, "_TILE_ENTRIES", 96 * 110)  # several tiles across, too
+    device = Device(tile_entries=96 * 110)  # several tiles across, too
     inputs = Inputs.of(fit_preprocessor(X, y, None, classification=False), X)
     kernel = build_kernel(structure, inputs, Priors(period=1.7))
     theta = kernel.centre + 0.3 * np.random.default_rng(1).normal(size=len(kernel.centre))
     scale = np.linspace(0.5, 2, len(y))
-    gradient, curvature = ExactMarginalLikelihood(kernel.term, Observations(X, y, 0.01, scale))(
-        theta
-    ).derivatives()
+    data = Observations(X, y, 0.01, scale)
+    gradient, curvature = ExactMarginalLikelihood(kernel.term, data, device)(theta).derivatives()
 
     def covariance(theta):
         return tiles.symmetric(kernel.term, Rows(X, theta), scale) + 0.01 * np.eye(len(y))

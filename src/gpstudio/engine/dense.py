@@ -4,8 +4,9 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from gpstudio.engine import linalg, tiles
+from gpstudio.engine import tiles
 from gpstudio.engine.arrays import Array, Matrix, Observations, Values, Vector
+from gpstudio.engine.devices import CPU, Device, Placed
 from gpstudio.engine.gradient import Sensitivity, sensitivity
 from gpstudio.engine.pairs import Diagonal, Evaluation, Rows, Term
 
@@ -31,16 +32,16 @@ class KernelMatrix:
         self.term, self.rows, self.noise_scale = term, rows, noise_scale
         self._tiles: list[tuple[tiles.Tile, Evaluation]] = []
         self._values: list[tuple[tiles.Tile, Evaluation]] = []
-        if for_gradient and len(rows) <= _REMEMBERED_ROWS:
+        if for_gradient and len(rows) <= _REMEMBERED_ROWS and not rows.device.lean:
             self._tiles = list(self.upper_triangle())
-        if reused:
+        if reused and not rows.device.lean:
             self._values = [(tile, Evaluation(k.values)) for tile, k in self.upper_triangle()]
         self.diagonal = term.evaluate(Diagonal(rows, noise_scale))
 
     def upper_triangle(self) -> Iterable[tuple[tiles.Tile, Evaluation]]:
         return self._tiles or tiles.upper_triangle(self.term, self.rows)
 
-    def fill(self, K: Matrix) -> None:
+    def fill(self, K: Placed) -> None:
         """Write the entries above the diagonal."""
         for tile, evaluation in self._values or self.upper_triangle():
             K[tile.rows, tile.columns] = evaluation.values
@@ -54,29 +55,31 @@ class DenseCovariance:
         term: Term,
         theta: Vector,
         data: Observations,
-        buffer: Matrix | None = None,
+        buffer: Placed | None = None,
         for_gradient: bool = False,
         kernel: KernelMatrix | None = None,
+        device: Device = CPU,
     ) -> None:
-        """Pass `kernel` if it is at hand."""
-        self.factor = linalg.square_buffer(len(data)) if buffer is None else buffer
+        """Pass `kernel` if it is at hand, with its rows on `device`."""
+        self._device = device
+        self.factor = device.square_buffer(len(data)) if buffer is None else buffer
         self._kernel = kernel or KernelMatrix(
-            term, Rows(data.X, theta), data.noise_scale, for_gradient
+            term, Rows(data.X, theta, device), data.noise_scale, for_gradient
         )
         self.jitter = self._factorize(self._kernel.diagonal.values, data.known_noise)
-        self.log_determinant = linalg.log_determinant(self.factor)
+        self.log_determinant = device.log_determinant(self.factor)
 
     def _factorize(self, variances: Values, known_noise: Values) -> float:
         K = self.factor
         for jitter in _jitters(variances):
             self._kernel.fill(K)
-            K.flat[:: len(K) + 1] = variances + known_noise + jitter
-            if linalg.factorize(K):
+            self._device.set_diagonal(K, variances + known_noise + jitter)
+            if self._device.factorize(K):
                 return jitter
         raise NotPositiveDefiniteError("The kernel does not give a positive definite matrix.")
 
     def solve(self, y: Array) -> Array:
-        return linalg.solve(self.factor, y)
+        return self._device.solve(self.factor, y)
 
     def invert(self) -> "DenseInverse":
         """The inverse takes over the buffer, so the factor is gone."""
@@ -88,24 +91,26 @@ class DenseCovariance:
 class DenseInverse:
     """K⁻¹. The buffer holds L⁻¹ until more than the diagonal is needed."""
 
-    def __init__(self, kernel: KernelMatrix, factor: Matrix) -> None:
-        linalg.invert_factor(factor)
+    def __init__(self, kernel: KernelMatrix, factor: Placed) -> None:
+        self._device = kernel.rows.device
+        self._device.invert_factor(factor)
         self._kernel, self._buffer, self._complete = kernel, factor, False
 
     @property
-    def upper(self) -> Matrix:
+    def upper(self) -> Placed:
         """Only the upper triangle holds it."""
         if not self._complete:
-            linalg.complete_inverse(self._buffer)
+            self._device.complete_inverse(self._buffer)
             self._complete = True
         return self._buffer
 
     def diagonal(self) -> Vector:
-        buffer = self._buffer
-        return buffer.diagonal().copy() if self._complete else linalg.inverse_diagonal(buffer)
+        if self._complete:
+            return self._device.get(self._buffer.diagonal()).copy()
+        return self._device.inverse_diagonal(self._buffer)
 
     def times(self, B: Matrix) -> Matrix:
-        return linalg.symmetric_times(self.upper, B)
+        return self._device.symmetric_times(self.upper, B)
 
     def sensitivity(self, weights: Matrix, probe: Vector | None) -> Sensitivity:
         kernel = self._kernel

@@ -6,8 +6,9 @@ If theta has covariance Σ and moves the mean at a row by g, that row's variance
 
 import numpy as np
 
-from gpstudio.engine import linalg, tiles
+from gpstudio.engine import tiles
 from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.devices import Placed
 from gpstudio.engine.pairs import Rows
 from gpstudio.engine.posterior import DensePosterior
 from gpstudio.engine.threads import one_blas_thread
@@ -21,41 +22,44 @@ class Doubt:
         with one_blas_thread():
             inverse = posterior.covariance().invert()
             pull = inverse.sensitivity(alpha[:, None], alpha).dK_alpha @ root
+            precision = inverse.diagonal()
+            del inverse  # before the factor takes as much room
             # How the weights move along each column. The inverse would lose more digits.
-            self.weights = -linalg.solve(posterior.factor, pull)
+            self.weights = -posterior.device.solve(posterior.factor, pull)
         # About what it adds to each observation's leave-one-out variance.
-        self.left_out: Vector = np.vecdot(self.weights, self.weights) / inverse.diagonal() ** 2
+        self.left_out: Vector = np.vecdot(self.weights, self.weights) / precision**2
 
     def variance(self, X: Matrix) -> Vector:
-        posterior = self.posterior
-        training, alpha = Rows(posterior.data.X, posterior.theta), posterior.weights
-        new, moves = training.beside(X), np.zeros((len(X), self.root.shape[1]))
+        posterior, device = self.posterior, self.posterior.device
+        training, xp = Rows(posterior.data.X, posterior.theta, device), device.xp
+        alpha, weights, root = map(device.put, (posterior.weights, self.weights, self.root))
+        new, moves = training.beside(X), device.zeros((len(X), self.root.shape[1]))
         with one_blas_thread():
             for tile in tiles.covering(new, training, upper=False):
                 values, derivatives = posterior.term.evaluate(tile)
-                moves[tile.rows] += np.broadcast_to(values, tile.shape) @ self.weights[tile.columns]
+                values = xp.broadcast_to(device.put(values), tile.shape)
+                moves[tile.rows] += values @ weights[tile.columns]
                 for derivative in derivatives():
-                    M, by = derivative.product(tile.shape), derivative.by
+                    M, by = derivative.product(tile.shape, device), derivative.by
                     if isinstance(by, int):
-                        change = np.outer(M @ alpha[tile.columns], self.root[by])
+                        change = (M @ alpha[tile.columns])[:, None] * root[by]
                     else:
-                        places = training.jacobian(by).parameters
-                        change = _through_distances(tile, by, M, alpha) @ self.root[places]
+                        places = device.put(training.jacobian(by).parameters)
+                        change = _through_distances(tile, by, M, alpha) @ root[places]
                     moves[tile.rows] += derivative.scale * change
-        variance: Vector = np.vecdot(moves, moves)
-        return variance
+        return device.get(xp.vecdot(moves, moves))
 
 
-def _through_distances(tile: tiles.Tile, by: InputTransform, M: Matrix, alpha: Vector) -> Matrix:
+def _through_distances(tile: tiles.Tile, by: InputTransform, M: Placed, alpha: Placed) -> Placed:
     """Σⱼ 2 Mᵢⱼ αⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for each v = ∂z/∂theta, multiplied out."""
 
-    def points(rows: Rows, part: slice) -> tuple[Matrix, Matrix]:
-        jacobian = rows.jacobian(by)
-        return rows.transformed(by)[part][:, jacobian.coordinates], jacobian.dZ_dtheta[part]
+    def points(rows: Rows, part: slice) -> tuple[Placed, Placed]:
+        Z, jacobian, put = rows.transformed(by), rows.jacobian(by), rows.device.put
+        return put(Z[part][:, jacobian.coordinates]), put(jacobian.dZ_dtheta[part])
 
     (z, v), (zs, vs) = points(tile.left, tile.rows), points(tile.right, tile.columns)
     M = M * alpha[tile.columns]
     if by in tile.near:  # they add next to nothing, and would cancel away the digits of the rest
         M[tile.near[by]] = 0.0
-    sums: Matrix = z * (v * M.sum(axis=1)[:, None] - M @ vs) - v * (M @ zs) + M @ (zs * vs)
+    sums = z * (v * M.sum(axis=1)[:, None] - M @ vs) - v * (M @ zs) + M @ (zs * vs)
     return 2 * sums

@@ -10,7 +10,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Gaussian, Matrix, Values
 from gpstudio.engine.dense import KernelMatrix
 from gpstudio.engine.posterior import Sites
@@ -29,7 +28,7 @@ class ExpectationPropagation:
     def __call__(
         self, kernel: KernelMatrix, outcomes: Outcomes, start: Sites | None
     ) -> Approximation:
-        buffer = linalg.square_buffer(len(kernel.rows))
+        buffer = kernel.rows.device.square_buffer(len(kernel.rows))
         sites = start or first_sites(outcomes, kernel.diagonal.values)
         history: deque[tuple[Matrix, Matrix]] = deque(maxlen=_MEMORY + 1)
         for _ in range(self.max_steps):

@@ -2,20 +2,20 @@
 
 import numpy as np
 
-from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Observations, Vector
 from gpstudio.engine.dense import DenseCovariance
+from gpstudio.engine.devices import CPU, Device
 from gpstudio.engine.optimize import GradientAndHessian
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import DensePosterior, Latent
 
 
 class ExactMarginalLikelihood:
-    """log p(y | theta). Values share one buffer, so only the latest can give its derivatives."""
+    """log p(y | theta). Values share one buffer, so only the latest can be inverted."""
 
-    def __init__(self, term: Term, data: Observations) -> None:
-        self.term, self.data = term, data
-        self.buffer = linalg.square_buffer(len(data))
+    def __init__(self, term: Term, data: Observations, device: Device = CPU) -> None:
+        self.term, self.data, self.device = term, data, device
+        self.buffer = device.square_buffer(len(data))
 
     def __call__(self, theta: Vector) -> "ExactValue":
         return ExactValue(self, theta)
@@ -23,10 +23,10 @@ class ExactMarginalLikelihood:
 
 class ExactValue:
     def __init__(self, objective: ExactMarginalLikelihood, theta: Vector) -> None:
-        term, data = objective.term, objective.data
-        self._covariance = K = DenseCovariance(term, theta, data, objective.buffer, True)
-        weights = K.solve(data.y)
-        self.posterior = DensePosterior(term, theta, data, weights, K.jitter)
+        term, data, device = objective.term, objective.data, objective.device
+        K = DenseCovariance(term, theta, data, objective.buffer, for_gradient=True, device=device)
+        self._covariance, weights = K, K.solve(data.y)
+        self.posterior = DensePosterior(term, theta, data, weights, K.jitter, device)
         self._precision_diagonal: Vector | None = None
         self._weights = weights.reshape(len(data), -1)
         self._fits = np.vecdot(self._weights.T, data.y.reshape(len(data), -1).T)
@@ -48,6 +48,8 @@ class ExactValue:
         return GradientAndHessian(len(fits) * gradient, curvature)
 
     def latents(self, left_out: bool) -> list[Latent]:
-        """Leave-one-out is free once the derivatives have been taken."""
+        """Leave-one-out is free after the derivatives. Without them it uses up the factor."""
+        if left_out and self._precision_diagonal is None:
+            self._precision_diagonal = self._covariance.invert().diagonal()
         each = self.posterior.leave_one_out(self._precision_diagonal) if left_out else None
         return [Latent(self.posterior, self.value, each)]

@@ -3,11 +3,12 @@
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Matrix
+from gpstudio.engine.devices import Placed, namespace
 from gpstudio.locales import Message, message
 
 _TINY = 1e-100  # keeps slopes finite at r = 0, where they are only ever multiplied by zero
@@ -48,7 +49,8 @@ class Family(ABC):
         """Its formula in r."""
 
     @abstractmethod
-    def profile(self, r2: Array, *shape: float) -> Profile: ...
+    def profile(self, r2: Array, *shape: float) -> Profile:
+        """r² may be on any device, so functions of it come from `namespace(r2)`."""
 
 
 class RBF(Family):
@@ -60,8 +62,8 @@ class RBF(Family):
 
     def profile(self, r2: Array, *shape: float) -> Profile:
         # These lines run for every pair of rows, hence the in-place arithmetic.
-        values = np.multiply(r2, -0.5)
-        np.exp(values, out=values)
+        values = r2 * -0.5
+        namespace(r2).exp(values, out=values)
         return Profile(values, -0.5 * values)
 
 
@@ -88,14 +90,14 @@ class Matern(Family):
             return RBF().profile(r2)
         if self.nu not in (0.5, 1.5, 2.5):
             return _tabulated_matern(r2, self.nu)
-        r = np.multiply(r2, 2 * self.nu)
-        np.sqrt(r, out=r)
-        decay = np.negative(r)
-        np.exp(decay, out=decay)
+        xp, r = namespace(r2), r2 * (2 * self.nu)
+        xp.sqrt(r, out=r)
+        decay = -r
+        xp.exp(decay, out=decay)
         if self.nu == 0.5:
             r += _TINY
             r *= -2.0
-            return Profile(decay, np.divide(decay, r, out=r))
+            return Profile(decay, xp.divide(decay, r, out=r))
         r += 1.0
         r *= decay
         if self.nu == 1.5:
@@ -115,10 +117,10 @@ class RationalQuadratic(Family):
     latex = r"\left(1 + \frac{r^2}{2\alpha}\right)^{-\alpha}"
 
     def profile(self, r2: Array, *shape: float) -> Profile:
-        (alpha,) = shape
+        xp, (alpha,) = namespace(r2), shape
         excess = r2 / (2 * alpha)
-        log_values = -alpha * np.log1p(excess)
-        values = np.exp(log_values)
+        log_values = -alpha * xp.log1p(excess)
+        values = xp.exp(log_values)
         slope = values / (-2.0 - 2.0 * excess)
         return Profile(values, slope, (values * log_values - r2 * slope,))
 
@@ -130,10 +132,11 @@ class SineSquared(Family):
     latex = r"\exp\left(-\frac{2 \sin^2(\pi r)}{\ell^2}\right)"
 
     def profile(self, r2: Array, *shape: float) -> Profile:
-        r, sharpness = np.sqrt(r2), 2 / np.square(shape[0])
-        exponent = sharpness * np.sin(np.pi * r) ** 2
-        values = np.exp(-exponent)
-        slope = (-sharpness * np.pi**2) * np.sinc(2 * r) * values
+        xp = namespace(r2)
+        r, sharpness = xp.sqrt(r2), 2 / np.square(shape[0])
+        exponent = sharpness * xp.sin(np.pi * r) ** 2
+        values = xp.exp(-exponent)
+        slope = (-sharpness * np.pi**2) * xp.sinc(2 * r) * values
         return Profile(values, slope, (2 * exponent * values,))
 
 
@@ -143,13 +146,14 @@ _KNOTS_PER_UNIT = 32
 
 def _tabulated_matern(r2: Array, nu: float) -> Profile:
     """Bessel functions are slow, and overflow at large ν: look up a spline in log r² instead."""
-    coefficients = _matern_spline(nu)
+    xp = namespace(r2)
+    coefficients = _placed_spline(nu, xp, r2.device)
     shifted = r2 + _TINY
-    position = (np.log(shifted) - _LOG_R2_MIN) * _KNOTS_PER_UNIT
-    np.clip(position, 0, coefficients.shape[1] - 1, out=position)
-    piece = position.astype(np.intp)
+    position = (xp.log(shifted) - _LOG_R2_MIN) * _KNOTS_PER_UNIT
+    xp.clip(position, 0, coefficients.shape[1] - 1, out=position)
+    piece = xp.astype(position, xp.int64)
     position -= piece
-    values, slope = coefficients[0].take(piece), np.zeros_like(r2)
+    values, slope = coefficients[0].take(piece), xp.zeros_like(r2)
     for row in coefficients[1:]:  # Horner's rule, with its derivative
         slope *= position
         slope += values
@@ -162,6 +166,10 @@ def _tabulated_matern(r2: Array, nu: float) -> Profile:
 
 
 @lru_cache(maxsize=16)
+def _placed_spline(nu: float, xp: Any, place: Any) -> Placed:
+    return xp.asarray(_matern_spline(nu), device=place)
+
+
 def _matern_spline(nu: float) -> Matrix:
     """Quintic pieces, highest power first, good to about 1e-13.
 

@@ -4,14 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csc_array
 
 from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.devices import Placed
 from gpstudio.engine.pairs import Evaluation, Rows
-from gpstudio.engine.tiles import TILE_HEIGHT, Tile
+from gpstudio.engine.tiles import Tile
 from gpstudio.engine.transforms import InputTransform
-
-_ABOVE_DIAGONAL = np.triu(np.ones((TILE_HEIGHT, TILE_HEIGHT)), 1)
 
 
 class Sensitivity(NamedTuple):
@@ -23,7 +21,7 @@ def sensitivity(
     rows: Rows,
     tiles: Iterable[tuple[Tile, Evaluation]],
     diagonal: Evaluation,
-    inverse: Matrix,
+    inverse: Placed,
     weights: Matrix,
     probe: Vector | None,
 ) -> Sensitivity:
@@ -31,33 +29,35 @@ def sensitivity(
 
     Without a probe the dK_alpha are zero, and cost nothing.
     """
-    n, targets = weights.shape
-    gradient, dK_alpha = np.zeros(len(rows.theta)), np.zeros((len(rows.theta), n))
+    (n, targets), p, device = weights.shape, len(rows.theta), rows.device
+    gradient, dK_alpha = device.zeros((p,)), device.zeros((p, n))
     moving: dict[InputTransform, _MovingPoints] = {}
     mean_weights = weights / targets
+    left, right = device.put(weights), device.put(mean_weights)
+    along = None if probe is None else device.put(probe)
 
     for tile, evaluation in tiles:
         i, j = tile.rows, tile.columns
-        W = np.dot(weights[i], mean_weights[j].T)
+        W = device.thin_product(left[i], right[j].T)
         W -= inverse[i, j]
         for derivative in evaluation.derivatives():
-            M, by, scale = derivative.product(tile.shape), derivative.by, derivative.scale
+            M, by, scale = derivative.product(tile.shape, device), derivative.by, derivative.scale
             if i.start == j.start:
-                height = len(M)
-                M[:, :height] *= _ABOVE_DIAGONAL[:height, :height]
+                device.keep_above_diagonal(M)
             if isinstance(by, int):
-                gradient[by] += scale * np.vdot(W, M)
-                if probe is not None:
-                    dK_alpha[by, i] += scale * (M @ probe[j])
-                    dK_alpha[by, j] += scale * (probe[i] @ M)
+                gradient[by] += scale * W.ravel().dot(M.ravel())
+                if along is not None:
+                    dK_alpha[by, i] += scale * (M @ along[j])
+                    dK_alpha[by, j] += scale * (along[i] @ M)
             else:
                 if by not in moving:
                     moving[by] = _MovingPoints(rows, by, probe)
                 moving[by].add(tile, M, scale, W)
+    gradient, dK_alpha = device.get(gradient), device.get(dK_alpha)
     for points in moving.values():
         points.finish(gradient, dK_alpha)
 
-    W = np.vecdot(weights, mean_weights) - inverse.diagonal()
+    W = np.vecdot(weights, mean_weights) - device.get(inverse.diagonal())
     for derivative in diagonal.derivatives():
         assert isinstance(derivative.by, int)
         values = derivative.scale * derivative.product((n,))
@@ -75,20 +75,25 @@ class _MovingPoints:
     """
 
     def __init__(self, rows: Rows, transform: InputTransform, probe: Vector | None) -> None:
+        self.device = device = rows.device
         self.transform, self.probed = transform, probe is not None
-        self.probe = np.zeros(len(rows)) if probe is None else probe
+        probe = np.zeros(len(rows)) if probe is None else probe
         Z, jacobian = rows.transformed(transform), rows.jacobian(transform)
         self.z, self.v, scaled = Z[:, jacobian.coordinates], jacobian.dZ_dtheta, jacobian.scaled
         self.places, owner = np.unique(jacobian.parameters, return_inverse=True)
         self.owner = np.eye(len(self.places))[owner]  # sums the entries of each hyperparameter
         self.zv = (self.z * self.v) @ self.owner
-        self.basis = np.hstack([np.ones((len(Z), 1)), Z, self.v[:, scaled:]])
+        basis = np.hstack([np.ones((len(Z), 1)), Z, self.v[:, scaled:]])
         self.of_z = 1 + jacobian.coordinates
-        self.of_v = np.append(self.of_z[:scaled], np.arange(1 + Z.shape[1], self.basis.shape[1]))
+        self.of_v = np.append(self.of_z[:scaled], np.arange(1 + Z.shape[1], basis.shape[1]))
         self.v_sign = np.where(np.arange(len(owner)) < scaled, -1.0, 1.0)
-        self.probed_basis = np.hstack([self.basis, self.zv]) * self.probe[:, None]
-        self.traces, self.sums = np.zeros_like(self.basis), np.zeros_like(self.probed_basis)
-        self.near_gradient, self.near_dK_alpha = np.zeros(len(self.places)), np.zeros_like(self.zv)
+        # The rest meet the tiles, on their device.
+        self.for_near_pairs = [*map(device.put, (self.z, self.v, self.owner, probe))]
+        self.basis = device.put(basis)
+        self.probed_basis = device.put(np.hstack([basis, self.zv]) * probe[:, None])
+        self.traces, self.sums = device.zeros(basis.shape), device.zeros(self.probed_basis.shape)
+        self.near_gradient = device.zeros(self.places.shape)
+        self.near_dK_alpha = device.zeros(self.zv.shape)
 
     def add(self, tile: Tile, M: Matrix, scale: float, W: Matrix) -> None:
         i, j = tile.rows, tile.columns
@@ -104,16 +109,14 @@ class _MovingPoints:
 
     def _take_near_pairs(self, tile: Tile, M: Matrix, W: Matrix) -> None:
         """Multiplying out would cancel away their digits, so they are summed as they stand."""
-        near = tile.near[self.transform]
+        near, (z, v, owner, probe) = tile.near[self.transform], self.for_near_pairs
         i, j = near[0] + tile.rows.start, near[1] + tile.columns.start
-        gap, drift = (part.take(i, 0) - part.take(j, 0) for part in (self.z, self.v))
-        change = (gap * drift * (2 * M[near])[:, None]) @ self.owner
+        take = self.device.xp.take
+        gap, drift = (take(part, i, axis=0) - take(part, j, axis=0) for part in (z, v))
+        change = (gap * drift * (2 * M[near])[:, None]) @ owner
         M[near] = 0.0
         self.near_gradient += W[near] @ change
-        ends, others = np.column_stack([i, j]).ravel(), np.column_stack([j, i]).ravel()
-        starts = np.arange(0, len(ends) + 1, 2)
-        by_pair = csc_array((self.probe[others], ends, starts), (len(self.probe), len(i)))
-        self.near_dK_alpha += by_pair @ change  # many times quicker than np.add.at
+        self.device.add_pairs(self.near_dK_alpha, i, j, change, probe)
 
     def _expanded(self, sums: Matrix) -> Matrix:
         """Each row's terms in zᵢvᵢ, zᵢvⱼ and zⱼvᵢ, from M times the basis."""
@@ -122,7 +125,10 @@ class _MovingPoints:
         return terms
 
     def finish(self, gradient: Vector, dK_alpha: Matrix) -> None:
-        gradient[self.places] += self.near_gradient + 2 * self._expanded(self.traces).sum(axis=0)
+        get = self.device.get
+        traces = self._expanded(get(self.traces)).sum(axis=0)
+        gradient[self.places] += get(self.near_gradient) + 2 * traces
         if self.probed:
-            terms = self._expanded(self.sums) + self.sums[:, self.basis.shape[1] :]
-            dK_alpha[self.places] += (self.near_dK_alpha + 2 * terms).T
+            sums = get(self.sums)
+            terms = self._expanded(sums) + sums[:, self.basis.shape[1] :]
+            dK_alpha[self.places] += (get(self.near_dK_alpha) + 2 * terms).T

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from gpstudio.engine.arrays import Gaussian, Indices, Matrix
+from gpstudio.engine.arrays import Gaussian, Indices
+from gpstudio.engine.devices import Placed
 from gpstudio.engine.posterior import DensePosterior, Posterior, noise_variance
 from gpstudio.engine.threads import one_blas_thread
 
@@ -17,10 +18,9 @@ def leave_groups_out(posterior: Posterior, partitions: list[Indices]) -> Gaussia
     """
     with one_blas_thread():
         if isinstance(posterior, DensePosterior):
-            upper = np.triu(posterior.covariance().invert().upper)
-            precision = upper + np.triu(upper, 1).T
-            each = [_by_blocks(posterior, precision, labels) for labels in partitions]
-            alone = posterior.leave_one_out(precision.diagonal())
+            inverse = posterior.covariance().invert()
+            each = [_by_blocks(posterior, inverse.upper, labels) for labels in partitions]
+            alone = posterior.leave_one_out(inverse.diagonal())
         else:
             each = [_by_folds(posterior, labels) for labels in partitions]
             alone = each[0] if len(each) == 1 else posterior.leave_one_out()
@@ -28,16 +28,22 @@ def leave_groups_out(posterior: Posterior, partitions: list[Indices]) -> Gaussia
     return Gaussian(mean, alone.variance + sum(part.variance - alone.variance for part in each))
 
 
-def _by_blocks(posterior: DensePosterior, precision: Matrix, labels: Indices) -> Gaussian:
+def _by_blocks(posterior: DensePosterior, upper: Placed, labels: Indices) -> Gaussian:
     """A group's covariance given the rest is the inverse of its block of K⁻¹."""
+    device, xp = posterior.device, posterior.device.xp
     y, weights = posterior.data.y, posterior.weights.reshape(len(labels), -1)
     residuals, variance = np.empty_like(weights), np.empty(len(y))
     order, sizes = labels.argsort(kind="stable"), np.bincount(labels)
     for size in np.unique(sizes[sizes > 0]):
-        rows = order[sizes[labels[order]] == size].reshape(-1, size)
-        covariance = np.linalg.inv(precision[rows[:, :, None], rows[:, None]])
-        residuals[rows] = covariance @ weights[rows]
-        variance[rows] = np.abs(np.diagonal(covariance, axis1=1, axis2=2))
+        groups = order[sizes[labels[order]] == size].reshape(-1, size)
+        at_once = 1 + device.tile_entries // size**2
+        for first in range(0, len(groups), at_once):
+            rows = groups[first : first + at_once]
+            at = device.put(rows)  # they rise, so a block's upper triangle is that of K⁻¹
+            blocks = xp.triu(upper[at[:, :, None], at[:, None]])
+            covariance = xp.linalg.inv(blocks + xp.triu(blocks, k=1).mT)
+            residuals[rows] = device.get(covariance @ device.put(weights[rows]))
+            variance[rows] = np.abs(device.get(xp.linalg.diagonal(covariance)))
     return Gaussian(y - residuals.reshape(y.shape), variance)
 
 

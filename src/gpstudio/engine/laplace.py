@@ -8,7 +8,6 @@ from typing import Protocol, cast
 
 import numpy as np
 
-from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Array, Gaussian, Vector
 from gpstudio.engine.dense import KernelMatrix
 from gpstudio.engine.posterior import Sites
@@ -39,7 +38,7 @@ class Laplace:
     def __call__(
         self, kernel: KernelMatrix, outcomes: Outcomes, start: Sites | None
     ) -> Approximation:
-        buffer = linalg.square_buffer(len(kernel.rows))
+        buffer = kernel.rows.device.square_buffer(len(kernel.rows))
         zero = np.zeros(len(buffer))
         point, length = _Point(outcomes, zero, zero), np.inf
         for step in range(self.max_steps):

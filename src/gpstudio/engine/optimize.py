@@ -109,6 +109,7 @@ def maximize(
             proposal = theta.copy()
             proposal[free] = (theta[free] + step).clip(lower, upper)
             offset, extra = penalty(proposal)
+            attempt = current  # a rejected one frees its n×n buffer before the next is made
             try:
                 attempt = objective(proposal)
                 gain = attempt.value + offset - value

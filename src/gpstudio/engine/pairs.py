@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, Protocol, TypeVar
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector
+from gpstudio.engine.devices import CPU, Device
 from gpstudio.engine.transforms import InputTransform, Jacobian
 
 Kept = TypeVar("Kept")
@@ -24,6 +25,7 @@ class Rows:
 
     X: Matrix
     theta: Vector
+    device: Device = CPU  # where tiles of their pairs are made
     training: "Rows | None" = None  # for new rows, the rows that they will be paired with
     _kept: dict[object, Any] = field(default_factory=dict, init=False)
 
@@ -31,7 +33,7 @@ class Rows:
         return len(self.X)
 
     def beside(self, X: Matrix) -> "Rows":
-        return Rows(X, self.theta, self)
+        return Rows(X, self.theta, self.device, self)
 
     def keep(self, key: object, make: Callable[[], Kept]) -> Kept:
         if key not in self._kept:
@@ -99,13 +101,13 @@ class Derivative(NamedTuple):
     scale: float = 1.0
 
     def times(self, values: Values) -> "Derivative":
-        if isinstance(values, np.ndarray):
-            return Derivative(self.by, (*self.factors, values), self.scale)
-        return Derivative(self.by, self.factors, self.scale * values)
+        if isinstance(values, float):
+            return Derivative(self.by, self.factors, self.scale * values)
+        return Derivative(self.by, (*self.factors, values), self.scale)
 
-    def product(self, shape: tuple[int, ...]) -> Array:
+    def product(self, shape: tuple[int, ...], device: Device = CPU) -> Array:
         """The product of the factors, without the scale. It may be the first factor itself."""
-        product = self.factors[0] if self.factors else np.ones(shape)
+        product: Array = self.factors[0] if self.factors else device.ones(shape)
         for factor in self.factors[1:]:
             product = product * factor
         return product

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal, NamedTuple, Protocol
 
 import numpy as np
 
-from gpstudio.engine import linalg, tiles
+from gpstudio.engine import tiles
 from gpstudio.engine.arrays import (
     Array,
     DerivesLazily,
@@ -20,6 +20,7 @@ from gpstudio.engine.arrays import (
     Vector,
 )
 from gpstudio.engine.dense import DenseCovariance
+from gpstudio.engine.devices import CPU, Device, Placed
 from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.threads import one_blas_thread
 
@@ -27,7 +28,7 @@ Form = Literal["exact", "neighbours", "inducing"]
 
 _INVERTED_ROWS = 1500
 _INVERTED_SPREAD = 300.0  # of the pivots: beyond it an inverse loses digits of a small variance
-_MEAN_BLOCK_ENTRIES = 2**18
+_MEAN_BLOCK_TILES = 8
 _VARIANCE_BLOCK_ROWS = 512  # enough for the triangular solve to run at full speed
 
 
@@ -101,75 +102,87 @@ class DensePosterior(DerivesLazily):
     data: Observations
     weights: Array  # K⁻¹y: the mean at new rows is covariance(new, X) @ weights
     jitter: float  # added to the diagonal so that K could be factorised
+    device: Device = CPU  # where the factor is kept, and predictions are made
 
     @cached_property
     def _rows(self) -> Rows:
-        return Rows(self.data.X, self.theta)
+        return Rows(self.data.X, self.theta, self.device)
 
     @cached_property
-    def factor(self) -> Matrix:
+    def _weights(self) -> Placed:
+        return self.device.put(self.weights)
+
+    @cached_property
+    def factor(self) -> Placed:
         return self.covariance().factor if self.cached is None else self.cached
 
     @cached_property
-    def _whitener(self) -> tuple[Matrix, bool]:
+    def _whitener(self) -> tuple[Placed, bool]:
         """L⁻¹ where it is small and safe, as multiplying is then twice as quick as solving."""
         pivots = self.factor.diagonal()
-        if len(pivots) > _INVERTED_ROWS or pivots.max() > _INVERTED_SPREAD * pivots.min():
+        small = len(pivots) <= _INVERTED_ROWS and not self.device.lean
+        if not small or pivots.max() > _INVERTED_SPREAD * pivots.min():
             return self.factor, False
         inverse = self.factor.copy()
-        linalg.invert_factor(inverse)
+        self.device.invert_factor(inverse)
         return inverse, True
 
     def covariance(self) -> DenseCovariance:
         data = replace(self.data, known_noise=self.data.known_noise + self.jitter)
         with one_blas_thread():
-            return DenseCovariance(self.term, self.theta, data)
+            return DenseCovariance(self.term, self.theta, data, device=self.device)
 
-    def _blocks(self, X: Matrix, size: int) -> Iterator[tuple[slice, Rows, Matrix]]:
+    def _blocks(self, X: Matrix, least: int) -> Iterator[tuple[slice, Rows, Placed]]:
+        size = max(least, 1 + _MEAN_BLOCK_TILES * self.device.tile_entries // len(self.data))
         for first in range(0, len(X), size):
             block = slice(first, first + size)
             rows = self._rows.beside(X[block])
             yield block, rows, tiles.cross(self.term, rows, self._rows)
 
+    def _squares(self, rows: Placed) -> Vector:
+        return self.device.get(self.device.xp.vecdot(rows, rows))
+
     def mean(self, X: Matrix) -> Array:
         mean = np.empty((len(X), *self.weights.shape[1:]))
         with _one_thread_for(X):
-            for block, _, cross in self._blocks(X, 1 + _MEAN_BLOCK_ENTRIES // len(self.data)):
-                mean[block] = cross @ self.weights
+            for block, _, cross in self._blocks(X, 1):
+                mean[block] = self.device.get(cross @ self._weights)
         return mean
 
     def latent(self, X: Matrix) -> Gaussian:
         """Rasmussen & Williams, algorithm 2.1."""
         mean, variance = np.empty((len(X), *self.weights.shape[1:])), np.empty(len(X))
-        size = max(_VARIANCE_BLOCK_ROWS, _MEAN_BLOCK_ENTRIES // len(self.data))
+        device = self.device
         with _one_thread_for(X):
             factor, inverted = self._whitener
-            for block, rows, cross in self._blocks(X, size):
-                mean[block] = cross @ self.weights
-                explained = linalg.whiten(factor, cross, inverted)
+            for block, rows, cross in self._blocks(X, _VARIANCE_BLOCK_ROWS):
+                mean[block] = device.get(cross @ self._weights)
+                explained = device.whiten(factor, cross, inverted)
                 prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
-                variance[block] = prior - np.vecdot(explained, explained)
+                variance[block] = prior - self._squares(explained)
         return Gaussian(mean, np.maximum(variance, 0.0))
 
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
         rows = self._rows.beside(X)
         with one_blas_thread():
             cross = tiles.cross(self.term, rows, self._rows)
-            mean = cross @ self.weights
-            explained = linalg.whiten(self.factor, cross)
+            mean = self.device.get(cross @ self._weights)
+            explained = self.device.whiten(self.factor, cross)
             covariance = tiles.symmetric(self.term, rows, noise_scale=0.0)
             covariance -= explained @ explained.T
+        covariance = self.device.get(covariance)
         np.fill_diagonal(covariance, np.maximum(covariance.diagonal(), 0.0))
         return mean, covariance
 
     def against(self, others: Matrix) -> Callable[[Matrix], tuple[Gaussian, Matrix]]:
         """`latent` for a block of rows, together with their covariance with `others`."""
+        assert self.device == CPU  # it serves a search among a few hundred rows
         n, both = len(self.data), Rows(np.vstack([self.data.X, others]), self.theta)
 
         def split(X: Matrix) -> tuple[Gaussian, Matrix, Matrix]:
             rows = both.beside(X)
             cross = tiles.cross(self.term, rows, both)
-            explained = linalg.whiten(self.factor, cross[:, :n].copy())
+            explained = self.device.whiten(self.factor, cross[:, :n].copy())
             variance = tiles.diagonal(self.term, rows, 0.0) - np.vecdot(explained, explained)
             latent = Gaussian(cross[:, :n] @ self.weights, np.maximum(variance, 0.0))
             return latent, explained, cross[:, n:]
@@ -194,14 +207,14 @@ class DensePosterior(DerivesLazily):
         return Gaussian(self.data.y - (self.weights.T * variance).T, variance)
 
     def left_out(self, rows: Indices) -> Gaussian:
-        units = np.zeros((len(rows), len(self.data)))
-        units[np.arange(len(rows)), rows] = 1.0
+        units, put = self.device.zeros((len(rows), len(self.data))), self.device.put
+        units[put(np.arange(len(rows))), put(rows)] = 1.0
         with one_blas_thread():
-            variance = 1 / np.vecdot(linalg.whiten(self.factor, units), units)
+            variance = 1 / self._squares(self.device.whiten(self.factor, units))
         return Gaussian(self.data.y[rows] - (self.weights[rows].T * variance).T, variance)
 
     def given(self, data: Observations) -> "DensePosterior":
-        return condition(self.term, self.theta, data)
+        return condition(self.term, self.theta, data, device=self.device)
 
 
 def _one_thread_for(X: Matrix) -> AbstractContextManager[None]:
@@ -210,12 +223,12 @@ def _one_thread_for(X: Matrix) -> AbstractContextManager[None]:
 
 
 def condition(
-    term: Term, theta: Vector, data: Observations, keep_factor: bool = False
+    term: Term, theta: Vector, data: Observations, keep_factor: bool = False, device: Device = CPU
 ) -> DensePosterior:
     with one_blas_thread():
-        K = DenseCovariance(term, theta, data)
+        K = DenseCovariance(term, theta, data, device=device)
         factor = K.factor if keep_factor else None
-        return DensePosterior(term, theta, data, K.solve(data.y), K.jitter, cached=factor)
+        return DensePosterior(term, theta, data, K.solve(data.y), K.jitter, device, cached=factor)
 
 
 def noise_variance(term: Term, theta: Vector, X: Matrix) -> Values:

@@ -11,9 +11,9 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from gpstudio.engine import linalg
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Values, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Observations, Values, Vector
 from gpstudio.engine.dense import DenseCovariance, DenseInverse, KernelMatrix
+from gpstudio.engine.devices import CPU, Device, Placed
 from gpstudio.engine.optimize import GradientAndHessian
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.posterior import DensePosterior, Latent, Sites
@@ -54,6 +54,12 @@ class Outcomes:
     def total(self, values: Vector) -> Vector:
         """Sums per row."""
         return np.bincount(self.at, values, len(self.rows))
+
+    def subset(self, rows: Indices) -> "Outcomes":
+        """Those at some of the rows, which are given in rising order."""
+        kept = np.isin(self.at, rows)
+        at, y, weight = np.searchsorted(rows, self.at[kept]), self.y[kept], self.weight[kept]
+        return Outcomes(self.likelihood, self.rows.subset(rows), at, y, weight)
 
     def tilted(self, cavity: Gaussian) -> Expansion:
         return self.likelihood.tilted(self.y, cavity, self.weight / self.copies)
@@ -102,14 +108,15 @@ class Conditioned:
     """The prior times some sites. It owns `buffer` until the next one is made from that."""
 
     def __init__(
-        self, kernel: KernelMatrix, outcomes: Outcomes, sites: Sites, buffer: Matrix
+        self, kernel: KernelMatrix, outcomes: Outcomes, sites: Sites, buffer: Placed
     ) -> None:
         self.pseudo = pseudo = PseudoObservations(outcomes, sites, kernel.diagonal.values)
         term, theta, data, exact = kernel.term, kernel.rows.theta, pseudo.data, outcomes.exact
-        self._covariance = K = DenseCovariance(term, theta, data, buffer, kernel=kernel)
+        device = kernel.rows.device
+        self._covariance = K = DenseCovariance(term, theta, data, buffer, False, kernel, device)
         self.weights = K.solve(data.y)
         self.mean = data.y - self.weights * pseudo.variance
-        self.posterior = DensePosterior(term, theta, data, self.weights, K.jitter)
+        self.posterior = DensePosterior(term, theta, data, self.weights, K.jitter, device)
         self.log_shrinkage = K.log_determinant + float(np.log(pseudo.precision).sum())  # |I + KW|
         misfit = data.y[exact] @ self.weights[exact] + len(exact) * np.log(2 * np.pi)
         # Arranged so that no site's precision, which may be next to nothing, is divided by.
@@ -166,9 +173,10 @@ class SiteMarginalLikelihood:
         outcomes: Sequence[Outcomes],
         approximate: Approximate,
         starts: Starts = None,
+        device: Device = CPU,
     ) -> None:
         self._term, self._outcomes, self._approximate = term, outcomes, approximate
-        self._starts = starts or [None] * len(outcomes)
+        self._starts, self._device = starts or [None] * len(outcomes), device
 
     def __call__(self, theta: Vector) -> "SiteValue":
         parts = self._solve(theta, lambda part: part, for_gradient=True)
@@ -184,13 +192,14 @@ class SiteMarginalLikelihood:
         self, theta: Vector, keep: Callable[[Approximation], Result], for_gradient: bool
     ) -> list[Result]:
         rows = self._outcomes[0].rows
-        linalg.square_buffer(len(rows))  # refuse a table that is too long before any work
-        inputs = Rows(rows.X, theta)
+        self._device.require_room(len(rows))
+        inputs = Rows(rows.X, theta, self._device)
         kernel = KernelMatrix(self._term, inputs, rows.noise_scale, for_gradient, reused=True)
         return _each(
             lambda k: keep(self._approximate(kernel, self._outcomes[k], self._starts[k])),
             len(self._outcomes),
             len(rows),
+            self._device,
         )
 
 
@@ -203,15 +212,15 @@ class SiteValue:
         def one(k: int) -> GradientAndHessian:
             return self._parts[k].conditioned.derivatives(self._parts[k].third_derivative)
 
-        rows = len(self._parts[0].conditioned.mean)
-        return GradientAndHessian.total(_each(one, len(self._parts), rows))
+        first = self._parts[0].conditioned.posterior
+        return GradientAndHessian.total(_each(one, len(self._parts), len(first.data), first.device))
 
     def latents(self, left_out: bool) -> list[Latent]:
         with one_blas_thread():
             return [part.finished() for part in self._parts]
 
 
-def _each(function: Callable[[int], Result], count: int, rows: int) -> list[Result]:
-    if rows < _THREADED_ROWS:
+def _each(function: Callable[[int], Result], count: int, rows: int, device: Device) -> list[Result]:
+    if rows < _THREADED_ROWS or device.lean:
         return [function(k) for k in range(count)]
     return parallel_map(function, range(count))

@@ -96,7 +96,7 @@ class Power:
 
         def derivatives() -> list[Derivative]:
             # Where the base is zero so is its derivative, whatever the exponent.
-            safe = base if self.exponent >= 1 else np.where(base == 0, 1.0, base)[()]
+            safe = base if self.exponent >= 1 else base + (base == 0)
             slope = self.exponent * safe ** (self.exponent - 1)
             return [derivative.times(slope) for derivative in by_base()]
 

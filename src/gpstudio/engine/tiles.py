@@ -1,4 +1,4 @@
-"""Dense covariance matrices, built in tiles that fit the processor's cache."""
+"""Dense covariance matrices, built in tiles on the device of their rows."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -6,11 +6,10 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector
+from gpstudio.engine.devices import Placed
 from gpstudio.engine.pairs import Diagonal, Evaluation, Rows, Term
 from gpstudio.engine.transforms import InputTransform
 
-TILE_HEIGHT = 96
-_TILE_ENTRIES = 2**15
 # r² by expansion is off by about ε·‖z‖². Beyond this ‖z‖², or for a rough family, that matters
 # for near pairs, whose r² is under this share of their ‖z‖²: they take direct differences.
 _SAFE_NORM = 500.0
@@ -30,50 +29,53 @@ class Tile:
         return self.rows.stop - self.rows.start, self.columns.stop - self.columns.start
 
     def squared_distances(self, transform: InputTransform, rough: bool) -> Array:
-        left, _, left_norm = _expansion(self.left, transform)
-        _, right, right_norm = _expansion(self.right, transform)
+        left_Z, left, _, left_norm = _expansion(self.left, transform)
+        right_Z, _, right, right_norm = _expansion(self.right, transform)
         r2: Array = left[self.rows] @ right[:, self.columns]
-        largest = max(left_norm, right_norm)
+        device, largest = self.left.device, max(left_norm, right_norm)
         if not rough and largest < _SAFE_NORM:
-            return np.abs(r2, out=r2)
+            device.xp.abs(r2, out=r2)
+            return r2
         limit = _NEAR_SHARE * (left[self.rows, -2:-1] + 1)
-        i, j = self.near[transform] = np.divmod(np.flatnonzero(r2 <= limit), r2.shape[1])
-        gaps = self.left.transformed(transform)[self.rows][i]
-        gaps -= self.right.transformed(transform)[self.columns][j]
-        r2[i, j] = np.einsum("ij,ij->i", gaps, gaps)
+        i, j = self.near[transform] = device.true_entries(r2 <= limit)
+        gaps = left_Z[self.rows][i]
+        gaps -= right_Z[self.columns][j]
+        r2[i, j] = device.xp.einsum("ij,ij->i", gaps, gaps)
         return r2
 
     def inner_products(self, columns: Indices) -> Array:
         left, right = self.left.X[self.rows, columns], self.right.X[self.columns, columns]
-        products: Array = left @ right.T
+        put = self.left.device.put
+        products: Array = put(left) @ put(right).T
         return products
 
     def pick(self, matrix: Matrix) -> Array:
         return matrix[self.rows, self.columns]
 
 
-def _expansion(rows: Rows, transform: InputTransform) -> tuple[Matrix, Matrix, float]:
-    """[z, ‖z‖², 1] and [−2z, 1, ‖z‖²]ᵀ, whose product is r²; and the largest ‖z‖²."""
+def _expansion(rows: Rows, transform: InputTransform) -> tuple[Placed, Placed, Placed, float]:
+    """z; [z, ‖z‖², 1] and [−2z, 1, ‖z‖²]ᵀ, whose product is r²; and the largest ‖z‖²."""
 
-    def expand() -> tuple[Matrix, Matrix, float]:
-        Z = rows.transformed(transform)
+    def expand() -> tuple[Placed, Placed, Placed, float]:
+        Z, put = rows.transformed(transform), rows.device.put
         n, q = Z.shape
         left, right = np.ones((n, q + 2)), np.ones((q + 2, n))
         left[:, :q] = Z
         np.multiply(Z.T, -2.0, out=right[:q])
         left[:, q] = right[q + 1] = norms = np.einsum("ij,ij->i", Z, Z)
-        return left, right, float(norms.max())
+        return put(Z), put(left), put(right), float(norms.max())
 
     return rows.keep((transform, "expansion"), expand)
 
 
 def covering(left: Rows, right: Rows, upper: bool) -> Iterator[Tile]:
     m, n = len(left), len(right)
-    height = TILE_HEIGHT if upper else max(TILE_HEIGHT, _TILE_ENTRIES // n)
+    least, entries = left.device.tile_height, left.device.tile_entries
+    height = least if upper else max(least, entries // n)
     for top in range(0, m, height):
         rows = slice(top, min(top + height, m))
         first = top if upper else 0
-        pieces = -((first - n) * (rows.stop - top) // _TILE_ENTRIES)
+        pieces = -((first - n) * (rows.stop - top) // entries)
         width = max(-((first - n) // pieces), height * upper)  # the first holds a whole square
         for start in range(first, n, width):
             yield Tile(left, right, rows, slice(start, min(start + width, n)))
@@ -91,7 +93,7 @@ def diagonal(term: Term, rows: Rows, noise_scale: Values) -> Vector:
 
 def cross(term: Term, left: Rows, right: Rows) -> Matrix:
     """The covariance between two sets of rows, without noise."""
-    K = np.empty((len(left), len(right)))
+    K: Matrix = left.device.empty((len(left), len(right)))
     for tile in covering(left, right, upper=False):
         K[tile.rows, tile.columns] = term.evaluate(tile).values
     return K
@@ -99,9 +101,9 @@ def cross(term: Term, left: Rows, right: Rows) -> Matrix:
 
 def symmetric(term: Term, rows: Rows, noise_scale: Values) -> Matrix:
     """The covariance of rows among themselves, both triangles."""
-    K = np.triu(cross(term, rows, rows), 1)
-    K += K.T
-    np.fill_diagonal(K, diagonal(term, rows, noise_scale))
+    upper = rows.device.xp.triu(cross(term, rows, rows), k=1)
+    K: Matrix = upper + upper.T
+    rows.device.set_diagonal(K, diagonal(term, rows, noise_scale))
     return K
 
 

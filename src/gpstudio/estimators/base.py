@@ -14,6 +14,7 @@ from sklearn.exceptions import NotFittedError
 from sklearn.gaussian_process.kernels import RBF, CompoundKernel, Kernel
 from sklearn.utils.validation import validate_data
 
+from gpstudio.engine.devices import device_named
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.description import kernel_object
 from gpstudio.estimators.edits import predicting_with, state_of
@@ -84,7 +85,7 @@ class BaseGaussianProcess(BaseEstimator):
             gp, (tree, free) = model.gp, translate(kernel, model.gp.data.X, self._feature_names)
             inference = gp.inference
             if gp.observed.outcomes:  # sparse sites give no gradient of their own
-                inference = Dense(inference.approximation, inference.max_steps)
+                inference = Dense(inference.approximation, inference.max_steps, 0, inference.device)
             at_theta = GP(with_free(tree, free, own), gp.likelihood, inference)
             value, gradient = at_theta.log_marginal_likelihood(gp.data, eval_gradient)
             values.append(value)
@@ -217,6 +218,7 @@ class BaseGaussianProcess(BaseEstimator):
         """The checked arguments and inputs."""
         options = self._options()
         require_one_of("copy_X_train", self.copy_X_train, (True, False))
+        device_named(options.device)  # a machine that lacks it says so before any work
         self._forget("_models", "feature_names_in_")
         if options.has_kernel_object:
             return options, self._kernel_object_inputs(X, options.kernel, reset=True)

@@ -42,7 +42,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         A kernel object is fitted exactly as written, as scikit-learn would.
     optimizer, n_restarts_optimizer, random_state, copy_X_train
         As for `GaussianProcessRegressor`.
-    ard, nu, average, method, preprocessing
+    ard, nu, average, method, device, preprocessing
         As for `GaussianProcessRegressor`.
     max_iter_predict : int, default=100
         The most Newton steps, or sweeps of expectation propagation, for one posterior.
@@ -93,6 +93,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         class_weight: str | dict[Any, float] | None = None,
         average: bool = True,
         method: str = "auto",
+        device: str = "cpu",
         preprocessing: Preprocessing | None = None,
     ) -> None:
         self.kernel = kernel
@@ -111,6 +112,7 @@ class GaussianProcessClassifier(ClassifierMixin, BaseGaussianProcess):
         self.class_weight = class_weight
         self.average = average
         self.method = method
+        self.device = device
         self.preprocessing = preprocessing
 
     def fit(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> Self:

@@ -80,6 +80,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         `kernel_` and the like then describe the leading one, and `summary_.members` lists them.
     method : {"auto", "exact", "vecchia"}, default="auto"
         "auto" chooses by the table's size.
+    device : {"cpu", "cuda", "torch:cpu"}, default="cpu"
+        Where the exact method runs. "cuda" is a GPU through PyTorch, on which "auto" stays exact
+        up to 40,000 rows. "torch:cpu" runs that same code on CPU tensors.
     preprocessing : Preprocessing, optional
         Imputation, scaling, selection and components.
 
@@ -123,6 +126,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         target_range: str | tuple[float | None, float | None] | None = "auto",
         average: bool = True,
         method: str = "auto",
+        device: str = "cpu",
         preprocessing: Preprocessing | None = None,
     ) -> None:
         self.kernel = kernel
@@ -141,6 +145,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         self.target_range = target_range
         self.average = average
         self.method = method
+        self.device = device
         self.preprocessing = preprocessing
 
     def fit(
@@ -365,7 +370,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
 
     @cached_property
     def L_(self) -> Any:
-        return one_or_list([linalg.lower_triangle(p.factor) for p in self._dense_posteriors()])
+        factors = (each.device.get(each.factor) for each in self._dense_posteriors())
+        return one_or_list([linalg.lower_triangle(factor) for factor in factors])
 
     def _dense_posteriors(self) -> list[DensePosterior]:
         posteriors = [model.gp.posterior for model in self._fitted]

@@ -237,7 +237,7 @@ class FittedGP(GP, DerivesLazily):
         term, rows = self.kernel.term, self.posterior.data
 
         def mean(theta: Vector) -> Array:
-            moved = Latent(condition(term, theta, rows), np.nan)
+            moved = Latent(condition(term, theta, rows, device=self.inference.device), np.nan)
             return replace(self, latents=(moved,)).left_out().mean
 
         steps = _STEP * self.doubt.root.T

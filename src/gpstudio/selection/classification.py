@@ -49,15 +49,15 @@ def label_model(
     laplace = options.inference == "laplace" or (options.inference == "auto" and term is not None)
     approximation: Approximation = "laplace" if laplace else "ep"
     work = 1.0 if term else max(1.0, classes / thresholds.FEW_CLASSES)
-    kind = choose_inference(options.method, rows, columns, term, work)
+    latents = len(favoured(classes)) if options.priors else 1
+    chosen = choose_inference(options.method, rows, columns, term, work, options.device, latents)
     ours = options.priors and term is None
-    if kind.name != "exact" and ours and options.inference == "auto" and work > 1:
+    if chosen.name != "exact" and ours and options.inference == "auto" and work > 1:
         from gpstudio.gp.inference.sparse import SparseByError  # it loads Numba
 
         return ClassCodes(NoiseModel(typical_scale=0.0)), SparseByError()
-    inference = kind(
-        approximation, options.max_iter_predict, ours * thresholds.FINAL_SITE_TOLERANCE
-    )
+    tolerance = ours * thresholds.FINAL_SITE_TOLERANCE
+    inference = type(chosen)(approximation, options.max_iter_predict, tolerance, chosen.device)
     return Logistic() if laplace else Probit(), inference
 
 
@@ -150,6 +150,7 @@ def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
         return round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), len(task.data.X)
     limits = thresholds.LABEL_SEARCH_ROWS, thresholds.LABEL_REFIT_ROWS
     search, refit = (round(rows / latents ** (1 / 3)) for rows in limits)
+    refit = len(task.data.X) if task.inference.device.name == "cuda" else refit
     return max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2)), refit
 
 

@@ -48,7 +48,8 @@ def fit_regression(
     """The target's y may have several columns, which then share the kernel."""
     data = _rows(X, target, alpha)
     tree, free = translate(options.kernel, data.X, names)
-    inference = choose_inference(options.method, len(data), _width(X), tree.term)()
+    size = len(data), _width(X)
+    inference = choose_inference(options.method, *size, tree.term, device=options.device)
     gp = GP(tree, _likelihood(options, data), inference)
     return _model(options, _learn(options, gp, data).finalized(), free, target.weights)
 

@@ -31,6 +31,7 @@ class ModelOptions:
     priors: bool = True
     average: bool = True
     method: str = "auto"
+    device: str = "cpu"
     preprocessing: Preprocessing | None = None
     optimizer: Method = "fmin_l_bfgs_b"
     n_restarts_optimizer: int = 0
@@ -48,6 +49,7 @@ class ModelOptions:
         if not callable(self.optimizer):
             require_one_of("optimizer", self.optimizer, ("fmin_l_bfgs_b", None))
         require_one_of("method", self.method, ("auto", *get_args(MethodName)))
+        require_one_of("device", self.device, registry.DEVICES)
         require_one_of("likelihood", self.likelihood, registry.likelihood_names())
         require_one_of("inference", self.inference, ("auto", *get_args(Approximation)))
         read_range(self.target_range)

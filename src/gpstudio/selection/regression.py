@@ -76,7 +76,9 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     first = Spec(structure, data, Priors(enabled=options.priors), noise)
     if constant := not np.ptp(y):
         options = replace(options, optimizer=None)
-    inference = choose_inference(options.method, *data.X.shape)()
+    inference = choose_inference(
+        options.method, len(data.X), data.X.shape[1], device=options.device
+    )
     task = RegressionTask(options, rows, inference, data, known_std, bounds)
     learnable = options.optimizer is not None and len(data.X) > 1
     with one_blas_thread():

@@ -8,6 +8,7 @@ from typing import ClassVar, Literal, Protocol
 import numpy as np
 
 from gpstudio.engine.arrays import Indices, Vector
+from gpstudio.engine.devices import CPU, Device
 from gpstudio.engine.optimize import Objective, ObjectiveValue, Optimum
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Latent, Posterior
@@ -33,6 +34,7 @@ class Inference(ABC):
     approximation: Approximation = "ep"  # for a likelihood that is not Gaussian
     max_steps: int = 100  # of that approximation
     tolerance: float = 0.0  # the error that it may leave in the final log likelihood
+    device: Device = CPU  # for whole covariance matrices
 
     @abstractmethod
     def marginal_likelihood(

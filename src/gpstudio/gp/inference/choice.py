@@ -2,7 +2,7 @@
 
 import psutil
 
-from gpstudio.engine import linalg
+from gpstudio.engine.devices import device_named
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.terms import Opaque, leaves
 from gpstudio.errors import GPStudioError
@@ -14,31 +14,45 @@ EXACT_ROWS = 3000
 EXACT_ROWS_IF_WIDE = 5000  # neighbours say less among many columns
 WIDE_COLUMNS = 50
 EXACT_ROWS_FOR_OBJECTS = 20_000
+EXACT_ROWS_ON_GPU = 40_000  # one matrix then takes 12.8 GB
 
 _VECCHIA_BYTES_PER_ROW = 500
 _VECCHIA_BYTES_PER_CELL = 64
 
 
 def choose_inference(
-    method: str, rows: int, columns: int, term: Term | None = None, work: float = 1.0
-) -> type[Inference]:
+    method: str,
+    rows: int,
+    columns: int,
+    term: Term | None = None,
+    work: float = 1.0,
+    device: str = "cpu",
+    latents: int = 1,
+) -> Inference:
     """A table that the method cannot hold is refused here, before any work.
 
     `term` is a kernel object's: one that runs through its own code stays exact. `work` is how many
-    times a regression's the exact method would take, which grows as the cube of the rows.
+    times a regression's the exact method would take, which grows as the cube of the rows. Each
+    of the `latents` takes a matrix of its own.
     """
     custom = [part for part in leaves(term) if isinstance(part, Opaque)] if term else []
     if method == "vecchia" and custom:
         raise GPStudioError("large.custom-kernel", name=type(custom[0].kernel).__name__)
+    if device != "cpu" and custom:
+        raise GPStudioError("device.custom-kernel", name=type(custom[0].kernel).__name__)
+    if device != "cpu" and method == "vecchia":
+        raise GPStudioError("device.not-vecchia", name=device)
     most = EXACT_ROWS_IF_WIDE if columns > WIDE_COLUMNS else EXACT_ROWS
-    short = work * rows**3 <= (EXACT_ROWS_FOR_OBJECTS if term else most) ** 3
+    most = EXACT_ROWS_ON_GPU if device == "cuda" else EXACT_ROWS_FOR_OBJECTS if term else most
+    short = work * rows**3 <= most**3
     if method == "exact" or custom or (method == "auto" and short):
-        linalg.square_buffer(rows)
-        return Dense
+        inference = Dense(device=device_named(device))
+        inference.device.require_room(rows, latents)
+        return inference
     needed = rows * (_VECCHIA_BYTES_PER_ROW + _VECCHIA_BYTES_PER_CELL * columns)
     if needed > (free := psutil.virtual_memory().available):
         raise GPStudioError("large.memory", rows=rows, needed=needed / 1e9, free=free / 1e9)
-    return inference_named("vecchia")
+    return inference_named("vecchia")()
 
 
 def inference_named(name: str) -> type[Inference]:

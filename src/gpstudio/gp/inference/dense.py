@@ -1,8 +1,11 @@
 """Inference on whole covariance matrices."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from gpstudio.engine.arrays import Vector
+import numpy as np
+
+from gpstudio.engine.arrays import Vector, sample_rows
 from gpstudio.engine.ep import ExpectationPropagation
 from gpstudio.engine.exact import ExactMarginalLikelihood
 from gpstudio.engine.laplace import Laplace
@@ -15,6 +18,10 @@ from gpstudio.gp.inference.base import Inference, Solution
 from gpstudio.gp.likelihoods.base import Observed
 from gpstudio.gp.optimizer import Optimizer
 
+_WARM_SHARES = (16, 4)  # a step on a quarter of the rows costs a sixty-fourth
+_FEWEST_WARM_ROWS = 1000
+_WARM_TOLERANCE = 0.5  # a subset's optimum is further than this from that of all the rows
+
 
 class Dense(Inference):
     name = "exact"
@@ -24,9 +31,24 @@ class Dense(Inference):
     ) -> Objective[Solution]:
         if observed.outcomes:
             return self._with_sites(term, observed, None, 0.0)
-        return ExactMarginalLikelihood(term, observed.rows)
+        return ExactMarginalLikelihood(term, observed.rows, self.device)
 
     def learn(
+        self, term: Term, observed: Observed, start: Vector, optimizer: Optimizer, sites: Starts
+    ) -> Optimum[Solution]:
+        if self.device.lean and isinstance(optimizer.method, str) and sites is None:
+            for share in _WARM_SHARES:
+                if (size := len(observed.rows) // share) >= _FEWEST_WARM_ROWS:
+                    start = self._warmed(term, _sample(observed, size), start, optimizer)
+        return self._maximize(term, observed, start, optimizer, sites)
+
+    def _warmed(self, term: Term, sample: Observed, start: Vector, optimizer: Optimizer) -> Vector:
+        """A start that the sample beats only by chance may have come from more rows, and stays."""
+        before = self._maximize(term, sample, start, replace(optimizer, max_steps=0), None).value
+        best = self._maximize(term, sample, start, optimizer.loosened(_WARM_TOLERANCE), None)
+        return best.theta if best.value - before > len(optimizer.free) else start
+
+    def _maximize(
         self, term: Term, observed: Observed, start: Vector, optimizer: Optimizer, sites: Starts
     ) -> Optimum[Solution]:
         if not observed.outcomes:
@@ -41,7 +63,7 @@ class Dense(Inference):
         if observed.outcomes:
             return self._with_sites(term, observed, sites, self.tolerance).latents(theta)
         with one_blas_thread():
-            return ExactMarginalLikelihood(term, observed.rows)(theta).latents(left_out=False)
+            return self.marginal_likelihood(term, observed, theta)(theta).latents(left_out=False)
 
     def _with_sites(
         self, term: Term, observed: Observed, sites: Starts, tolerance: float
@@ -52,4 +74,12 @@ class Dense(Inference):
             approximate = Laplace(max(0.01 * tolerance, 1e-9), self.max_steps)
         else:  # the likelihood is stationary in the sites, so its error is of second order
             approximate = ExpectationPropagation(max(0.5 * tolerance**0.5, 1e-6), self.max_steps)
-        return SiteMarginalLikelihood(term, observed.outcomes, approximate, sites)
+        return SiteMarginalLikelihood(term, observed.outcomes, approximate, sites, self.device)
+
+
+def _sample(observed: Observed, size: int) -> Observed:
+    """To learn from. Where a few rows are censored, it may hold no outcome."""
+    rows = sample_rows(len(observed.rows), size)
+    outcomes = (each.subset(rows) for each in observed.outcomes)
+    kept = tuple(each for each in outcomes if len(each.at))
+    return Observed(observed.rows.subset(rows), np.arange(size), kept)
