@@ -359,7 +359,7 @@ def test_subsets_save_steps_on_all_the_rows_and_leave_a_good_start_alone(how, mo
         return inference(how, device).learn(kernel.term, data, start, optimizer, None), sizes[:]
 
     warm, warm_sizes = learn(kernel.theta)
-    again, again_sizes = learn(warm.theta)
+    _, again_sizes = learn(warm.theta)
     monkeypatch.setattr(dense, "_WARM_SHARES", ())
     cold, cold_sizes = learn(kernel.theta)
     assert list(dict.fromkeys(warm_sizes)) == [20, 80, 320]
