@@ -134,7 +134,6 @@ def main() -> None:
     seconds, _ = timed(lambda: model.fit(*train))
     error = np.sqrt(np.mean((model.predict(test[0]) - test[1]) ** 2))
     print(f"Exact ARD fit of {n:,} rows: {seconds:.2f} s, RMSE {error:.4f} sd (aim: 10 s on H100)")
-    del model
     ours = evaluation_seconds(options.device, *train)
     if place == "cuda":
         print(f"Peak memory: {torch.cuda.max_memory_allocated() / (8 * n * n):.2f} n×n (aim: 1.5)")
