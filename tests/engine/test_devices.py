@@ -275,6 +275,12 @@ def test_estimators_give_the_same_model(model, target):
         np.testing.assert_allclose(ours, expected, atol=1e-6)
 
 
+def test_a_study_passes_its_device_on(clean_table, small_study, monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)
+    with pytest.raises(GPStudioError, match="finds no CUDA GPU"):
+        small_study(clean_table(30), device="cuda")
+
+
 WITHOUT_TORCH = """
 import pickle, sys
 from importlib.machinery import PathFinder

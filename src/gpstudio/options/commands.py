@@ -197,6 +197,7 @@ class StudyOptions(ReadOptions):
     figure_format: Annotated[FigureFormats, OUTPUT] = ("png",)
     dpi: Annotated[int, OUTPUT, Field(ge=50, le=1200)] = 300
 
+    device: Annotated[Literal["cpu", "cuda", "torch:cpu"], COMPUTING] = "cpu"
     jobs: Annotated[int | None, COMPUTING, Field(ge=1)] = None
     scheduler: Annotated[str | None, COMPUTING] = None
 

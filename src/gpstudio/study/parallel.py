@@ -36,7 +36,8 @@ _UNUSED_FOLDER = os.environ.get("SYSTEMDRIVE", "") + os.sep
 
 def workers(options: StudyOptions) -> AbstractContextManager[Start]:
     """The caller may work while the jobs run. Leaving early cancels those that remain."""
-    return _cluster(options.scheduler) if options.scheduler else _cores(options.jobs)
+    usual = 1 if options.device == "cuda" else None  # processes would share the card's memory
+    return _cluster(options.scheduler) if options.scheduler else _cores(options.jobs or usual)
 
 
 def _on_one_thread(job: Job) -> Any:

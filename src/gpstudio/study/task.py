@@ -98,6 +98,7 @@ class Task(ABC):
         """The arguments that the regressor and the classifier share."""
         names = ("kernel", "ard", "nu", "priors", "average", "n_restarts_optimizer", "method")
         shared = {name: getattr(self.options, name) for name in names}
+        shared["device"] = self.options.device
         return shared | {"random_state": self.options.seed, "preprocessing": self.preprocessing}
 
     def point_metrics(self, points: Floats) -> Metrics:
