@@ -87,7 +87,7 @@ def new_tab(browser):
     """A tab that must meet no script error or dialog, and ask nothing of any other host."""
 
     @contextmanager
-    def new_tab(url):
+    def new_tab(url="about:blank"):
         page, faults, asked = browser.new_page(), [], []
         page.on("pageerror", lambda error: faults.append(error))
         page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
@@ -104,6 +104,13 @@ def new_tab(browser):
         assert all(each.startswith(("http://127.0.0.1:", "data:")) for each in asked)
 
     return new_tab
+
+
+@pytest.fixture
+def blank(new_tab):
+    """For a test that does not start at the home page, which takes a second to load."""
+    with new_tab() as opened:
+        yield opened
 
 
 @pytest.fixture

@@ -66,6 +66,9 @@ def studies(new_tab, server, clean_table, tmp_path_factory):
             pick(page, field(page, "kernel"), "Matérn")
             fill(page, **SMALL)
         field(second, "quick").get_by_role("switch").click()
+        first.bring_to_front()
+        pick(first, field(first, "compare"), "RBF")
+        fill(first, repeats=2)
         for page, _ in tabs:
             page.bring_to_front()
             press(page, "Run the study")
@@ -77,7 +80,8 @@ def studies(new_tab, server, clean_table, tmp_path_factory):
 
 
 @pytest.mark.parametrize("task", ["regression", "classification"])
-def test_each_tab_shows_and_downloads_its_own_study(page, server, studies, task, tmp_path):
+def test_each_tab_shows_and_downloads_its_own_study(blank, server, studies, task, tmp_path):
+    page = blank
     study = studies[task]
     assert study.record["task"] == task
     assert study.record["options"].items() >= {"kernel": "matern", "dpi": 50}.items()
@@ -104,9 +108,13 @@ def test_each_tab_shows_and_downloads_its_own_study(page, server, studies, task,
     page.wait_for_function("[...document.images].every(image => image.naturalWidth > 0)")
     page.get_by_role("tab", name="Tables").click()
     expect(page.locator("td", has_text=MARKUP).first).to_be_visible()
+    if task == "regression":
+        expect(page.locator("td", has_text="RBF").first).to_be_visible()
+        assert study.record["options"]["repeats"] == 2
 
 
-def test_what_if_follows_the_inputs(page, studies):
+def test_what_if_follows_the_inputs(blank, studies):
+    page = blank
     study, answer = studies["regression"], page.locator(".answer")
     page.goto(study.url)
     page.get_by_role("tab", name="What if").click()
@@ -127,7 +135,8 @@ def test_what_if_follows_the_inputs(page, studies):
     assert 0.3 < float(page.get_by_role("textbox", name="a", exact=True).input_value()) < 0.7
 
 
-def test_what_if_gives_each_class_its_probability(page, studies):
+def test_what_if_gives_each_class_its_probability(blank, studies):
+    page = blank
     study = studies["classification"]
     page.goto(study.url)
     page.get_by_role("tab", name="What if").click()
@@ -139,7 +148,7 @@ def test_what_if_gives_each_class_its_probability(page, studies):
     assert numbers(page.locator(".answer"))[::3] == pytest.approx(100 * probabilities, abs=0.06)
 
 
-def test_several_targets_are_compared_in_one_report(page, clean_table, tmp_path):
+def test_several_targets_share_one_report(page, clean_table, tmp_path):
     frame = clean_table(30).assign(w=[1, 2, 2] * 10, z=lambda f: f["c"] ** 2 + f["y"] / 50)
     write_frames(tmp_path / "two.xlsx", {"data": frame})
     drop(page, tmp_path / "two.xlsx")
@@ -147,17 +156,14 @@ def test_several_targets_are_compared_in_one_report(page, clean_table, tmp_path)
         pick(page, field(page, name), option)
     press(page, "Add a target")
     pick(page, page.locator(".targets .target").nth(1), "z")
-    pick(page, field(page, "compare"), "RBF")
-    fill(page, repeats=2, **SMALL)
+    field(page, "quick").get_by_role("switch").click()
+    fill(page, **SMALL)
     press(page, "Run the study")
     expect(page.locator(".verdict dt")).to_have_text(["y", "z"])
     press(page, "Change the settings")
     expect(page.locator(".inputs")).to_contain_text("Rows used for “z”")
     page.go_back()
     page.get_by_role("link", name="regression of “y”").click()
-    page.get_by_role("tab", name="Tables").click()
-    expect(page.locator("td", has_text="RBF").first).to_be_visible()
-    page.get_by_role("tab", name="Summary").click()
     press(page, "Suggest the next experiments")
     pick(page, field(page, "goal"), "As high as possible")
     expect(page.locator(".inputs")).to_contain_text("Inputs (3): a, b, c")  # not the weights

@@ -11,6 +11,11 @@ from gpstudio.web.store import Store
 from .browsing import download, drop, field, fill, numbers, pick, press, read_sheet
 
 
+@pytest.fixture
+def page(blank):
+    return blank
+
+
 @pytest.fixture(scope="module")
 def saved(server, small_study):
     def saved(frame, **options):
