@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from importlib import import_module
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -18,7 +19,7 @@ Fitter = Callable[[EncodedRows], Any]
 SVM_ROWS = 5000  # its cost grows with the square of the rows, or faster
 _ROWS_PER_TREE = 10_000
 _TREES = 100
-_BOOSTING_ROUNDS, _PATIENCE = (30, 60, 120, 200, 300), 10
+_BOOSTING_ROUNDS, _PATIENCE = (30, 60, 90, 130, 180, 240, 300), 10
 _CALIBRATION_FOLDS = 3
 _FULL_BATCH_ROWS = 2000  # up to here L-BFGS trains a network better, and sooner, than Adam
 
@@ -68,13 +69,15 @@ def _boosting(data: EncodedRows) -> Any:
 
 
 def _early_stopping(model: Any, train: EncodedRows, held: EncodedRows) -> tuple[float, int]:
-    """The lowest held-out loss, and the number of rounds that reaches it."""
+    """The first held-out loss that the next rounds do not better, and the rounds that reach it."""
+    losses: list[float] = []
     for rounds in _BOOSTING_ROUNDS:
         train.fit(model.set_params(max_iter=rounds, warm_start=True))
         staged = model.staged_predict_proba if train.task.classes else model.staged_predict
-        losses = [held.loss(train.as_points(stage)) for stage in staged(held.Z)]
-        if np.argmin(losses) < rounds - _PATIENCE:
-            break
+        for stage in islice(staged(held.Z), len(losses), None):
+            losses.append(held.loss(train.as_points(stage)))
+            if (best := int(np.argmin(losses))) < len(losses) - _PATIENCE:
+                return losses[best], best + 1
     return min(losses), int(np.argmin(losses)) + 1
 
 
