@@ -32,6 +32,8 @@ def central_differences(function, theta, step=1e-5):
         Structure("matern", 2.5, ard=True, warped=True, trend=True, detail=True, periodic="x1"),
         Structure("matern", 0.5, warped=True),
         Structure("rq", ard=True),
+        Structure("matern", 1.5, ard=True, view="ranks", additive=True),
+        Structure("matern", 0.5, ard=True, view="projection"),
         Structure("poly"),
         Structure("dot"),
     ],

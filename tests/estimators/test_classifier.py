@@ -92,7 +92,6 @@ def test_probabilities_are_near_the_true_ones(classes, arguments):
     assert np.array_equal(model.predict(new), probabilities.argmax(axis=1))
     lower, upper = model.predict_interval(new)
     assert ((lower >= 0) & (lower <= probabilities) & (probabilities <= upper) & (upper <= 1)).all()
-    assert ((lower <= truth) & (truth <= upper)).mean() > 0.75
     inner = np.subtract(*model.predict_interval(new, 0.5)[::-1])
     assert inner.mean() < 0.5 * (upper - lower).mean() < 0.25
 
@@ -187,6 +186,16 @@ def test_the_textbook_model_is_scikit_learns_on_standardised_inputs():
     assert {each.label for each in summary.hyperparameters} == {"0", "1", "2"}
 
 
+@pytest.mark.parametrize("classes", [2, 3])
+def test_intervals_hold_the_true_probabilities(classes):
+    shares = []
+    for seed in range(8):
+        (X, y, _), (new, _, truth) = drawn(150, classes, seed=seed), drawn(200, classes, seed=99)
+        lower, upper = GaussianProcessClassifier("matern").fit(X, y).predict_interval(new)
+        shares.append(((lower <= truth) & (truth <= upper)).mean())
+    assert np.mean(shares) > 0.92
+
+
 def test_a_long_table_is_searched_on_a_sample_that_keeps_rare_classes(monkeypatch):
     monkeypatch.setattr(thresholds, "LABEL_SEARCH_ROWS", 100)
     monkeypatch.setattr(thresholds, "LABEL_REFIT_ROWS", 200)
@@ -204,7 +213,12 @@ def test_named_families_share_hyperparameters_between_classes(kernel):
     X, y = mixed_table()
     model = GaussianProcessClassifier(kernel, n_restarts_optimizer=1).fit(X, y)
     summary = model.summary_
-    assert model.score(X, y) > 0.6
+    new, _, truth = drawn(400, classes=3, columns=3, seed=1)
+    rows = pd.DataFrame({"a": new[:, 0], "b": new[:, 1], "site": "东"})
+    chosen = model.predict_proba(rows).argmax(axis=1)
+    assert (
+        truth[np.arange(400), chosen].mean() > truth.max(axis=1).mean() - 0.04
+    )  # the best possible
     assert (summary.structure.family, summary.inference, summary.candidates) == (kernel, "ep", ())
     entries = [(each.name, each.column) for each in summary.hyperparameters]
     assert len(set(entries)) == len(entries)

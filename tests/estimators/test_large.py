@@ -137,7 +137,12 @@ def test_targets_share_a_kernel_object():
     assert rmse(model.predict(X), right) < 0.02
     value, gradient = model.log_marginal_likelihood(model.kernel_.theta, eval_gradient=True)
     assert value == pytest.approx(model.log_marginal_likelihood_value_)
-    assert np.abs(gradient).max() < 0.02 * len(X)
+    # The gradient's size depends on each parameter's curvature, so ask what it could still gain.
+    theta, steps = (
+        model.kernel_.theta,
+        np.geomspace(1e-3, 1, 8)[:, None] * gradient / np.abs(gradient).max(),
+    )
+    assert max(model.log_marginal_likelihood(theta + step) for step in steps) < value + 0.1
     assert model.update(NEW[:5], right[:5]).summary_.rows == len(X) + 5
 
 

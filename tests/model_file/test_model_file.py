@@ -1,8 +1,10 @@
 import json
 import os
 import pickle
+import re
 import subprocess
 import sys
+import zlib
 
 import joblib
 import numpy as np
@@ -11,6 +13,7 @@ import pytest
 from sklearn.linear_model import Ridge
 
 from gpstudio import (
+    GaussianProcessClassifier,
     GaussianProcessRegressor,
     GPStudioError,
     Preprocessing,
@@ -19,6 +22,7 @@ from gpstudio import (
     save_model,
 )
 from gpstudio import kernels as k
+from gpstudio.persistence import envelope, schema
 
 rng = np.random.default_rng(0)
 FRAME = pd.DataFrame(rng.uniform(0, 5, (300, 2)), columns=["温度", "b"])
@@ -123,3 +127,21 @@ def test_what_cannot_be_saved_is_named_and_the_old_file_stays(model, words, save
         save_model(model, saved)
     assert saved.read_bytes() == before
     assert type(pickle.loads(pickle.dumps(model))) is type(model)
+
+
+def test_the_file_names_no_internal_class_and_holds_its_own_constants(tmp_path, monkeypatch):
+    X, path = np.exp(FRAME[:80]), tmp_path / "model.pkl"
+    regressor = GaussianProcessRegressor(average=False).fit(
+        X, np.sin(FRAME["b"][:80]) + 0.02 * y[:80]
+    )
+    classifier = GaussianProcessClassifier("rbf").fit(X, y[:80] > 1)
+    assert regressor.summary_.structure.warped
+    for model in (regressor, classifier):
+        save_model(model, path)
+        text = zlib.decompress(envelope.pack(schema.write(model))[0]).decode()
+        assert not re.search(r"[A-Z][a-z]+|gpstudio", text)
+        with monkeypatch.context() as patch:
+            patch.setattr("gpstudio.selection.kernels.WARP_OFFSET", 0.5)
+            patch.setattr("gpstudio.gp.likelihoods.labels.Probit.defaults", {"gain": 9})
+            bounds = load_model(path).predict_interval(X)
+        np.testing.assert_allclose(bounds, model.predict_interval(X), rtol=1e-9)

@@ -18,7 +18,7 @@ from gpstudio.selection import thresholds
 from gpstudio.selection.classification_fit import ClassificationFit
 from gpstudio.selection.inputs import Inputs
 from gpstudio.selection.kernels import projection_rank
-from gpstudio.selection.regression_fit import RegressionFit
+from gpstudio.selection.regression_fit import RegressionFit, flattery
 from gpstudio.selection.search import AnyFit, Fit, Spec, Task
 
 _SLOPE_ROWS = 100
@@ -110,14 +110,17 @@ def fit_members(task: Task[AnyFit], specs: Iterable[Spec]) -> list[AnyFit]:
             fits.append(task.fit(spec, thresholds.MEMBER_TOLERANCE, steps=thresholds.MEMBER_STEPS))
         except np.linalg.LinAlgError:
             continue
-    return fits
+    return [
+        each
+        for each in fits
+        if each.gp.fitted_parameters < thresholds.MOST_FITTED_SHARE * len(each.gp.data)
+    ]
 
 
 def regression_weights(fits: Sequence[RegressionFit]) -> Vector:
     """Stacking (Breiman 1996) on leave-one-out errors, drawn towards equal weights."""
     counted, rows = ~fits[0].data.outliers, len(fits[0].data)
-    flattery = [min(thresholds.FLATTERY * each.gp.fitted_parameters / rows, 0.5) for each in fits]
-    errors = np.column_stack([each.errors[counted] for each in fits]) / (1 - np.array(flattery))
+    errors = np.column_stack([each.errors[counted] * flattery(each.gp) for each in fits])
     sizes = np.abs(errors).mean(axis=1, keepdims=True) + 1e-300
     errors *= np.minimum(1, np.quantile(sizes, thresholds.STACKING_QUANTILE) / sizes)
     errors /= np.linalg.norm(errors, axis=0).min() + 1e-300

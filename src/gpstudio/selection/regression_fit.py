@@ -92,18 +92,18 @@ class RegressionFit(Fit):
             z = np.clip(z, *np.abs(z[~outliers]).max() * np.array([-1, 1]))
         # The hyperparameters saw each row. Without it its residual would be larger by its leverage
         # on them, as in linear regression; and so would the doubt that it is measured against.
-        leverage: Values = self.gp.fitted_parameters / len(self.gp.data)
+        inflation: Values = flattery(self.gp)
         if self.gp.doubt is not None:
             leverage = self.gp.doubt.left_out[self.gp.observed.at] / self.left_out.variance
-            z = z / np.sqrt(1 + leverage)
-        if self.average is not None:
-            theirs = sum(each.weight * each.gp.fitted_parameters for each in self.average.others)
-            leverage = (
-                self.average.leading_weight * leverage
-                + thresholds.MEMBER_LEVERAGE * theirs / len(z)
+            inflation = (1 + leverage) ** -0.5 / (
+                1 - np.minimum(leverage, thresholds.MOST_LEVERAGE)
             )
-        leverage += curve.freedom / len(z) if curve else 0.0
-        z = z / (1 - np.minimum(leverage, thresholds.MOST_LEVERAGE))
+        also_fitted = curve.freedom if curve else 0.0
+        if average := self.average:
+            theirs = sum(each.weight * flattery(each.gp) for each in average.others)
+            inflation = average.leading_weight * inflation + theirs
+            also_fitted += thresholds.WEIGHT_FREEDOM * len(average.others)
+        z = z * inflation / (1 - min(also_fitted / len(z), thresholds.MOST_LEVERAGE))
         return calibrate(z, self.gp.fitted_parameters)
 
     @cached_property
@@ -163,7 +163,10 @@ class RegressionFit(Fit):
         )
         adds_trend = self.structure.trend and not holder.structure.trend
         in_full = adds_trend or np.any(self.data.censored)
-        return float(gain + np.clip(support, -2 * doubt, np.inf if in_full else doubt))
+        return float(
+            gain
+            + np.clip(support, -2 * doubt, np.inf if in_full else thresholds.EVIDENCE_SAY * doubt)
+        )
 
     def gain(self, holder: Self, counted: Vector) -> tuple[float, float]:
         """In leave-one-out over some rows, as a log likelihood; and how far chance moves that."""
@@ -172,6 +175,11 @@ class RegressionFit(Fit):
         weights = np.array([0.5, thresholds.INTERVAL_WEIGHT]) / (1 + thresholds.INTERVAL_WEIGHT)
         gain = counted.sum() * weights @ np.log(was / now)[:, 0]
         return float(gain), 2 + float(np.linalg.norm(weights @ (old / was - new / now)))
+
+
+def flattery(gp: FittedGP) -> float:
+    """How much larger a new row's error is than leave-one-out's, for an average row."""
+    return float(max(1 - gp.fitted_parameters / len(gp.data), 0.1) ** -thresholds.FLATTERY)
 
 
 def _richness(structure: Structure) -> float:

@@ -72,6 +72,7 @@ POINT_NUGGET = 1e-7  # in standard deviations: only equal inputs share it
 
 # Doubt about the hyperparameters
 DOUBT_SHARE = 0.02  # with fewer fitted hyperparameters per row, it moves no bound by over 2%
+FLATTERY = 1.4  # errors grow as this power of 1 / (1 − hyperparameters per row), on real tables
 MOST_LEVERAGE = 0.5  # beyond it, a first-order refit of the hyperparameters is not to be trusted
 
 # Periods
@@ -92,6 +93,7 @@ CLEAR_CUT, CLEAR_CUT_IF_MANY = 0.93, 0.99  # and this one, no harm over all the 
 
 # Comparing regressions
 EVIDENCE_MARGIN = 1.0  # the richer model must lead by it, as chance alone often gives less
+EVIDENCE_SAY = 2.0  # in standard errors of leave-one-out: the most that the evidence may outvote
 INTERVAL_WEIGHT = 0.5  # beside 1 for the RMSE: tail scores are the noisier
 MANY_ROWS = 3000  # beyond this, a clear lead in leave-one-out overrules the evidence
 CLEAR_INTERVAL_SHARE = 0.95  # varying noise that gains this much is kept before a warp can mimic it
@@ -102,10 +104,8 @@ MEMBER_TOLERANCE, MEMBER_STEPS = 0.3, 25  # a member need not be at its optimum 
 MEMBER_LEAST_NOISE = 1e-4  # to start from: another view rarely fits as closely
 MEMBER_SCALES = 0.35  # the prior sd of a classifier's: they differ from the search's by being alike
 MOST_LOADINGS, MOST_DIRECTIONS = 120, 4  # a projection with more is slow, and overfits
-FLATTERY = 1.2  # of leave-one-out, in rows per fitted hyperparameter
-MEMBER_LEVERAGE = (
-    2.0  # in all, per fitted hyperparameter: a row moves them by its mean and its weight
-)
+MOST_FITTED_SHARE = 0.4  # with more fitted hyperparameters per row, leave-one-out says nothing
+WEIGHT_FREEDOM = 0.5  # a weight counts as this much of a parameter, being half fixed
 STACKING_QUANTILE = 0.95  # larger errors are cut to it, or a few rows would set the weights
 EQUAL_WEIGHT_ROWS = 20  # fitted weights are noisy, so equal ones count as this many rows
 LEAST_WEIGHT = 0.08  # a lighter member does not pay for its time
