@@ -99,7 +99,7 @@ MANY_ROWS = 3000  # beyond this, a clear lead in leave-one-out overrules the evi
 CLEAR_INTERVAL_SHARE = 0.95  # varying noise that gains this much is kept before a warp can mimic it
 
 # Averaging
-ROWS_FOR_AVERAGE = 15  # fewer cannot weigh one view against another
+ROWS_FOR_AVERAGE = 8  # few rows gain most from a second opinion, but fewer cannot weigh it
 MEMBER_TOLERANCE, MEMBER_STEPS = 0.3, 25  # a member need not be at its optimum to be of use
 MEMBER_LEAST_NOISE = 1e-4  # to start from: another view rarely fits as closely
 MEMBER_SCALES = 0.35  # the prior sd of a classifier's: they differ from the search's by being alike
