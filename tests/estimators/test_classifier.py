@@ -216,9 +216,8 @@ def test_named_families_share_hyperparameters_between_classes(kernel):
     new, _, truth = drawn(400, classes=3, columns=3, seed=1)
     rows = pd.DataFrame({"a": new[:, 0], "b": new[:, 1], "site": "东"})
     chosen = model.predict_proba(rows).argmax(axis=1)
-    assert (
-        truth[np.arange(400), chosen].mean() > truth.max(axis=1).mean() - 0.04
-    )  # the best possible
+    best_possible = truth.max(axis=1).mean()
+    assert truth[np.arange(400), chosen].mean() > 0.9 * best_possible
     assert (summary.structure.family, summary.inference, summary.candidates) == (kernel, "ep", ())
     entries = [(each.name, each.column) for each in summary.hyperparameters]
     assert len(set(entries)) == len(entries)

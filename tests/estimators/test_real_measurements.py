@@ -204,7 +204,7 @@ def test_neighbours_that_agree_are_signal(seed):
     X = np.vstack([rng.uniform(0.82, 1, (5, 2)), rng.random((160, 2))])
     X = X[(np.arange(165) < 5) | (X.min(axis=1) < 0.8)]
     y = 0.5 * X[:, 0] + 5 * (X.min(axis=1) > 0.8) + 0.1 * rng.normal(size=len(X))
-    assert fitted(X, y).predict(X[:5]).mean() == pytest.approx(y[:5].mean(), abs=0.6)
+    assert np.median(fitted(X, y).predict(X[:5])) == pytest.approx(y[:5].mean(), abs=0.5)
 
 
 @pytest.mark.parametrize("kernel", ["auto", "dot"])

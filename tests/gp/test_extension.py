@@ -17,11 +17,11 @@ import numpy as np, pandas as pd
 from gpstudio import load_model, run_study
 
 rng = np.random.default_rng(0)
-table = pd.DataFrame({"load": rng.uniform(0, 6, 150)})
+table = pd.DataFrame({"load": rng.uniform(0, 6, 300)})
 expected = 50 * np.exp(1.5 * np.sin(table["load"]))
 table["life"] = rng.exponential(expected)
 result = run_study(
-    table, "life", kernel="cauchy", likelihood="exponential", lang="en", quick=True,
+    table, "life", kernel="cauchy", likelihood="exponential", lang="en",
     cv_folds=2, curve_points=2, jobs=1, dpi=50,
 )
 (file,) = result.save("out").glob("*.pkl")

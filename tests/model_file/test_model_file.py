@@ -139,7 +139,7 @@ def test_the_file_names_no_internal_class_and_holds_its_own_constants(tmp_path, 
     for model in (regressor, classifier):
         save_model(model, path)
         text = zlib.decompress(envelope.pack(schema.write(model))[0]).decode()
-        assert not re.search(r"[A-Z][a-z]+|gpstudio", text)
+        assert not re.search(r"[A-Z][a-z]+|gpstudio", text.replace("Infinity", ""))
         with monkeypatch.context() as patch:
             patch.setattr("gpstudio.selection.kernels.WARP_OFFSET", 0.5)
             patch.setattr("gpstudio.gp.likelihoods.labels.Probit.defaults", {"gain": 9})

@@ -8,7 +8,7 @@ import numpy as np
 from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Vector, sample_rows
 from gpstudio.preprocessing.groups import distinct_rows
 
-DRAWS = 24  # enough for a variance to within a third
+DRAWS = 24
 _KNOWN_ROWS = 5000
 _BLOCK_CELLS = 2**22
 _NOISE_ROWS = 2000
@@ -61,8 +61,11 @@ class Imputer:
     def _drawn(self, Z: Matrix, blanks: Matrix) -> Array:
         draws, (low, high) = np.tile(Z, (self._draws, 1, 1)), self._range
         for rows, columns, residual in self._patterns(blanks):
-            donors = self._blanks[:, columns].sum(axis=1).argsort(kind="stable")[: self._draws]
-            moves = self._X[donors] @ residual
+            gaps = self._blanks[:, columns].sum(axis=1)
+            moves = self._X[gaps <= np.sort(gaps)[self._draws - 1]] @ residual
+            # Evenly spaced ranks show the spread far better than as many random rows.
+            ranks = ((np.arange(self._draws) + 0.5) * len(moves) / self._draws).astype(int)
+            moves = moves[moves[:, 0].argsort(kind="stable")[ranks]]
             values = Z[np.ix_(rows, columns)] + (moves - moves.mean(axis=0))[:, None]
             draws[:, rows[:, None], columns] = values.clip(low[columns], high[columns])
         return draws

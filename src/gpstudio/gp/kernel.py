@@ -54,10 +54,22 @@ class Kernel:
         them the data determine (MacKay 1992). `curvature` is the log posterior's."""
         if self.precision is None:
             return 0.0, 0.0
-        free = self.free
-        whitener = np.linalg.inv(np.linalg.cholesky(self.precision[np.ix_(free, free)]))
-        sharpening = np.maximum(np.linalg.eigvalsh(whitener @ curvature @ whitener.T), 1.0)
+        sharpening, _ = self._against_prior(curvature)
         return -0.5 * float(np.log(sharpening).sum()), float((1 - 1 / sharpening).sum())
+
+    def posterior_root(self, curvature: Matrix) -> Matrix:
+        """A square root of the covariance of theta, with a column for each free parameter."""
+        sharpening, directions = self._against_prior(curvature)
+        root = np.zeros((len(self.theta), len(self.free)))
+        root[self.free] = directions / np.sqrt(sharpening)
+        return root
+
+    def _against_prior(self, curvature: Matrix) -> tuple[Vector, Matrix]:
+        """How many times the prior's precision the posterior's is, and in which directions."""
+        assert self.precision is not None
+        whitener = np.linalg.inv(np.linalg.cholesky(self.precision[np.ix_(self.free, self.free)]))
+        values, vectors = np.linalg.eigh(whitener @ curvature @ whitener.T)
+        return np.maximum(values, 1.0), whitener.T @ vectors  # less is only rounding
 
     def white_variance(self, X: Matrix) -> Values:
         """What the White terms add to the variance at these rows."""

@@ -77,7 +77,11 @@ def _favouring(k: int, probabilities: Matrix, variance: Matrix) -> Matrix:
     rivals[:, k] = 0.0
     slope = -rivals / rivals.sum(axis=1, keepdims=True)
     slope[:, k] = 1.0
-    move: Matrix = variance * slope / np.sqrt(np.vecdot(variance, slope**2) + 1e-300)[:, None]
+    # The latent functions learn from the same labels, so their errors tend to add up to zero.
+    std, classes = np.sqrt(variance), variance.shape[1]
+    pull = std * slope
+    pull = std * (classes * pull - pull.sum(axis=1, keepdims=True)) / (classes - 1)
+    move: Matrix = pull / np.sqrt(np.vecdot(pull, slope).clip(1e-300))[:, None]
     return move
 
 

@@ -173,10 +173,7 @@ class FittedGP(GP, DerivesLazily):
     def with_doubt(self) -> Self:
         """With predictions that carry the doubt about the hyperparameters, by Laplace's method."""
         assert self.curvature is not None
-        free, (values, vectors) = self.kernel.free, np.linalg.eigh(self.curvature)
-        root = np.zeros((len(self.kernel.theta), len(free)))
-        root[free] = vectors / np.sqrt(values)
-        return replace(self, theta_root=root)
+        return replace(self, theta_root=self.kernel.posterior_root(self.curvature))
 
     @cached_property
     def doubt(self) -> Doubt | None:

@@ -30,7 +30,6 @@ class TrainingRows:
     blanks: Matrix | None = None  # like Z, if there are any
     groups: tuple[Indices, ...] = ()  # see `Data.groups`; none if only copies belong together
     grid: tuple[int, ...] = ()  # the columns of Z whose levels those are, on a grid
-    repeat_distance: float = 0.0  # typically between near-copies, in Z
 
     def described(self, data: Data, of_row: Indices, variance: float) -> Data:
         """With its inputs' blanks and groups. `variance` is the latent function's, roughly."""
@@ -70,8 +69,7 @@ def prepare(
         return TrainingRows(preprocessor, inputs, Z)
     groups, rows = row_groups(Z, X, distinct), TrainingRows(preprocessor, inputs, Z, DRAWS)
     if not groups.only_copies:
-        distance = _repeat_distance(Z, groups.labels) if groups.near_copies else 0.0
-        rows = replace(rows, groups=(groups.labels,), repeat_distance=distance)
+        rows = replace(rows, groups=(groups.labels,))
     elif not classification:
         grid = {j: each for j, each in grid_levels(Z).items() if each.max() + 1 >= GRID_LEVELS}
         levels = tuple(_inner_levels(each, distinct[1]) for each in grid.values())
@@ -87,12 +85,6 @@ def _inner_levels(level: Indices, inputs: Indices) -> Indices:
     Leaving out the first or last would test extrapolation, so their inputs are left out singly.
     """
     return np.where(level % level.max(), level, level.max() + inputs)
-
-
-def _repeat_distance(Z: Matrix, labels: Indices) -> float:
-    _, first = np.unique(labels, return_index=True)
-    distances = np.linalg.norm(Z - Z[first[labels]], axis=1)
-    return float(np.median(distances[distances > 0]))
 
 
 def _take(X: Any, rows: Indices) -> Any:

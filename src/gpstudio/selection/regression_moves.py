@@ -4,6 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
+from gpstudio.gp.data import Data
+from gpstudio.preprocessing.near_copies import near_copies
 from gpstudio.selection import thresholds
 from gpstudio.selection.ard_restart import restart_on_overlooked_columns
 from gpstudio.selection.linear import best_ridge
@@ -164,6 +166,7 @@ def all_rows(search: RegressionSearch) -> None:
     if len(spec.data) < len(data):
         if spec.noise.curve is not None:
             spec = replace(spec.changed(noise="constant"), noise=replace(spec.noise, curve=None))
+        data = _centred(data)[0] if spec.structure.nugget else data
         search.refit(spec.on(with_input_noise(data, search.best.gp)))
 
 
@@ -186,20 +189,30 @@ def outliers_again(search: RegressionSearch) -> None:
 def sample_effects(search: RegressionSearch) -> None:
     """Repeats of one sample may agree more closely than samples do with the function."""
     best = search.best
-    data, spread = best.data, search.task.rows.repeat_distance
-    repeats = len(data) - len(data.X) >= thresholds.FEWEST_REPEATS
-    if (
-        search.task.inference.name == "exact"
-        and best.structure.noise == "constant"
-        and (spread or repeats)
-    ):
-        reach = max(thresholds.NUGGET_REACH * spread, thresholds.POINT_NUGGET)
+    if search.task.inference.name != "exact" or best.structure.noise != "constant":
+        return
+    data, distance = _centred(best.data)
+    if distance or len(data) - len(data.X) >= thresholds.FEWEST_REPEATS:
+        reach = max(thresholds.NUGGET_REACH * distance, thresholds.POINT_NUGGET)
         spec = best.spec.changed(nugget=True).with_priors(nugget_reach=reach)
         # The main kernel may have been tracing the samples itself, so it starts afresh.
         start = {"noise": spec.start["noise"], "nugget_amplitude": np.log([0.1])}
-        fit = search.fit(replace(spec, start=start))
+        fit = search.fit(replace(spec, start=start, data=data))
         # Among near-copies the evidence is mostly about their own tiny differences.
-        search.challenge(fit, sum(fit.gain(best, ~data.outliers)) if spread else None)
+        search.challenge(fit, sum(fit.gain(best, ~data.outliers)) if distance else None)
+
+
+def _centred(data: Data) -> tuple[Data, float]:
+    """With near-copies moved to their mean, and how far apart they typically were.
+
+    A nugget has a slope between them, which would count against it.
+    """
+    if not data.groups or (labels := near_copies(data.X)) is None:
+        return data, 0.0
+    sums = np.column_stack([np.bincount(labels, column) for column in data.X.T])
+    centres = (sums / np.bincount(labels)[:, None])[labels]
+    moves = np.linalg.norm(data.X - centres, axis=1)
+    return replace(data, X=centres), 2 * float(np.median(moves[moves > 0]))
 
 
 def counts(search: RegressionSearch) -> None:
