@@ -106,7 +106,8 @@ class Translator:
 
     def _spans(self, key: str, values: Mapping[str, object]) -> Iterator[Span]:
         # The template is split before any value enters it, so users' text is never markup.
-        for literal, slot, _, _ in Formatter().parse(self._template(key)):
+        template = self._template(key).replace(" {@", "\N{NO-BREAK SPACE}{@")
+        for literal, slot, _, _ in Formatter().parse(template):
             if literal:
                 yield literal
             if slot and slot[0] in _MARKS:
