@@ -126,6 +126,16 @@ def test_values_below_a_detection_limit_are_censored(method, rows, tmp_path):
     assert again.update(new[:1], [9.0], censored=[1]).summary_.censored[1] == 1
 
 
+@pytest.mark.parametrize("limit", [1, 100])
+def test_intervals_hold_beyond_an_upper_limit(limit):
+    rng = np.random.default_rng(0)
+    X = rng.random((1120, 2))
+    y = pd.Series(limit * np.exp(0.6 * smooth(X) - 1 + 0.2 * rng.normal(size=1120)), name="gain %")
+    model = fitted(X[:120], y[:120].clip(upper=limit), censored=(y[:120] > limit).astype(int))
+    beyond = (y > limit) & (y.index >= 120)
+    assert coverage(model, X[beyond], y[beyond]) > 0.9
+
+
 def test_run_outs_are_known_to_lie_beyond_their_limit():
     rng = np.random.default_rng(0)
     stress = rng.uniform(200, 600, (560, 1))

@@ -51,6 +51,11 @@ class RegressionFit(Fit):
         )
 
     @property
+    def much_censored(self) -> bool:
+        """The residuals of such rows are the model's own guesses, and so test nothing."""
+        return bool(np.mean(self.data.censored != 0) >= thresholds.CENSORED_SHARE)
+
+    @property
     def noise_level(self) -> float:
         return float(np.exp(self.spec.start["noise"][0]))
 
@@ -149,12 +154,12 @@ class RegressionFit(Fit):
         """The evidence must favour it, and leave-one-out not object beyond its own error.
 
         Leave-one-out holds up when the model is wrong, but is noisy, and blind to what matters
-        beyond the data. The evidence is the reverse. A trend acts mostly beyond the data, and a
-        censored value lies beyond it, so the evidence then counts in full.
+        beyond the data. The evidence is the reverse. A trend acts mostly beyond the data, so the
+        evidence then counts in full; and alone, where many values lie beyond a limit.
         """
         richer = np.sign(_richness(self.structure) - _richness(holder.structure))
         support = self.evidence - holder.evidence - richer * thresholds.EVIDENCE_MARGIN
-        if support < 0 and len(self.data) <= thresholds.MANY_ROWS:
+        if self.much_censored or (support < 0 and len(self.data) <= thresholds.MANY_ROWS):
             return float(support)
         gain, doubt = self.gain(holder, ~holder.data.outliers)
         # Every fitted hyperparameter flatters leave-one-out, since it saw the row left out.
@@ -162,11 +167,8 @@ class RegressionFit(Fit):
             self.gp.fitted_parameters + self.picking - holder.gp.fitted_parameters - holder.picking
         )
         adds_trend = self.structure.trend and not holder.structure.trend
-        in_full = adds_trend or np.any(self.data.censored)
-        return float(
-            gain
-            + np.clip(support, -2 * doubt, np.inf if in_full else thresholds.EVIDENCE_SAY * doubt)
-        )
+        most = np.inf if adds_trend else thresholds.EVIDENCE_SAY * doubt
+        return float(gain + np.clip(support, -2 * doubt, most))
 
     def gain(self, holder: Self, counted: Vector) -> tuple[float, float]:
         """In leave-one-out over some rows, as a log likelihood; and how far chance moves that."""

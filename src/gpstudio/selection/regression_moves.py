@@ -198,8 +198,14 @@ def sample_effects(search: RegressionSearch) -> None:
         # The main kernel may have been tracing the samples itself, so it starts afresh.
         start = {"noise": spec.start["noise"], "nugget_amplitude": np.log([0.1])}
         fit = search.fit(replace(spec, start=start, data=data))
-        # Among near-copies the evidence is mostly about their own tiny differences.
-        search.challenge(fit, sum(fit.gain(best, ~data.outliers)) if distance else None)
+        # So early, a short length scale does as well as a nugget. See `needless_nugget`.
+        search.challenge(fit, fit.evidence - best.evidence + thresholds.NUGGET_BENEFIT)
+
+
+def needless_nugget(search: RegressionSearch) -> None:
+    if (best := search.best).structure.nugget:
+        fit = search.fit(best.spec.changed(nugget=False))
+        search.challenge(fit, fit.evidence - best.evidence + thresholds.EVIDENCE_MARGIN)
 
 
 def _centred(data: Data) -> tuple[Data, float]:
@@ -254,6 +260,7 @@ MOVES = (
     clearly_varying_noise,
     warp,
     period,
+    needless_nugget,
     smoothness,
     other_families,
     trend,
@@ -285,7 +292,8 @@ def _outliers(search: RegressionSearch) -> bool:
 def _with_varying_noise(search: RegressionSearch, rounds: int) -> RegressionFit | None:
     """A second round sees residuals that the first round's weights have sharpened."""
     steady, candidate = search.best, None
-    if steady.structure.noise != "constant" or len(steady.data) < thresholds.ROWS_FOR_VARYING_NOISE:
+    few = len(steady.data) < thresholds.ROWS_FOR_VARYING_NOISE
+    if steady.structure.noise != "constant" or few or steady.much_censored:
         return None
     for _ in range(rounds):
         spec = _with_noise_curve(candidate or steady)

@@ -30,22 +30,20 @@ def natural_range(y: Vector, name: object = None, censored: Any = None) -> Bound
     text, span = "" if name is None else str(name).lower(), float(np.ptp(y))
     if y.min() < 0 or not span:
         return UNBOUNDED
-    if y.max() <= 100 and _PERCENT.search(text):
+    sides = np.full(len(y), 0 if censored is None else censored)
+    most = np.where(sides > 0, np.nextafter(y, np.inf), y).max()
+    if most <= 100 and _PERCENT.search(text):
         return 0.0, 100.0
-    ceiling = 1.0 if y.max() <= 1 else 100.0
-    if y.max() <= 100 and _SHARE.search(text) and not _OTHER_UNIT.search(text):
+    ceiling, exact = 1.0 if most <= 1 else 100.0, y[sides == 0]
+    if most <= 100 and _SHARE.search(text) and not _OTHER_UNIT.search(text):
         return 0.0, ceiling
-    exact = y[~np.full(len(y), censored, bool)]
     rescaled = ceiling == 1 and np.sum(y == 0) == np.sum(y == 1) == 1  # by its own extremes
-    if (
-        y.max() <= 100
-        and not rescaled
-        and _piles_up((ceiling - exact) / span, thresholds.CEILING_SHARE)
-    ):
+    # Values crowd below an upper limit too, and the truth goes on beyond it.
+    free_above = most > 100 or rescaled or sides.max() > 0
+    if not free_above and _piles_up((ceiling - exact) / span, thresholds.CEILING_SHARE):
         return 0.0, ceiling
     counts = bool((y == np.round(y)).all()) and y.min() <= thresholds.COUNT_REACH * span
-    detection_limit = censored is not None and np.min(censored) < 0
-    floor = counts or detection_limit or _piles_up(exact / span, thresholds.FLOOR_SHARE)
+    floor = counts or sides.min() < 0 or _piles_up(exact / span, thresholds.FLOOR_SHARE)
     return (0.0, np.inf) if floor else UNBOUNDED
 
 

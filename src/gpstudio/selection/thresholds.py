@@ -59,15 +59,15 @@ FLOOR_SHARE = 0.2  # of the rows near zero: twice what an even spread would put 
 CEILING_SHARE = 0.03  # fewer will do at 1 or 100, since chance rarely ends a column just there
 COUNT_REACH = 0.25  # of their span: whole numbers further from zero are rounded measurements
 PILED_SHARE = 0.03  # fewer rows at an end of the range change no fit
+CENSORED_SHARE = 0.1  # with less, the measured rows are a fair sample for leave-one-out
 COUNT_MARGIN = 2.0  # counts get their own likelihood unless it is worse by more than chance
 COUNT_DISPERSION = (0.4, 10.0)  # variance over mean: less is no count, and more drowns its noise
 
 # Rows that belong together
 GRID_LEVELS = 4  # with fewer, leaving one out takes away the only sign of a bend
 FEWEST_REPEATS = 8  # to tell their scatter from that between samples
-NUGGET_REACH = (
-    15.0  # times the distance between near-copies, which then share their sample's effect
-)
+NUGGET_BENEFIT = 3.0  # of the doubt, in log evidence, until the kernel is known better
+NUGGET_REACH = 15.0  # times the distance between near-copies, which so share one effect
 POINT_NUGGET = 1e-7  # in standard deviations: only equal inputs share it
 
 # Doubt about the hyperparameters
