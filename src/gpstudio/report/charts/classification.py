@@ -20,6 +20,7 @@ from gpstudio.study.result import ClassCurves, ClassDiagnostics, StudyResult, Te
 
 _PRINTED_CLASSES = 26  # beyond this, counts are too small to print in the matrix
 _PANELS = 30
+_JOINED_ROWS = 3  # a calibration curve through smaller bins only swings between 0 and 1
 
 
 def study_charts(result: StudyResult, say: Translator) -> list[Chart]:
@@ -184,7 +185,8 @@ def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
             axes = figure.add_subplot(down, across, place + 1, xlim=marks.UNIT, ylim=marks.UNIT)
             marks.guide(axes, slope=1)
             x, y = curve.calibration_predicted, curve.calibration_observed
-            axes.plot(x, y, color=BLUE, linewidth=1)
+            joined = curve.calibration_counts >= _JOINED_ROWS
+            axes.plot(x[joined], y[joined], color=BLUE, linewidth=1)
             # A bin of two rows must not look as weighty as one of two hundred.
             areas = 4 + 18 * side * curve.calibration_counts / most
             axes.scatter(x, y, areas, color=BLUE, linewidth=0, clip_on=False, in_layout=False)
@@ -207,4 +209,6 @@ def _calibration(curves: Sequence[ClassCurves], say: Translator) -> Chart:
     )
     size = (0.5 + side * across, 0.2 + (side + 0.25 * (len(shown) > 1)) * down)
     note = _note(curves) if len(shown) == len(curves) else {"note": "partial-note"}
-    return chart(say, "calibration_curve", draw, data, size, shown=len(shown), **note)
+    return chart(
+        say, "calibration_curve", draw, data, size, shown=len(shown), least=_JOINED_ROWS, **note
+    )
