@@ -3,20 +3,27 @@
     python benchmarks/suggest.py regret
     python benchmarks/suggest.py speed
     python benchmarks/suggest.py forecasts
+    python benchmarks/suggest.py stopping
+    python benchmarks/suggest.py design
+    python benchmarks/suggest.py replay --pools yields.csv:max losses.csv:min
 
 BoTorch is not a dependency: install it first.
 """
 
 import argparse
 import itertools
+import time
 import warnings
 from functools import partial
 
 import numpy as np
 import pandas as pd
 from common import timed
+from scipy.optimize import differential_evolution
+from scipy.spatial.distance import pdist
+from scipy.stats import qmc
 
-from gpstudio import plan_experiments
+from gpstudio import design, plan_experiments
 
 STARTING_POINTS, BATCHES, BATCH = 12, 8, 5
 
@@ -134,13 +141,13 @@ def check_forecasts(arguments):
     for name in arguments.problems:
         rows = []
         for seed in arguments.seeds:
-            function, plans = PROBLEMS[name][0], []
-            X, y = campaign(partial(gpstudio_batch, plans=plans), PROBLEMS[name], seed)
+            plans = []
+            _, y = campaign(partial(gpstudio_batch, plans=plans), PROBLEMS[name], seed)
             for plan in plans:
                 n, (forecast,) = len(plan.table), plan.forecasts
                 new = slice(n, n + BATCH)
                 held = (forecast.lower <= y[new]) & (y[new] <= forecast.upper)
-                beat = function(X[new]) < function(X[:n]).min()
+                beat = y[new] < y[:n].min()
                 rows += zip(held, plan.chance_of_beating, beat, strict=True)
         held, said, beat = np.mean(rows, axis=0)
         print(f"{name:15} 95% intervals held {held:.1%}; beat the best {beat:.0%}, said {said:.0%}")
@@ -151,10 +158,89 @@ def check_forecasts(arguments):
         print(f"chances to {band.right:.0%}: {len(rows)} said {said:.0%}, beat the best {beat:.0%}")
 
 
+def random_surface(rng, d):
+    """A bowl, one to three peaks, or a sum of waves, on the unit cube."""
+    centres, steepness = rng.uniform(0.1, 0.9, (3, 1, d)), rng.lognormal(0, 0.7, d)
+    waves, phases = rng.normal(0, 2, (d, 50)) * steepness[:, None], rng.uniform(0, 7, 50)
+    heights = rng.uniform(0.5, 1, 3) * (np.arange(3) <= rng.integers(3))
+    surfaces = [
+        lambda X: ((X - centres[0]) ** 2) @ steepness,
+        lambda X: -heights @ np.exp(-8 * (X - centres) ** 2 @ steepness),
+        lambda X: np.cos(X @ waves + phases).sum(axis=1),
+    ]
+    return surfaces[rng.integers(3)]
+
+
+def check_stopping(arguments):
+    """Each seed is a campaign on a random surface, run until it is told to stop, or for 12 rounds."""
+    stops = []
+    for seed in arguments.seeds:
+        rng = np.random.default_rng(seed)
+        d = int(rng.integers(2, 6))
+        function, X = random_surface(rng, d), rng.random((2 * d + 2, d))
+        noise = rng.choice([0, 0.03, 0.1, 0.3]) * function(rng.random((1000, d))).std()
+        y, box, plans = function(X) + rng.normal(0, noise, len(X)), [(0, 1)] * d, []
+        for _ in range(12):
+            new = gpstudio_batch(X, y, box, seed, plans)
+            if (answer := plans[-1].answer).stop:
+                search = {"vectorized": True, "updating": "deferred", "popsize": 60, "rng": 0}
+                lowest = differential_evolution(lambda X, f=function: f(X.T), box, **search).fun
+                stops.append((function(answer.points)[0] - lowest <= answer.gain_bound, len(X)))
+                break
+            X, y = np.vstack([X, new]), np.append(y, function(new) + rng.normal(0, noise, BATCH))
+    held, rows = np.transpose(stops)
+    print(f"{len(stops)} of {len(arguments.seeds)} stopped, at a median of {np.median(rows)} runs")
+    print(f"the true remaining gain was under the stated bound in {held.sum()}")
+
+
+def compare_design(arguments):
+    """The smallest distance between runs, beside that of SciPy's optimised Latin hypercubes."""
+    for runs, d in [(8, 2), (12, 3), (30, 2), (20, 5), (50, 10)]:
+        rows, bounds = [], {f"x{j}": (0, 1) for j in range(d)}
+        for seed in arguments.seeds:
+            began = time.process_time()
+            points = [design(bounds=bounds, runs=runs, random_state=seed)]
+            seconds = time.process_time() - began
+            for method in ("random-cd", "lloyd")[: 1 + (d <= 5)]:  # Lloyd's needs a Voronoi diagram
+                points.append(qmc.LatinHypercube(d, optimization=method, rng=seed).random(runs))
+            rows.append([seconds, *(pdist(each).min() for each in points)])
+        seconds, ours, *theirs = np.median(rows, axis=0).round(3).tolist()
+        print(f"{runs} x {d}: {ours} in {seconds} s; SciPy {theirs}")
+
+
+def replay_pools(arguments):
+    """Real campaigns: 10 random settings of a table, then 8 batches of 4 from the rest.
+
+    Hits count the table's top 5% among them. Regret is in the table's standard deviations.
+    """
+    for file, goal in (each.rsplit(":", 1) for each in arguments.pools):
+        *inputs, target = table = pd.read_csv(file)
+        pool = table.groupby(inputs, as_index=False).mean()
+        y, outcomes, chances = pool[target].to_numpy() * (1 if goal == "max" else -1), [], []
+        top, began = np.sort(y)[-int(np.ceil(0.05 * len(y)))], time.process_time()
+        for seed in arguments.seeds:
+            seen = np.random.default_rng(seed).choice(len(pool), 10, replace=False).tolist()
+            for _ in range(8):
+                rest = pool.drop(index=seen)[inputs]
+                ask = {"candidates": rest, "random_state": seed}
+                plan = plan_experiments(pool.loc[seen], target, goal, 4, **ask)
+                new = plan.settings[inputs].merge(rest.reset_index())["index"].tolist()
+                if plan.chance_of_beating is not None:
+                    chances += zip(plan.chance_of_beating, y[new] > y[seen].max(), strict=True)
+                seen += new
+            outcomes.append([(y[seen] >= top).sum(), (y.max() - y[seen].max()) / y.std()])
+        (hits, regret), (said, won) = np.mean(outcomes, axis=0), np.mean(chances, axis=0)
+        seconds = (time.process_time() - began) / (8 * len(arguments.seeds))
+        print(f"{file}: {hits:.1f} hits, regret {regret:.3f}, {seconds:.2f} s a batch")
+        print(f"    beat the best {won:.0%}, said {said:.0%}")
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     measures = {"regret": compare_regret, "speed": compare_speed, "forecasts": check_forecasts}
+    measures |= {"stopping": check_stopping, "design": compare_design, "replay": replay_pools}
     parser.add_argument("measure", choices=measures)
+    parser.add_argument("--pools", nargs="+", default=[], metavar="FILE:GOAL")
     parser.add_argument("--sides", nargs="+", choices=SIDES, default=list(SIDES))
     parser.add_argument("--problems", nargs="+", choices=PROBLEMS, default=list(PROBLEMS))
     parser.add_argument("--seeds", nargs="+", type=int, default=list(range(10)))

@@ -66,11 +66,11 @@ class _Judge:
 
     def _block(self, points: Matrix) -> tuple[Matrix, Vector]:
         campaign = self.campaign
-        normals = {
-            name: (mean.reshape(len(points), -1), std.reshape(len(points), -1))
-            for name, (mean, std) in campaign.normals(np.concatenate(self.variants(points))).items()
-        }
-        values = {name: mean + std * self._normals[name] for name, (mean, std) in normals.items()}
+        variants, values, normals = np.concatenate(self.variants(points)), {}, {}
+        for name, surrogate in campaign.surrogates.items():
+            mean, std = (each.reshape(len(points), -1) for each in surrogate.normal(variants))
+            values[name] = mean + std * self._normals[name]
+            normals[name] = mean, surrogate.widening * std  # as the answer's intervals have it
         logs = np.zeros((len(points), len(self.offsets)))
         for limit in campaign.limits:
             logs += limit.log_chance(normals)

@@ -10,8 +10,7 @@ from scipy.sparse.csgraph import connected_components
 from gpstudio.bayesopt.space import DesignSpace
 from gpstudio.engine.arrays import Array, Indices, Matrix
 
-_POWER = 8  # of squared distances: the closest pairs all but decide the criterion
-_SWAPS, _BLOCKS_TRIED = 12, 8  # for each run; in each swap
+_SWAPS, _BLOCKS_TRIED = 8, 4  # for each run; in each swap
 _MOST_WORK = 4e7  # distances tried in all
 _PASSES, _EXCHANGES = 3, 256
 
@@ -66,7 +65,11 @@ def _gaps(space: DesignSpace, first: Matrix, second: Matrix) -> Array:
 
 
 def _closeness(squares: Array) -> Array:
-    return np.asarray(np.maximum(squares, 1e-12) ** -_POWER)
+    """Distance to the power −16, so that the closest pairs all but decide any sum."""
+    closeness: Array = 1 / np.maximum(squares, 1e-12)
+    for _ in range(3):  # far quicker than a general power
+        closeness *= closeness
+    return closeness
 
 
 def _blocks(space: DesignSpace) -> Matrix:

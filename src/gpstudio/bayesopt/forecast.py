@@ -56,7 +56,7 @@ def chance_of_beating(campaign: Campaign, points: Matrix, rng: np.random.Generat
     normals = normal_draws(len(surrogates), 1, _CHANCE_DRAWS, rng)
     draws = {}
     for (name, surrogate), own in zip(surrogates.items(), normals, strict=True):
-        mean, std = surrogate.at_chosen(points, noisy=True, tails=False)
+        mean, std = surrogate.at_chosen(points, noisy=True, tails=name in problem.limits)
         draws[name] = mean[:, None] + std[:, None] * own
     merits = campaign.user_merits(draws)
     rows = campaign.allowed_rows[~problem.breaks_limits[campaign.allowed_rows]]

@@ -76,14 +76,17 @@ class Plan:
     def as_settings(self, points: Matrix) -> pd.DataFrame:
         """In the user's units, with the names of any candidates."""
         settings, candidates = self.problem.settings(points), self.problem.candidates
-        if candidates is None or self.pool.rows is None or candidates.labels.empty:
+        if candidates is None or self.pool.rows is None:
             return settings
-        own = candidates.labels.iloc[self.pool.rows]
-        labels = pd.concat([own, self.table[own.columns]])
+        # A candidate comes back as it was listed, to the last digit.
+        listed = candidates.settings.join(candidates.labels).iloc[self.pool.rows]
         known = np.vstack([self.pool.points, self.problem.points])
-        labels = labels.iloc[[(known == point).all(axis=1).argmax() for point in points]]
-        joined = settings.join(labels.reset_index(drop=True))
-        return joined[[name for name in self.table if name in joined]]
+        places = np.array([(known == point).all(axis=1).argmax() for point in points])
+        if places.max() >= len(listed):  # the best setting may be one that was run
+            listed = pd.concat([listed, self.problem.frame[listed.columns]])
+        for name, values in listed.iloc[places].reset_index(drop=True).items():
+            settings[name] = values
+        return settings[[name for name in self.table if name in settings]]
 
     @cached_property
     def chance_of_beating(self) -> Vector | None:

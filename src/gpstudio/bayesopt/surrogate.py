@@ -74,7 +74,7 @@ class Surrogate:
         return lambda points: predict(self.encoding(points))
 
     @cached_property
-    def _widening(self) -> float:
+    def widening(self) -> float:
         """A search goes where the model flatters most, and few rows let it flatter more."""
         hyperparameters = len(self.encoding.span) + 2
         return min(1 + _WIDENING * hyperparameters / len(self.y), _MOST_WIDENING)
@@ -85,7 +85,7 @@ class Surrogate:
         The errors there are heavy in the `tails`, so their middle needs less widening.
         """
         mean, std = self.normal(points)
-        return mean, np.sqrt(self._widening ** (1 + tails) * std**2 + noisy * self.noise)
+        return mean, np.sqrt(self.widening ** (1 + tails) * std**2 + noisy * self.noise)
 
     def assuming(self, points: Matrix) -> "Surrogate":
         """As if these points had been measured, and found as expected."""
@@ -103,7 +103,7 @@ class Surrogate:
 
     def open_minded(self) -> "Surrogate":
         """With no pessimism about untried regions, and all of the doubt."""
-        return replace(self.recentred(0.0), doubt_in_search=self._widening)
+        return replace(self.recentred(0.0), doubt_in_search=self.widening)
 
     def recentred(self, sign: float) -> "Surrogate":
         """Choose what the model expects far from every row.

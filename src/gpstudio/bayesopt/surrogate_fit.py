@@ -54,15 +54,16 @@ class _Belief:
     scale_sd: float
     variance_sd: float
     noise: Prior
-    log_odds: float
 
 
 # Laboratory results are rough and noisy, and a few dozen rows cannot settle one length scale for
 # each input. Firm priors find more of the best settings in real campaigns.
-_MEASURED = _Belief(Matern(1.5), True, 0.7, 1.0, Prior(1.5), 0.0)
+_MEASURED = _Belief(Matern(1.5), True, 0.7, 1.0, Prior(1.5))
 # A smooth response, such as a simulator's, shows itself clearly and needs looser ones.
-_SMOOTH = _Belief(Matern(2.5), False, 1.5, 2.5, Prior(3.5), 2.0)
+_SMOOTH = _Belief(Matern(2.5), False, 1.5, 2.5, Prior(3.5))
 _ANALYTIC = replace(_SMOOTH, family=RBF())
+# Their log odds against the first: low, unless numbers alone explain the result with little noise.
+_SMOOTH_ODDS, _SIMULATED_ODDS, _SIMULATED_NOISE = -3.0, 2.0, 3e-3
 
 
 def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
@@ -135,7 +136,10 @@ class _Fit:
             shorter = (kernel.starting_from({"length_scale": scales - k}).theta for k in range(4))
             gp = gp.best_start(data.subset(sample_rows(len(data.X), _ADDITIVE_ROWS)), shorter)
         fitted = gp.fit(data, Optimizer(1e-2, "fmin_l_bfgs_b" if varies else None), left_out=True)
-        evidence = fitted.log_evidence + likelihood.log_jacobian(data) + belief.log_odds
+        evidence = fitted.log_evidence + likelihood.log_jacobian(data)
+        if belief is not _MEASURED:
+            quiet = fitted.kernel.named["noise"][0] < np.log(_SIMULATED_NOISE)
+            evidence += _SIMULATED_ODDS if quiet and not encoding.categories.any() else _SMOOTH_ODDS
         return cls(fitted.finalized() if kind is Censored else fitted, likelihood, belief, evidence)
 
     @classmethod

@@ -88,9 +88,7 @@ class Variable:
         if not self.width:
             return list(values.tolist())
         digits = 12 - math.floor(math.log10(self.width))  # so that 3 · 0.1 is 0.3
-        # A candidate's own digits are not touched, unless they look like such a remnant.
-        short = [round(v, digits) + 0.0 for v in values.tolist()]
-        plain = [s if s == round(s, digits - 3) else v for s, v in zip(short, values, strict=True)]
+        plain = [round(value, digits) + 0.0 for value in values.tolist()]
         inside = (self.low <= values) & (values <= self.high)  # a pinned value may lie outside
         return list(np.where(inside, np.clip(plain, self.low, self.high), values).tolist())
 
