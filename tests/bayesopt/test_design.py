@@ -17,12 +17,12 @@ def test_runs_lie_farther_apart_than_in_scipy_s_optimised_hypercube(runs, inputs
 
 
 def test_categories_and_steps_are_balanced():
-    levels = {"solvent": ["1,4-dioxane", "THF", "water"], "base": "K,Na"}
+    levels = {"solvent": ["1,4-dioxane", "THF", "water"], "base": [1, 2.5]}
     runs = design(bounds=["60 <= T <= 90", "dose=0.001:10"], step={"T": 10}, levels=levels, runs=12)
     assert list(runs) == ["T", "dose", "solvent", "base"]
     assert runs["T"].value_counts().to_dict() == dict.fromkeys([60, 70, 80, 90], 3)
     assert runs["solvent"].value_counts().to_dict() == dict.fromkeys(levels["solvent"], 4)
-    assert runs["base"].value_counts().tolist() == [6, 6]
+    assert runs["base"].value_counts().to_dict() == {1: 6, 2.5: 6}
     assert (runs["dose"] < 0.1).sum() == 6  # half of the decades
 
 

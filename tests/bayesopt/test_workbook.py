@@ -41,7 +41,7 @@ def rules(plan):
 
 
 def test_a_campaign_runs_from_a_design_with_no_further_options(capsys):
-    space = "--bounds T=60:200 dose=1:5 --levels additive=none,P rpm=100,200 --step T=5"
+    space = "--bounds T=60:200 dose=1:5 --levels additive=none,NA rpm=100,200 --step T=5"
     goals = "--runs 10 --target yield cost --goal max min --lang en --out first.xlsx"
     condition = ["--condition", "dose = 0 if additive = none"]
     assert main(["design", *space.split(), *goals.split(), *condition]) == 0
@@ -56,6 +56,7 @@ def test_a_campaign_runs_from_a_design_with_no_further_options(capsys):
     assert "Pareto" in openpyxl.load_workbook("first_next_2.xlsx")["Best"]["A1"].value
     table = pd.read_excel("first_next_2.xlsx", engine="openpyxl", keep_default_na=False)
     assert len(table) == 20
+    assert plan_experiments("first_next_2.xlsx").table["additive"].count() == 20
     assert (table["T"] % 5 == 0).all()
     assert ((table["dose"] == 0) == (table["additive"] == "none")).all()
     capsys.readouterr()

@@ -3,7 +3,7 @@
 import os
 import re
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -98,7 +98,12 @@ def design(**options: Any) -> pd.DataFrame:
     DataFrame
         One experiment in each row, with a column for each input.
     """
-    return plan_design(**options).settings
+    settings, levels = plan_design(**options).settings, options.get("levels")
+    for name, given in levels.items() if isinstance(levels, Mapping) else ():
+        if name in settings and not isinstance(given, str):  # numbers come back as numbers
+            own = {str(level): level for level in given}
+            settings[name] = [own.get(level, level) for level in settings[name]]
+    return settings
 
 
 def plan_design(

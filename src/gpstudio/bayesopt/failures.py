@@ -12,7 +12,7 @@ from gpstudio.engine.arrays import Matrix, Vector
 if TYPE_CHECKING:
     from gpstudio.estimators.classifier import GaussianProcessClassifier
 
-_SAFE = 0.85  # of the chance of success at the safer runs
+_SAFE = 0.94  # of the chance of success at the safer runs
 _STEEPNESS = 1000.0
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from gpstudio.engine.arrays import Array, Indices, Mask, Matrix, Vector
 
-_MARGIN = 0.1
+_MARGIN = 0.3
 
 
 def pareto_front(merits: Matrix) -> Indices:

@@ -16,6 +16,7 @@ from gpstudio.bayesopt.variables import Variable
 from gpstudio.engine.arrays import Matrix
 from gpstudio.errors import GPStudioError
 from gpstudio.options import is_list
+from gpstudio.tables.cells import is_missing_mark
 from gpstudio.tables.names import matching
 from gpstudio.tables.table import kind_of
 
@@ -130,6 +131,11 @@ def _settled_options(problem: Problem, options: SuggestOptions) -> Lines:
     for option in _AS_GIVEN:
         value = getattr(options, option)
         lines[option] = [value] if isinstance(value, str) else [*(value or ())]
+    labels = (str(level) for each in problem.space.variables for level in each.levels)
+    if any(
+        is_missing_mark(label, among_values=False) for label in labels
+    ):  # a level named "NA" is no blank
+        lines["missing"] = list(dict.fromkeys([*lines["missing"], "none"]))
     lines["infer"] = ["false"]
     return {option: given for option, given in lines.items() if given}
 

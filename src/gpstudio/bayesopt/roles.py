@@ -67,9 +67,9 @@ def assign_roles(
         try:
             return choose_inputs(
                 table,
-                results,
+                results[0],  # another, such as a cost, may well be proportional to an input
                 features=features or None,
-                exclude=[*excluded, *context, *aside],
+                exclude=[*results[1:], *excluded, *context, *aside],
                 categorical=[*options.categorical, *named, *opened],
             )
         except GPStudioError as error:

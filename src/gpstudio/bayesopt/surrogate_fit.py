@@ -40,8 +40,9 @@ FEWEST_ROWS = thresholds.FEWEST_ROWS
 _NO_NOISE = 1e-10
 _SKEWED = 0.5
 # Expected improvement explores more than a short campaign can repay, so the search doubts less.
-# Only a loosely held model of a noisy result needs all of its doubt.
-_GREEDY, _QUIET = 0.7, 1e-3
+# It doubts least when screening candidates, where every good one counts. Only a loosely held model
+# of a noisy result needs all of its doubt.
+_GREEDY, _SCREENING, _QUIET = 0.7, 0.5, 1e-3
 _ADDITIVE_ROWS, _ADDITIVE_FACTORS = 300, 20  # beyond these, the additive terms cost too much
 
 
@@ -83,8 +84,10 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
 
     skewed = y.min() >= 0 and np.ptp(y) > 1e-3 * y.max() and skew(y / y.max()) > _SKEWED
     transforms: list[TransformName] = ["identity"]
-    # A long tail on the good side is what the search is after, and is left as it is.
-    if skewed and sign <= 0 and np.isnan(known):
+    # A long tail on the good side is what the search is after, and is left as it is. So is the
+    # scale of a front, whose volume counts in the user's units.
+    pareto = name in problem.targets and len(problem.goals) > 1 and not problem.goals[0].weight
+    if skewed and sign <= 0 and np.isnan(known) and not pareto:
         transforms += ["sqrt", "log"] if y.min() > 0 else ["sqrt"]
     fit = _Fit.best(data, encoding, transforms, known, problem.goals[0].kind != "explore")
     far = np.zeros(len(data), dtype=bool)
@@ -96,6 +99,12 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
         wary = _Fit.best(doubted, encoding, transforms, known, fit.belief is _ANALYTIC)
         fit = fit if borne_out(data.y, fit.predicted, wary.predicted)[bad].any() else wary
 
+    doubt = _GREEDY if problem.candidates is None or pareto else _SCREENING
+    # Pessimism would keep the search from an input that has yet to vary, or from a front's ends.
+    untried = (problem.space.width > 0) & (np.ptp(problem.points[rows], axis=0) == 0)
+    untried = untried[problem.modelled].any()
+    if untried or (fit.belief is not _MEASURED and fit.noise > _QUIET):
+        doubt = 1.0
     gp, kept, places = fit.gp, ~fit.gp.data.outliers, np.flatnonzero(rows)
     assert isinstance(gp.posterior, DensePosterior)
     low, high = natural_range(y, name, sides if sides.any() else None)
@@ -107,13 +116,13 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
         fit.likelihood.target,
         gp.posterior,
         fit.noise,
-        _GREEDY if fit.belief is _MEASURED or fit.noise < _QUIET else 1.0,
+        doubt,
         (0.0 if skewed else low, high),
         y,
         fit.r2 if np.ptp(y) else np.nan,
         places[~kept[of_row]],
         places[good[of_row]],
-    ).recentred(sign)
+    ).recentred(0.0 if pareto or untried else sign)
 
 
 @dataclass(frozen=True)
