@@ -111,7 +111,7 @@ def test_the_campaign_sheet_can_be_edited_but_names_no_files(runs):
 
 
 def test_the_candidates_travel_in_the_workbook(runs):
-    listed = runs.drop(columns="strength").assign(time=runs["time"] + 0.005)
+    listed = runs.drop(columns="strength").assign(time=(runs["time"] + 0.005).round(3))
     path, _ = plan_experiments(runs, "strength", "max", 2, candidates=listed).save()
     for _ in range(2):
         plan = plan_experiments(fill(path, strength=lambda r: 62))

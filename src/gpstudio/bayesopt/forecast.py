@@ -65,9 +65,10 @@ def chance_of_beating(campaign: Campaign, points: Matrix, rng: np.random.Generat
     flat = merits.reshape(-1, merits.shape[-1])
     wins = ~dominated(flat - 1e-12 * np.abs(flat), seen).reshape(merits.shape[:2])
     chance = (wins & campaign.met(draws)).mean(axis=1)
-    # In real campaigns, a model that predicts its own rows poorly overstates its best chances.
-    unexplained = np.clip([1 - each.surrogate.r2 for each in campaign.objectives], 0, 0.6).mean()
-    chance /= 1 + 2 * unexplained * chance * bool(len(seen))
+    if problem.candidates is not None and len(seen):
+        # Among real candidates, a model that predicts poorly overstates its best chances.
+        unexplained = np.clip([1 - each.surrogate.r2 for each in campaign.objectives], 0, 0.6)
+        chance /= 1 + 2 * unexplained.mean() * chance
     return np.asarray(
         chance if campaign.failures is None else chance * campaign.failures.success(points)
     )

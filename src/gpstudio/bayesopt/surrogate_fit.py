@@ -1,7 +1,7 @@
 """Fitting a surrogate, with priors made for a campaign of few rows."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property, reduce
+from functools import cached_property, partial, reduce
 
 import numpy as np
 from scipy.stats import skew
@@ -63,7 +63,7 @@ _MEASURED = _Belief(Matern(1.5), True, 0.7, 1.0, Prior(1.5))
 # A smooth response, such as a simulator's, shows itself clearly and needs looser ones.
 _SMOOTH = _Belief(Matern(2.5), False, 1.5, 2.5, Prior(3.5))
 _ANALYTIC = replace(_SMOOTH, family=RBF())
-# Their log odds against the first: low, unless numbers alone explain the result with little noise.
+# Their log odds against the first: low with categories, and among candidates with noisy results.
 _SMOOTH_ODDS, _SIMULATED_ODDS, _SIMULATED_NOISE = -3.0, 2.0, 3e-3
 
 
@@ -89,14 +89,15 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
     pareto = name in problem.targets and len(problem.goals) > 1 and not problem.goals[0].weight
     if skewed and sign <= 0 and np.isnan(known) and not pareto:
         transforms += ["sqrt", "log"] if y.min() > 0 else ["sqrt"]
-    fit = _Fit.best(data, encoding, transforms, known, problem.goals[0].kind != "explore")
+    best = partial(_Fit.best, encoding, transforms, known, problem.candidates is not None)
+    fit = best(data, analytic=problem.goals[0].kind != "explore")
     far = np.zeros(len(data), dtype=bool)
     if len(data) >= thresholds.ROWS_FOR_OUTLIERS and np.isnan(known) and np.ptp(y):
         far = outlying(fit.residuals / np.sqrt(fit.left_out.variance))
     good = far & (sign * fit.residuals > 0)
     if (bad := far & ~good).any() and np.ptp(data.y[~bad]):
         doubted = replace(data, outlier_factor=1 + bad * 1e3 * fit.residuals**2 / fit.noise)
-        wary = _Fit.best(doubted, encoding, transforms, known, fit.belief is _ANALYTIC)
+        wary = best(doubted, analytic=fit.belief is _ANALYTIC)
         fit = fit if borne_out(data.y, fit.predicted, wary.predicted)[bad].any() else wary
 
     doubt = _GREEDY if problem.candidates is None or pareto else _SCREENING
@@ -130,7 +131,7 @@ class _Fit:
     gp: FittedGP
     likelihood: GaussianLikelihood
     belief: _Belief
-    log_evidence: float  # in the user's units, with the belief's odds
+    log_evidence: float  # in the user's units
 
     @classmethod
     def of(
@@ -146,33 +147,36 @@ class _Fit:
             gp = gp.best_start(data.subset(sample_rows(len(data.X), _ADDITIVE_ROWS)), shorter)
         fitted = gp.fit(data, Optimizer(1e-2, "fmin_l_bfgs_b" if varies else None), left_out=True)
         evidence = fitted.log_evidence + likelihood.log_jacobian(data)
-        if belief is not _MEASURED:
-            quiet = fitted.kernel.named["noise"][0] < np.log(_SIMULATED_NOISE)
-            evidence += _SIMULATED_ODDS if quiet and not encoding.categories.any() else _SMOOTH_ODDS
         return cls(fitted.finalized() if kind is Censored else fitted, likelihood, belief, evidence)
 
     @classmethod
     def best(
         cls,
-        data: Data,
         encoding: Encoding,
         transforms: list[TransformName],
         known: float,
+        listed: bool,
+        data: Data,
         analytic: bool,
     ) -> "_Fit":
         """The likeliest transform and belief. Only a smooth result may prove `analytic`."""
 
+        def odds(fit: _Fit) -> float:
+            rough = encoding.categories.any() or (listed and fit.noise > _SIMULATED_NOISE)
+            prior = _SMOOTH_ODDS if rough else _SIMULATED_ODDS
+            return fit.log_evidence + prior * (fit.belief is not _MEASURED)
+
         def likeliest(belief: _Belief, among: list[TransformName]) -> _Fit:
             fits = (cls.of(data, encoding, belief, each, known) for each in among)
-            return max(fits, key=lambda fit: fit.log_evidence)
+            return max(fits, key=odds)
 
         if len(data) > _ADDITIVE_ROWS:
             return likeliest(_SMOOTH, transforms)
         fits = [likeliest(_MEASURED, transforms)]
         fits.append(likeliest(_SMOOTH, [fits[0].likelihood.target.function]))
-        if analytic and fits[1].log_evidence > fits[0].log_evidence:
+        if analytic and odds(fits[1]) > odds(fits[0]):
             fits.append(likeliest(_ANALYTIC, transforms))
-        return max(fits, key=lambda fit: fit.log_evidence)
+        return max(fits, key=odds)
 
     @property
     def noise(self) -> float:
