@@ -172,7 +172,7 @@ def random_surface(rng, d):
 
 
 def check_stopping(arguments):
-    """Each seed is a campaign on a random surface, run until it is told to stop, or for 12 rounds."""
+    """Each seed is a campaign on a random surface, until it is told to stop, or for 12 rounds."""
     stops = []
     for seed in arguments.seeds:
         rng = np.random.default_rng(seed)
