@@ -11,6 +11,7 @@ from typing import Any, overload
 import pandas as pd
 
 from gpstudio.api.files import Data, read_data, read_like, without_commas
+from gpstudio.display import Displayed
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
@@ -26,7 +27,7 @@ Estimators = Mapping[str, Any] | None  # a user's own models to compare with, by
 
 
 @dataclass(frozen=True, repr=False)
-class Study(StudyResult):
+class Study(StudyResult, Displayed):
     """What a study found: `.metrics`, `.findings`, `.model` and the rest of `StudyResult`."""
 
     def save(
@@ -46,7 +47,7 @@ class Study(StudyResult):
         return write_folder(replace(self, options=options), options.out, options.lang, count)
 
 
-class Studies(dict[str, Study]):
+class Studies(dict[str, Study], Displayed):
     """The studies of several targets of one table, by target."""
 
     def save(

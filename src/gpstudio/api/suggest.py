@@ -18,6 +18,7 @@ from gpstudio.bayesopt.options import DesignOptions, SuggestOptions
 from gpstudio.bayesopt.plan import Plan, Pool, make_plan
 from gpstudio.bayesopt.problem import Problem, read_problem
 from gpstudio.bayesopt.record import Record, next_record
+from gpstudio.display import Displayed
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, message, text
 from gpstudio.progress import Progress, Reporter
@@ -30,7 +31,7 @@ _SUFFIXES = (".xlsx", ".png", "_progress.png", "_pareto.png")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Suggestions(Plan):
+class Suggestions(Displayed, Plan):
     """The next batch, and the campaign's answer so far.
 
     Attributes

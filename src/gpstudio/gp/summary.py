@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from gpstudio import registry
+from gpstudio.display import Displayed
 from gpstudio.engine.families import Family
 from gpstudio.engine.posterior import Form
 from gpstudio.gp.target import TransformName
@@ -129,8 +130,8 @@ class MemberSummary:
     kernel_equations: tuple[Equation, ...]
 
 
-@dataclass(frozen=True)
-class ModelSummary:
+@dataclass(frozen=True, repr=False)
+class ModelSummary(Displayed):
     """Of an average, it describes the leading member."""
 
     structure: Structure
