@@ -1,0 +1,47 @@
+"""Which level of a fidelity column is the one that matters."""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import pandas as pd
+
+from gpstudio.errors import GPStudioError
+from gpstudio.tables.cells import as_text
+from gpstudio.tables.labels import match_known
+from gpstudio.tables.names import name_key, some
+
+_GRADE = r"(-|_)?(fidelity|fi|accuracy|res|resolution)?"
+_TOP = re.compile(
+    rf"hf|(high|hi){_GRADE}|fine|accurate|exp|experiment(s|al)?|measured|measurements?|real"
+    r"|高(保真度?|精度)?|精细|细网格|(实验|试验|实测)值?"
+)
+_LOWER = re.compile(
+    rf"[lm]f\d*|(low|lo|medium|mid){_GRADE}\d*|coarse|cheap|sim|simulat(ed|ions?)|calc"
+    r"|calculat(ed|ions?)|computed|dft|cfd|fe[am]"
+    r"|[低中](保真度?|精度)?|粗(略|糙|网格)?|(模拟|仿真|计算)值?"
+)
+
+
+def top_level(values: Iterable[Any], given: str | None = None) -> Any:
+    """The level that is predicted and scored, as `values` hold it. Blanks are passed over.
+
+    It is the one `given`; or else the highest number, or the one whose name says so beside
+    others whose names say that they are cheaper. Anything less clear is the user's to say.
+    """
+    levels: list[Any] = pd.Series(list(values), dtype=object).dropna().unique().tolist()
+    listed = some(as_text(level) for level in levels)
+    if not levels:
+        raise GPStudioError("related.level.none")
+    if given is not None:
+        found = [level for level in levels if level == match_known([given], levels)[0]]
+        found = found or [level for level in levels if name_key(level) == name_key(given)]
+        if len(found) != 1:
+            raise GPStudioError("related.level.no-rows", level=given, levels=listed)
+        return found[0]
+    if pd.Series(levels).dtype.kind in "iuf":
+        return max(levels)
+    top = [level for level in levels if not _LOWER.fullmatch(name_key(level))]
+    if len(top) != 1 or not _TOP.fullmatch(name_key(top[0])):
+        raise GPStudioError("related.level.unclear", levels=listed)
+    return top[0]
