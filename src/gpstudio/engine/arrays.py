@@ -76,6 +76,13 @@ class Observations:
     def __len__(self) -> int:
         return len(self.y)
 
+    @classmethod
+    def joined(cls, parts: "Sequence[Observations]") -> "Observations":
+        X, y = np.vstack([each.X for each in parts]), np.concatenate([each.y for each in parts])
+        known = np.concatenate([np.full(len(each), each.known_noise) for each in parts])
+        scale = np.concatenate([np.full(len(each), each.noise_scale) for each in parts])
+        return cls(X, y, known, scale)
+
     def subset(self, rows: Indices) -> "Observations":
         known, scale = values_at(self.known_noise, rows), values_at(self.noise_scale, rows)
         return Observations(self.X[rows], self.y[rows], known, scale)

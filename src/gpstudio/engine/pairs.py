@@ -45,6 +45,9 @@ class Rows:
     def origin(self) -> Vector:
         return self.X.sum(axis=0) / len(self.X) if self.training is None else self.training.origin
 
+    def outputs(self, column: int) -> Indices:
+        return self.keep(column, lambda: np.rint(self.X[:, column]).astype(np.intp))
+
     def transformed(self, transform: InputTransform) -> Matrix:
         return self.keep(transform, lambda: transform.of(self.X, self.origin, self.theta))
 
@@ -70,6 +73,9 @@ class Pairs(Protocol):
 
     def inner_products(self, columns: Indices) -> Array: ...
 
+    def between_outputs(self, table: Matrix, column: int) -> Array:
+        """Each pair's entry of a table over the outputs, whose numbers that column holds."""
+
     def pick(self, matrix: Matrix) -> Array:
         """These pairs' entries of a matrix over all of `left` and `right`."""
 
@@ -85,6 +91,10 @@ class Diagonal:
         X = self.left.X[:, columns]
         squares: Array = np.vecdot(X, X)
         return squares
+
+    def between_outputs(self, table: Matrix, column: int) -> Array:
+        variances: Array = table.diagonal()[self.left.outputs(column)]
+        return variances
 
     def pick(self, matrix: Matrix) -> Array:
         return matrix.diagonal()

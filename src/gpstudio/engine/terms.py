@@ -7,11 +7,13 @@ from typing import Any
 
 import numpy as np
 
-from gpstudio.engine.arrays import Indices
+from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.families import Family
 from gpstudio.engine.pairs import Derivative, Diagonal, Evaluation, Pairs, Term
 from gpstudio.engine.parameters import Parameter
 from gpstudio.engine.transforms import InputTransform
+
+EQUAL_R2 = 1e-14  # inputs that are closer differ only by rounding
 
 
 @dataclass(frozen=True)
@@ -64,6 +66,48 @@ class Stationary:
 
 
 @dataclass(frozen=True)
+class Nugget:
+    """1 between equal inputs: a part of the function that is too fine to interpolate."""
+
+    transform: InputTransform
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        if isinstance(pairs, Diagonal):
+            return Evaluation(1.0)
+        r2 = pairs.squared_distances(self.transform, rough=True)
+        r2[...] = r2 < EQUAL_R2
+        return Evaluation(r2)
+
+
+@dataclass(frozen=True)
+class Coregion:
+    """The covariance between outputs, W Wᵀ or a diagonal (Álvarez, Rosasco & Lawrence 2012)."""
+
+    column: int  # of the inputs, which holds each row's output number
+    outputs: int
+    parameter: Parameter | None = None  # W by rows if signed, or else the variances; none for I
+
+    def matrix(self, theta: Vector) -> Matrix:
+        if self.parameter is None:
+            return np.eye(self.outputs)
+        values = self.parameter.values(theta).reshape(self.outputs, -1)
+        return values @ values.T if self.parameter.signed else np.diag(values[:, 0])
+
+    def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        parameter, theta = self.parameter, pairs.left.theta
+
+        def derivatives() -> Iterator[Derivative]:
+            if parameter is None:
+                return
+            W, units = parameter.values(theta).reshape(self.outputs, -1), np.eye(self.outputs)
+            for at, (i, r) in zip(parameter.places, np.ndindex(W.shape), strict=True):
+                half = np.outer(units[i], W[:, r] if parameter.signed else W[i] / 2 * units[i])
+                yield Derivative(int(at), (pairs.between_outputs(half + half.T, self.column),))
+
+        return Evaluation(pairs.between_outputs(self.matrix(theta), self.column), derivatives)
+
+
+@dataclass(frozen=True)
 class Sum:
     first: Term
     second: Term
@@ -80,6 +124,8 @@ class Product:
     second: Term
 
     def evaluate(self, pairs: Pairs | Diagonal) -> Evaluation:
+        if isinstance(self.second, White) and not isinstance(pairs, Diagonal):
+            return Evaluation(0.0)
         (a, by_a), (b, by_b) = self.first.evaluate(pairs), self.second.evaluate(pairs)
         return Evaluation(
             a * b, lambda: [d.times(b) for d in by_a()] + [d.times(a) for d in by_b()]
@@ -144,3 +190,8 @@ def leaves(term: Term) -> Iterator[Term]:
             yield from leaves(base)
         case _:
             yield term
+
+
+def output_column(term: Term) -> int | None:
+    """The column that tells a joint kernel's outputs apart."""
+    return next((each.column for each in leaves(term) if isinstance(each, Coregion)), None)

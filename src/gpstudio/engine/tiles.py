@@ -49,6 +49,12 @@ class Tile:
         products: Array = put(left) @ put(right).T
         return products
 
+    def between_outputs(self, table: Matrix, column: int) -> Array:
+        left, right = self.left.outputs(column)[self.rows], self.right.outputs(column)[self.columns]
+        put = self.left.device.put
+        entries: Array = put(table[left]) @ put(np.eye(len(table))[:, right])
+        return entries
+
     def pick(self, matrix: Matrix) -> Array:
         return matrix[self.rows, self.columns]
 

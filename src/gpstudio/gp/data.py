@@ -6,7 +6,7 @@ from typing import Self
 
 import numpy as np
 
-from gpstudio.engine.arrays import Array, Indices, Matrix, Values, Vector, values_at
+from gpstudio.engine.arrays import Array, Indices, Matrix, Observations, Values, Vector, values_at
 from gpstudio.preprocessing.groups import distinct_rows
 
 
@@ -26,6 +26,8 @@ class Data:
     blanks: Matrix | None = None  # (n, q) the entries of X that are guesses
     input_noise: Values = 0.0  # (n,) the variance that those guesses add to the latent value
     groups: tuple[Indices, ...] = ()  # each (n,): the inputs that are left out together
+    # Other outputs, on the latent scale. X then has a last column of output numbers, 0 for y.
+    related: Observations | None = None
 
     @classmethod
     def of_rows(cls, X: Matrix, y: Array, weight: Vector) -> Self:

@@ -20,6 +20,15 @@ _VARIANCES = {
     "offset": r"\sigma_0^2",
     "noise": r"\sigma_n^2",
 }
+_COREGIONS = {
+    "output_loadings": "B_{tt'}",
+    "private_variance": r"v_t \delta_{tt'}",
+    "nugget_loadings": "C_{tt'}",
+    "noise_ratio": r"\lambda_t \delta_{tt'}",
+}
+_BETWEEN_OUTPUTS = Equation(
+    message("model.equation.outputs"), r"B = W W^{\mathsf{T}}, \quad C = U U^{\mathsf{T}}"
+)
 
 
 def formula(kernel: Kernel) -> tuple[str, tuple[Equation, ...]]:
@@ -45,6 +54,14 @@ class _Writer:
                 return _symbol(variance)
             case terms.White(variance):
                 return rf"{_symbol(variance)} \delta(\mathbf{{x}}, \mathbf{{x}}')"
+            case terms.Nugget():
+                return r"[\mathbf{x} = \mathbf{x}']"
+            case terms.Coregion(parameter=None):
+                return r"\delta_{tt'}"
+            case terms.Coregion(parameter=Parameter(name=name)):
+                if _BETWEEN_OUTPUTS not in self.definitions:
+                    self.definitions.append(_BETWEEN_OUTPUTS)
+                return _COREGIONS[name]
             case terms.Linear():
                 return r"\mathbf{x}^{\mathsf{T}} \mathbf{x}'"
             case terms.Stationary(family, transform):

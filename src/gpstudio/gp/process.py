@@ -42,11 +42,14 @@ class GP:
     def starting_at(self, theta: Vector) -> "GP":
         return GP(self.kernel.at(theta), self.likelihood, self.inference)
 
+    def observe(self, data: Data) -> Observed:
+        return self.likelihood.observe(data).beside(data.related)
+
     def fit(
         self, data: Data, optimizer: Optimizer, sites: Starts = None, left_out: bool = False
     ) -> "FittedGP":
         """Learn the hyperparameters, from the kernel's values. See also `FittedGP.finalized`."""
-        observed = self.likelihood.observe(data)
+        observed = self.observe(data)
         optimizer = self._for_this_kernel(optimizer, observed)
         learn = partial(self.inference.learn, self.kernel.term, observed)
         starts = optimizer.starts(self.kernel.theta)
@@ -68,7 +71,7 @@ class GP:
 
     def condition(self, data: Data, sites: Starts = None) -> "FittedGP":
         """The posterior at the kernel's values."""
-        kernel, observed = self.kernel, self.likelihood.observe(data)
+        kernel, observed = self.kernel, self.observe(data)
         latents = tuple(self.inference.condition(kernel.term, kernel.theta, observed, sites))
         value = sum(latent.log_likelihood for latent in latents)
         if observed.scatter is not None:
@@ -79,14 +82,14 @@ class GP:
 
     def best_start(self, data: Data, starts: Iterable[Vector]) -> "GP":
         """At whichever of these has the highest posterior density."""
-        observed = self.likelihood.observe(data)
+        observed = self.observe(data)
         stay = self._for_this_kernel(Optimizer(_ROUGH_TOLERANCE, None), observed)
         learn = partial(self.inference.learn, self.kernel.term, observed)
         return self.starting_at(best_of(lambda start: learn(start, stay, None), starts).theta)
 
     def log_marginal_likelihood(self, data: Data, gradient: bool) -> tuple[float, Vector]:
         """The gradient is zero unless it is asked for. The value is −inf where K has no factor."""
-        term, theta, observed = self.kernel.term, self.kernel.theta, self.likelihood.observe(data)
+        term, theta, observed = self.kernel.term, self.kernel.theta, self.observe(data)
         with one_blas_thread():
             try:
                 solution = self.inference.marginal_likelihood(term, observed, theta)(theta)
@@ -126,7 +129,7 @@ class FittedGP(GP, DerivesLazily):
 
     @cached_property
     def observed(self) -> Observed:
-        observed: Observed = self.cached or self.likelihood.observe(self.data)
+        observed: Observed = self.cached or self.observe(self.data)
         return observed
 
     @property
@@ -163,7 +166,7 @@ class FittedGP(GP, DerivesLazily):
 
     def given(self, data: Data) -> Self:
         """Conditioned on other data, in the same form."""
-        observed = self.likelihood.observe(data)
+        observed = self.observe(data)
         if observed.outcomes:
             latents = self.condition(data).latents
         else:

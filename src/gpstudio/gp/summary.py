@@ -36,6 +36,7 @@ class Structure:
     additive: bool = False  # plus a kernel that is nearly a sum of one function of each column
     nugget: bool = False  # plus an effect of each sample, which its repeats share
     screened: tuple[str, ...] = ()  # on a wide table, the only columns with their own length scale
+    related: int = 0  # how many other outputs it is modelled jointly with
 
     @property
     def correlation(self) -> Family | None:
@@ -54,6 +55,7 @@ class Structure:
     def traits(self) -> list[Message]:
         """What sets it apart within its family, in a few words each."""
         has = {
+            "related": self.related,
             "ard": self.ard and not self.screened,
             "shared": self.correlation and not self.ard,
             "screened": self.screened,
@@ -81,7 +83,7 @@ class Structure:
     def plain_ard(self) -> bool:
         """Whether one length scale per column tells the whole of each column's part."""
         more = self.trend or self.detail or self.additive or self.periodic is not None
-        return self.ard and not more and self.view == "columns"
+        return self.ard and not (more or self.related) and self.view == "columns"
 
 
 @dataclass(frozen=True)
@@ -130,6 +132,28 @@ class MemberSummary:
     kernel_equations: tuple[Equation, ...]
 
 
+@dataclass(frozen=True)
+class RelatedSummary:
+    """Another target, or a cheaper level, and its correlations with the model's own target."""
+
+    name: str
+    rows: int
+    correlation: float  # of the two modelled functions, over the training inputs
+    residual_correlation: float  # of what the inputs leave unexplained in one row
+
+
+@dataclass(frozen=True)
+class JointSummary:
+    """What a joint model with related outputs gained. The errors are leave-one-out."""
+
+    used: bool  # whether it predicts; otherwise the model is the target's own fit
+    uses_measured: bool  # whether values that are measured in a new row improve its prediction
+    related: tuple[RelatedSummary, ...]
+    rmse_alone: float  # of the target's own fit
+    rmse_joint: float  # with whole rows left out
+    rmse_measured: float | None  # given the rows' other values, if enough rows have some
+
+
 @dataclass(frozen=True, repr=False)
 class ModelSummary(Displayed):
     """Of an average, it describes the leading member."""
@@ -157,3 +181,4 @@ class ModelSummary(Displayed):
     members: tuple[MemberSummary, ...] = ()  # of an average, the leading one first
     blanks_unknown: bool = False  # predictions are averaged over blank inputs
     hyperparameter_doubt: bool = False  # predictions carry the doubt about the hyperparameters
+    joint: JointSummary | None = None  # if it was fitted beside related outputs

@@ -24,6 +24,10 @@ def _export(term: Term, theta: Vector) -> sk.Kernel:
             return sk.ConstantKernel(variance.values(theta).item())
         case terms.White(variance):
             return sk.WhiteKernel(variance.values(theta).item())
+        case terms.Coregion():  # of the first output with itself
+            return sk.ConstantKernel(term.matrix(theta)[0, 0].item())
+        case terms.Nugget():
+            return sk.RBF(terms.EQUAL_R2**0.5, "fixed")
         case terms.Linear():
             return sk.DotProduct(0.0, "fixed")
         case terms.Sum(terms.Linear(), terms.Constant(offset)):

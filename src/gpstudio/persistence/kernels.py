@@ -8,6 +8,9 @@ A tree's node has a `type`:
     white          a `variance`, between a row and itself
     linear         the inner product of some `columns`
     stationary     a `family` (with `nu` and `shape`) of the distance between transformed `inputs`
+    nugget         1 where those `inputs` are equal
+    coregion       the entry of a `matrix` between `outputs`, whose numbers a `column` holds. It is
+                   W Wᵀ for a signed parameter W, diagonal for any other, and with none the identity
 
 Those inputs have a `type` too:
 
@@ -58,6 +61,11 @@ def _write_term(term: Term, theta: Vector) -> Stored:
             return {"type": "white", "variance": _write_parameter(variance, theta)}
         case terms.Linear(columns):
             return {"type": "linear", "columns": columns}
+        case terms.Nugget(transform):
+            return {"type": "nugget", "inputs": _write_transform(transform, theta)}
+        case terms.Coregion(column, outputs, parameter):
+            matrix = parameter and _write_parameter(parameter, theta)
+            return {"type": "coregion", "column": column, "outputs": outputs, "matrix": matrix}
         case terms.Stationary(family, transform, shape):
             return {
                 "type": "stationary",
@@ -139,6 +147,11 @@ class _Reader(KernelBuilder):
                 return terms.White(self.parameter(node["variance"]))
             case "linear":
                 return terms.Linear(node["columns"])
+            case "nugget":
+                return terms.Nugget(self.transform(node["inputs"]))
+            case "coregion":
+                matrix = node["matrix"] and self.parameter(node["matrix"])
+                return terms.Coregion(node["column"], node["outputs"], matrix)
         family = registry.lookup(node["family"])(node["nu"])
         shape = tuple(map(self.parameter, node["shape"]))
         return terms.Stationary(family, self.transform(node["inputs"]), shape)

@@ -4,6 +4,7 @@ Priors are normal in the logarithms, and assume a target of unit variance. They 
 each input's spread, so no unit matters.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import reduce
 
@@ -11,12 +12,12 @@ import numpy as np
 
 from gpstudio import registry
 from gpstudio.engine import families, terms
-from gpstudio.engine.arrays import Values
+from gpstudio.engine.arrays import Matrix, Values
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter, Prior
 from gpstudio.engine.ranks import Ranked, Ranks
 from gpstudio.engine.transforms import BoxCox, Circular, InputTransform, Projected, Scaled, Warped
-from gpstudio.gp.kernel import Kernel, KernelBuilder
+from gpstudio.gp.kernel import Kernel, KernelBuilder, Named
 from gpstudio.gp.summary import Structure
 from gpstudio.selection.inputs import Inputs
 from gpstudio.selection.thresholds import MOST_DIRECTIONS, MOST_LOADINGS
@@ -49,9 +50,24 @@ def projection_rank(columns: int) -> int:
     return min(MOST_DIRECTIONS, columns - 1, MOST_LOADINGS // columns)
 
 
+def joint_rank(outputs: int) -> int:
+    """How many functions the outputs share. A joint model serves the first, so two are enough."""
+    return min(outputs - 1, 2)
+
+
+def first_loadings(correlation: Matrix) -> Named:
+    """A start for a joint kernel, from the outputs' correlations. Zeros would be a saddle point."""
+    values, vectors = np.linalg.eigh(correlation)
+    rank = joint_rank(len(correlation))
+    loadings = (vectors * np.sqrt(np.maximum(values, 0.05)))[:, : -rank - 1 : -1].ravel()
+    return {"output_loadings": loadings, "nugget_loadings": loadings}
+
+
 def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel:
     inputs = inputs.screened(structure.screened)
     build = _Builder(structure, inputs, priors)
+    if structure.related:
+        return build.finish(reduce(terms.Sum, build.joint(1 + structure.related)))
     parts = [build.main()]
     if structure.detail:
         parts.append(build.stationary("detail_", families.Matern(DETAIL_NU), 0.02, 0.3))
@@ -66,9 +82,8 @@ def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel
         parts.append(build.nugget())
     if priors.bias and structure.correlation:  # a polynomial has its own offset
         parts.append(terms.Constant(build.positive("bias", priors.bias, 2.0, 1e-6, 1e6)))
-    if noise := priors.noise:
-        limits = (priors.least_noise, 1e3) if priors.noise_sd else (noise, noise)
-        parts.append(terms.White(build.positive("noise", noise, priors.noise_sd or 1.0, *limits)))
+    if priors.noise:
+        parts.append(build.noise())
     return build.finish(reduce(terms.Sum, parts))
 
 
@@ -105,9 +120,11 @@ class _Builder(KernelBuilder):
     def stationary(self, prefix: str, family: families.Family, share: float, reach: float) -> Term:
         """`share` of the variance is expected, over `reach` times the usual length scales."""
         amplitude = self.variance(f"{prefix}amplitude", share)
+        return terms.Product(amplitude, self.correlation(prefix, family, reach))
+
+    def correlation(self, prefix: str, family: families.Family, reach: float) -> Term:
         shape = tuple(self.positive(prefix + name, 1.0, 2.0, 1e-5, 1e5) for name in family.shape)
-        transform = self.transform(f"{prefix}length_scale", reach)
-        return terms.Product(amplitude, terms.Stationary(family, transform, shape))
+        return terms.Stationary(family, self.transform(f"{prefix}length_scale", reach), shape)
 
     def transform(self, name: str, reach: float) -> InputTransform:
         inputs, priors, ard = self.inputs, self.priors, self.structure.ard
@@ -158,6 +175,38 @@ class _Builder(KernelBuilder):
         scale = self.positive("nugget_length_scale", reach, 1.0, reach, reach)
         close = terms.Stationary(families.RBF(), Scaled(self.columns, scale, 0 * self.columns))
         return terms.Product(amplitude, close)
+
+    def noise(self) -> Term:
+        level, sd = self.priors.noise, self.priors.noise_sd
+        limits = (self.priors.least_noise, 1e3) if sd else (level, level)
+        return terms.White(self.positive("noise", level, sd or 1.0, *limits))
+
+    def joint(self, outputs: int) -> Iterator[Term]:
+        """A linear model of coregionalisation: a shared and a private function, an offset, an
+        effect that equal inputs share, and noise. A last input column numbers the outputs."""
+        family, ones = self.structure.correlation, np.ones(outputs)
+        assert family is not None
+
+        def between(parameter: Parameter | None = None) -> Term:
+            return terms.Coregion(len(self.columns), outputs, parameter)
+
+        def mixed(name: str) -> Term:
+            count = outputs * joint_rank(outputs)
+            bounds = np.tile([-50.0, 50.0], (count, 1))
+            return between(self.add(name, np.zeros(count), bounds, self.prior(1.0), signed=True))
+
+        yield terms.Product(mixed("output_loadings"), self.stationary("", family, 1.0, 1.0))
+        own = self.positive("private_variance", 0.1 * ones, self.priors.amplitude_sd, 1e-9, 1e6)
+        yield terms.Product(between(own), self.correlation("private_", family, 1.5))
+        yield terms.Product(terms.Constant(self.positive("bias", 1.0, 1.0, 1.0, 1.0)), between())
+        sharing = terms.Product(self.variance("nugget_amplitude", 0.01), mixed("nugget_loadings"))
+        unit = self.positive("nugget_length_scale", 1.0, 1.0, 1.0, 1.0)
+        yield terms.Product(sharing, terms.Nugget(Scaled(self.columns, unit, 0 * self.columns)))
+        # The first output has the noise itself, which may be known.
+        free, usual = np.arange(outputs) > 0, Priors.noise / self.priors.noise
+        centre, limits = np.where(free, usual, 1.0), (1e-10**free, 1e13**free)
+        ratios = self.positive("noise_ratio", centre, Priors.noise_sd, *limits)
+        yield terms.Product(between(ratios), self.noise())
 
     def periodic(self, group: int) -> Term:
         amplitude, period = self.variance("periodic_amplitude", 0.3), self.priors.period

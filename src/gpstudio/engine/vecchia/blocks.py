@@ -41,6 +41,7 @@ class Blocks:
         self.members = members.reshape(-1, LANES, self.size).transpose(0, 2, 1).copy()
         self.shape = (self.groups, self.size * (self.size - 1) // 2, LANES)
         self._points: dict[InputTransform, Array] = {}
+        self._output_pairs: Indices | None = None
 
     def gather(self, table: Matrix, own_table: Matrix | None = None) -> Array:
         """(groups, columns, size, LANES), from tables with a line per row."""
@@ -67,6 +68,14 @@ class Blocks:
     def inner_products(self, columns: Indices) -> Array:
         points = self.gather(self.left.X, self.right.X).take(columns, axis=1)
         return self._pair_up(points, distances=False)
+
+    def between_outputs(self, table: Matrix, column: int) -> Array:
+        if self._output_pairs is None:
+            own = self.right.outputs(column)[self.members[:, -1:]]
+            outputs = np.hstack([self.left.outputs(column)[self.members[:, :-1]], own])
+            later, earlier = np.tril_indices(self.size, -1)
+            self._output_pairs = outputs[:, later] * len(table) + outputs[:, earlier]
+        return table.take(self._output_pairs)
 
     def pick(self, matrix: Matrix) -> Array:
         later, earlier = np.tril_indices(self.size, -1)

@@ -27,6 +27,9 @@ class _TypicalPair:
     def inner_products(self, columns: Indices) -> Array:
         return np.full(1, np.mean(self.left.X[:_SAMPLE_ROWS, columns] ** 2) * len(columns))
 
+    def between_outputs(self, table: Matrix, column: int) -> Array:
+        return np.full(1, table.diagonal().mean())
+
     def pick(self, matrix: Matrix) -> Array:
         return matrix[0, :1]
 

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -39,6 +39,15 @@ class Observed:
     at: Indices  # (N,) each measurement's row
     outcomes: tuple[Outcomes, ...] = ()  # one per latent function; none if all rows are Gaussian
     scatter: Scatter | None = None
+
+    def beside(self, related: Observations | None) -> "Observed":
+        """With other outputs' rows after its own."""
+        if related is None:
+            return self
+        rows = Observations.joined([self.rows, related])
+        return replace(
+            self, rows=rows, outcomes=tuple(replace(o, rows=rows) for o in self.outcomes)
+        )
 
 
 @dataclass(frozen=True)
