@@ -3,9 +3,11 @@
 python benchmarks/regression.py fit TABLE.csv...   whole fits, and the automatic choice
 python benchmarks/regression.py evaluation         one likelihood and gradient, 4,000 × 10
 python benchmarks/regression.py predict [ROWS]     one row, and 100,000 rows with std
+python benchmarks/regression.py threads            all threads over one: idle, and with a core held
 python benchmarks/regression.py memory COLUMNS     the peak of an exact fit of 10,000 rows
 """
 
+import subprocess
 import sys
 import threading
 import warnings
@@ -18,6 +20,7 @@ from common import encode, read_csv, simulate, timed
 from scipy.linalg import lapack
 from sklearn.gaussian_process import GaussianProcessRegressor as ScikitLearn
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
+from threadpoolctl import threadpool_limits
 
 from gpstudio import GaussianProcessRegressor
 
@@ -77,6 +80,38 @@ def predict(rows=1000):
         print(f"{rows} rows, std={std}: {1e3 * slow:.3f} ms, ours {slow / fast:.1f}x faster")
 
 
+def threads():
+    def fit_of(rows, **options):
+        X, y = simulate(rows, 8)
+        return lambda: GaussianProcessRegressor(ard_kernel(8), **options).fit(X, y)
+
+    model, (new, _) = fit_of(1000, optimizer=None)(), simulate(100_000, 8, seed=1)
+    jobs = {
+        "100,000 means": lambda: model.predict(new),
+        "100,000 rows with std": lambda: model.predict(new, return_std=True),
+        **{f"a fit of {rows:,} rows": fit_of(rows) for rows in (500, 1000, 2500)},
+    }
+
+    def compare(state):
+        for name, job in jobs.items():
+            one, every = [], []
+            for _ in range(3):
+                with threadpool_limits(1):
+                    one.append(timed(job)[0])
+                every.append(timed(job)[0])
+            ratio = np.median(every) / np.median(one)
+            print(
+                f"{state}, {name}: {np.median(one):.3f} s on one thread, {ratio:.2f}x that on all"
+            )
+
+    compare("idle")
+    with subprocess.Popen([sys.executable, "-c", "while True: pass"]) as spinner:
+        try:
+            compare("a core held")
+        finally:
+            spinner.kill()
+
+
 def memory(columns):
     X, y = simulate(10_000, int(columns))
     process, done = psutil.Process(), threading.Event()
@@ -98,4 +133,5 @@ if __name__ == "__main__":
     warnings.simplefilter("ignore")
     if len(sys.argv) < 2:
         sys.exit(__doc__)
-    {run.__name__: run for run in (fit, evaluation, predict, memory)}[sys.argv[1]](*sys.argv[2:])
+    runs = (fit, evaluation, predict, threads, memory)
+    {run.__name__: run for run in runs}[sys.argv[1]](*sys.argv[2:])

@@ -1,6 +1,7 @@
 import ctypes
 import os
 import threading
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -11,7 +12,7 @@ from gpstudio.engine.threads import one_blas_thread, one_core, parallel_map
 from gpstudio.errors import GPStudioError
 
 
-@pytest.mark.parametrize("n", [1, 2, 48, 49, 131, 600])
+@pytest.mark.parametrize("n", [1, 2, 48, 49, 131, 600, 1451])
 def test_every_routine_matches_numpy_and_reads_one_triangle(n):
     rng = np.random.default_rng(n)
     A = rng.normal(size=(n, n))
@@ -39,6 +40,13 @@ def test_every_routine_matches_numpy_and_reads_one_triangle(n):
     np.testing.assert_allclose(linalg.symmetric_times(buffer, B), inverse @ B, atol=1e-13)
 
 
+@pytest.mark.parametrize("row", [3, 790])
+def test_a_large_factorisation_fails_in_either_half(row):
+    K = np.eye(800)
+    K[row, row] = -1.0
+    assert not linalg.factorize(K)
+
+
 @pytest.mark.parametrize("corner", [2.0, np.nan])
 def test_factorize_reports_a_matrix_that_is_no_covariance(corner):
     assert not linalg.factorize(np.array([[1.0, corner], [corner, 1.0]]))
@@ -64,8 +72,59 @@ def test_the_callers_thread_counts_come_back_even_after_a_failure():
         assert blas_threads() == {2}
 
 
-def test_every_core_is_used_beside_a_blas_that_cannot_be_seen(monkeypatch):
+@pytest.fixture
+def three_threads(monkeypatch):
+    """Allowed, and used however busy the machine is."""
     monkeypatch.setattr(threads, "_libraries", list)  # as with Apple's Accelerate
+    monkeypatch.setenv("VECLIB_MAXIMUM_THREADS", "3")
+    monkeypatch.setattr(threads, "_backoff", threads._Backoff())
+    monkeypatch.setattr(threads, "_PATIENCE", np.inf)
+
+
+def test_threads_change_no_bit_of_an_inverse(three_threads):
+    A = np.random.default_rng(0).normal(size=(1100, 20))
+
+    def inverse():
+        K = A @ A.T + np.eye(len(A))
+        assert linalg.factorize(K)
+        linalg.invert_factor(K)
+        linalg.complete_inverse(K)
+        return np.triu(K)
+
+    with one_core():
+        alone = inverse()
+    with threadpool_limits(1):
+        np.testing.assert_array_equal(inverse(), alone)
+
+
+def test_a_failure_on_another_thread_reaches_the_caller(three_threads):
+    together, caller = threading.Barrier(3, timeout=30), threading.get_ident()
+
+    def overflow_elsewhere(_):
+        together.wait()
+        return np.exp(0.0 if threading.get_ident() == caller else 1e9)
+
+    with np.errstate(over="raise"), pytest.raises(FloatingPointError):
+        parallel_map(overflow_elsewhere, range(3))
+
+
+def test_threads_that_get_no_core_are_left_alone_for_a_while(three_threads, monkeypatch):
+    clock = SimpleNamespace(now=0.0, process_time=lambda: 0.0)
+    clock.perf_counter = lambda: clock.now
+    monkeypatch.setattr(threads, "time", clock)
+    monkeypatch.setattr(threads, "_PATIENCE", 0.02)
+    together = threading.Barrier(3, timeout=30)
+
+    def starve(_):
+        clock.now += together.wait()
+
+    parallel_map(starve, range(3))
+    assert parallel_map(lambda _: threads._shares_cores.get(), range(3)) == [False] * 3
+    clock.now += 1.0
+    assert sorted(parallel_map(lambda _: together.wait(), range(3))) == [0, 1, 2]
+
+
+def test_every_core_is_used_beside_a_blas_that_cannot_be_seen(three_threads, monkeypatch):
     monkeypatch.setattr(os, "cpu_count", lambda: 3)
     for name in ("VECLIB_MAXIMUM_THREADS", "OMP_NUM_THREADS"):
         monkeypatch.delenv(name, raising=False)

@@ -3,14 +3,14 @@
 A symmetric matrix lives in the upper triangle of a C-ordered square buffer, which LAPACK sees as
 a Fortran-ordered lower triangle; the other triangle is never read. Calls go through SciPy's
 Cython interface since, unlike its Python wrappers, that works in place on a block of a matrix and
-lets other threads run meanwhile.
+lets other threads run meanwhile. Large matrices are halved, which puts nearly all the work in
+products that threads can share.
 """
 
 import ctypes
 import math
 import sys
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from functools import cache
 
 import numpy as np
@@ -18,11 +18,12 @@ import psutil
 from scipy.linalg import cython_blas, cython_lapack
 
 from gpstudio.engine.arrays import Array, Matrix, Vector
-from gpstudio.engine.threads import all_blas_threads
+from gpstudio.engine.threads import parallel_map
 from gpstudio.errors import GPStudioError
 
-_THREADED_FLOPS = 1e8  # below this, waking a second thread costs more than it saves
-_THREADED_SOLVE_FLOPS = 5e6  # separate right-hand sides are shared out at less cost
+_PIECE_FLOPS = 3e7  # a smaller piece is not worth waking a thread for
+_PIECE_WIDTHS = 128, 512  # narrow pieces are slower, and wide ones leave threads idle
+_WHOLE_ROWS = 700  # up to here, halving a factorisation or a product gains nothing
 _INVERSE_LEAF = 48
 _Address = ctypes.c_void_p
 # SciPy can be built with 32- or 64-bit LAPACK integers. On a little-endian machine both read the
@@ -40,10 +41,20 @@ def square_buffer(n: int) -> Matrix:
 
 def factorize(K: Matrix) -> bool:
     """Overwrite K with its Cholesky factor. False if it is not positive definite."""
-    n, info = len(K), _Integer()
-    with _threads_for(n**3 / 3):
-        _call("dpotrf", b"L", n, _start(K), n, ctypes.byref(info))
-    return info.value == 0 and math.isfinite(K.trace())
+    return _factorize(K.T) and math.isfinite(K.trace())
+
+
+def _factorize(A: Matrix) -> bool:
+    if len(A) <= _WHOLE_ROWS:
+        info = _Integer()
+        _call("dpotrf", b"L", len(A), A, ctypes.byref(info))
+        return info.value == 0
+    top, corner, bottom = _halves(A)
+    if not _factorize(top):
+        return False
+    _triangular("dtrsm", b"R", b"T", 1.0, top, corner)
+    _add_square(bottom, -1.0, corner, b"N")
+    return _factorize(bottom)
 
 
 def log_determinant(factor: Matrix) -> float:
@@ -60,61 +71,44 @@ def solve(factor: Matrix, b: Array) -> Array:
     n, x = len(factor), np.array(b, dtype=float, order="F")
     assert len(x) == n
     if x.ndim == 1:
-        L, X = _start(factor), _start(x)
         for transpose in (b"N", b"T"):
-            _call("dtrsv", b"L", transpose, b"N", n, L, n, X, 1)
+            _call("dtrsv", b"L", transpose, b"N", n, factor.T, x)
     else:
-        info = ctypes.byref(_Integer())
-        _call("dpotrs", b"L", n, x.shape[1], _start(factor), n, _start(x), n, info)
+        _call("dpotrs", b"L", n, x.shape[1], factor.T, x, ctypes.byref(_Integer()))
     return x
 
 
 def solve_transposed(factor: Matrix, b: Array) -> Array:
     """L⁻ᵀb, for b of shape (n,) or (n, k)."""
-    n, x = len(factor), np.array(b, dtype=float, order="F")
-    _call("dtrsm", b"L", b"L", b"T", b"N", n, x.size // n, 1.0, _start(factor), n, _start(x), n)
-    return x
+    x = np.array(b.reshape(len(factor), -1), dtype=float, order="F")
+    _triangular("dtrsm", b"L", b"T", 1.0, factor.T, x)
+    return x.reshape(b.shape)
 
 
 def whiten(factor: Matrix, rows: Matrix, inverted: bool = False) -> Matrix:
     """Overwrite each row k of a C-ordered (m, n) matrix with L⁻¹k. If `inverted`, L⁻¹ is given."""
     m, n = rows.shape
     assert n == len(factor)
-    L, B = _start(factor), _start(rows)
     if m == 1:
-        _call("dtrmv" if inverted else "dtrsv", b"L", b"N", b"N", n, L, n, B, 1)
+        _call("dtrmv" if inverted else "dtrsv", b"L", b"N", b"N", n, factor.T, rows[0])
     else:
-        with _threads_for(m * n * n, _THREADED_SOLVE_FLOPS):
-            _call("dtrmm" if inverted else "dtrsm", b"L", b"L", b"N", b"N", n, m, 1.0, L, n, B, n)
+        _triangular("dtrmm" if inverted else "dtrsm", b"L", b"N", 1.0, factor.T, rows.T)
     return rows
 
 
 def invert_factor(factor: Matrix) -> None:
-    """Overwrite L with L⁻¹.
-
-    Halving puts nearly all the work in `trmm`, and is 2-3 times as fast as OpenBLAS's `trtri`.
-    """
-    n, origin = len(factor), factor.ctypes.data
-    info = ctypes.byref(_Integer())
-
-    def block(row: int, column: int) -> _Address:
-        return _Address(origin + 8 * (row + column * n))
-
-    def invert(first: int, size: int) -> None:
-        top = block(first, first)
-        if size <= _INVERSE_LEAF:
-            _call("dtrtri", b"L", b"N", size, top, n, info)
-            return
-        half = (size + 8) // 16 * 8
-        rest, middle = size - half, first + half
-        invert(first, half)
-        invert(middle, rest)
-        bottom, corner = block(middle, middle), block(middle, first)
-        with _threads_for(4 * rest * half * size):
-            _call("dtrmm", b"R", b"L", b"N", b"N", rest, half, 1.0, top, n, corner, n)
-            _call("dtrmm", b"L", b"L", b"N", b"N", rest, half, -1.0, bottom, n, corner, n)
-
-    invert(0, n)
+    """Overwrite L with L⁻¹. Even on one thread, halving is 2-3 times as fast as OpenBLAS's own."""
+    if len(factor) <= _INVERSE_LEAF:
+        _call("dtrtri", b"L", b"N", len(factor), factor.T, ctypes.byref(_Integer()))
+        return
+    top, corner, bottom = _halves(factor.T)
+    if len(factor) > _WHOLE_ROWS:
+        parallel_map(invert_factor, (top.T, bottom.T))
+    else:
+        invert_factor(top.T)
+        invert_factor(bottom.T)
+    _triangular("dtrmm", b"R", b"N", 1.0, top, corner)
+    _triangular("dtrmm", b"L", b"N", -1.0, bottom, corner)
 
 
 def inverse_diagonal(inverse_factor: Matrix) -> Vector:
@@ -130,42 +124,82 @@ def inverse_diagonal(inverse_factor: Matrix) -> Vector:
 
 def complete_inverse(inverse_factor: Matrix) -> None:
     """Overwrite L⁻¹ with K⁻¹."""
-    n = len(inverse_factor)
-    with _threads_for(n**3 / 3):
-        _call("dlauum", b"L", n, _start(inverse_factor), n, ctypes.byref(_Integer()))
+    if len(inverse_factor) <= _WHOLE_ROWS:
+        _call("dlauum", b"L", len(inverse_factor), inverse_factor.T, ctypes.byref(_Integer()))
+        return
+    top, corner, bottom = _halves(inverse_factor.T)
+    complete_inverse(top.T)
+    _add_square(top, 1.0, corner, b"T")
+    _triangular("dtrmm", b"L", b"T", 1.0, bottom, corner)
+    complete_inverse(bottom.T)
 
 
 def symmetric_times(S: Matrix, B: Matrix) -> Matrix:
     """S @ B, for B of shape (n, k)."""
     B = np.asfortranarray(B, dtype=float)
-    (n, k), product = B.shape, np.empty_like(B)
-    with _threads_for(2 * n * n * k):
-        _call("dsymm", b"L", b"L", n, k, 1.0, _start(S), n, _start(B), n, 0.0, _start(product), n)
+    product = np.empty_like(B)
+    _call("dsymm", b"L", b"L", *B.shape, 1.0, S.T, B, 0.0, product)
     return product
 
 
-def _threads_for(flops: float, least: float = _THREADED_FLOPS) -> AbstractContextManager[None]:
-    return all_blas_threads() if flops > least else nullcontext()
+def _halves(A: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """The three blocks of a lower triangle."""
+    half = (len(A) + 8) // 16 * 8
+    return A[:half, :half], A[half:, :half], A[half:, half:]
 
 
-def _start(array: Array) -> _Address:
-    assert array.dtype == np.float64
-    assert array.flags.forc
-    return _Address(array.ctypes.data)
+def _triangular(name: str, side: bytes, turn: bytes, scale: float, L: Matrix, B: Matrix) -> None:
+    """Multiply or divide B by L, from the left or the right."""
+
+    def apply(piece: slice) -> None:
+        part = B[:, piece] if side == b"L" else B[piece]
+        _call(name, side, b"L", turn, b"N", *part.shape, scale, L, part)
+
+    _in_pieces(apply, B.shape[side == b"L"], B.size * len(L))
+
+
+def _add_square(S: Matrix, scale: float, B: Matrix, turn: bytes) -> None:
+    """Add a multiple of B Bᵀ, or of Bᵀ B if it is turned, to the lower triangle of S."""
+    turned = turn == b"T"
+    depth, other = B.shape[not turned], b"N" if turned else b"T"
+
+    def add(piece: slice) -> None:
+        below = slice(piece.stop, None)
+        own, rest = (B[:, part] if turned else B[part] for part in (piece, below))
+        square, strip = S[piece, piece], S[below, piece]
+        _call("dsyrk", b"L", turn, len(square), depth, scale, own, 1.0, square)
+        _call("dgemm", turn, other, *strip.shape, depth, scale, rest, own, 1.0, strip)
+
+    _in_pieces(add, len(S), S.size * depth)
+
+
+def _in_pieces(work: Callable[[slice], None], size: int, flops: float) -> None:
+    narrow, wide = _PIECE_WIDTHS
+    count = int(min(flops / _PIECE_FLOPS, size / narrow, max(4, size / wide)))
+    if count < 2:
+        work(slice(0, size))
+    else:
+        width = -(-size // (count // 2 * 16)) * 8  # an even number of pieces, in whole vectors
+        parallel_map(work, (slice(first, first + width) for first in range(0, size, width)))
 
 
 def _call(name: str, *arguments: object) -> None:
-    """Fortran takes every argument by reference."""
-    _routine(name)(
-        *[
-            ctypes.byref(_Integer(argument))
-            if type(argument) is int
-            else ctypes.byref(ctypes.c_double(argument))
-            if type(argument) is float
-            else argument
-            for argument in arguments
-        ]
-    )
+    """Fortran takes every argument by reference, and an array's stride after the array."""
+    passed: list[object] = []
+    for argument in arguments:
+        if isinstance(argument, np.ndarray):
+            rows, strides = len(argument), argument.strides
+            assert argument.dtype == np.float64
+            assert strides[0] == 8 or rows < 2 or not argument.size
+            stride = max(strides[1] // 8, rows, 1) if argument.ndim == 2 else 1
+            passed += _Address(argument.ctypes.data), ctypes.byref(_Integer(stride))
+        elif type(argument) is int:
+            passed.append(ctypes.byref(_Integer(argument)))
+        elif type(argument) is float:
+            passed.append(ctypes.byref(ctypes.c_double(argument)))
+        else:
+            passed.append(argument)
+    _routine(name)(*passed)
 
 
 @cache

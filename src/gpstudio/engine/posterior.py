@@ -1,7 +1,6 @@
 """Predictions from Gaussian observations, real or standing in for another likelihood."""
 
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple, Protocol
@@ -22,7 +21,7 @@ from gpstudio.engine.arrays import (
 from gpstudio.engine.dense import DenseCovariance
 from gpstudio.engine.devices import CPU, Device, Placed
 from gpstudio.engine.pairs import Diagonal, Rows, Term
-from gpstudio.engine.threads import one_blas_thread
+from gpstudio.engine.threads import one_blas_thread, parallel_map
 
 Form = Literal["exact", "neighbours", "inducing"]
 
@@ -124,7 +123,8 @@ class DensePosterior(DerivesLazily):
         if not small or pivots.max() > _INVERTED_SPREAD * pivots.min():
             return self.factor, False
         inverse = self.factor.copy()
-        self.device.invert_factor(inverse)
+        with one_blas_thread():
+            self.device.invert_factor(inverse)
         return inverse, True
 
     def covariance(self) -> DenseCovariance:
@@ -132,34 +132,47 @@ class DensePosterior(DerivesLazily):
         with one_blas_thread():
             return DenseCovariance(self.term, self.theta, data, device=self.device)
 
-    def _blocks(self, X: Matrix, least: int) -> Iterator[tuple[slice, Rows, Placed]]:
+    def _in_blocks(
+        self, work: Callable[[slice, Rows, Placed], None], X: Matrix, least: int
+    ) -> None:
+        """`work` gets some rows of X, and their covariance with the data."""
         size = max(least, 1 + _MEAN_BLOCK_TILES * self.device.tile_entries // len(self.data))
-        for first in range(0, len(X), size):
-            block = slice(first, first + size)
-            rows = self._rows.beside(X[block])
-            yield block, rows, tiles.cross(self.term, rows, self._rows)
+
+        def block(first: int) -> None:
+            part = slice(first, first + size)
+            rows = self._rows.beside(X[part])
+            work(part, rows, tiles.cross(self.term, rows, self._rows))
+
+        if len(X) == 1 or self.device.lean:  # BLAS gives a lone row one thread anyway
+            for first in range(0, len(X), size):
+                block(first)
+        else:
+            parallel_map(block, range(0, len(X), size))
 
     def _squares(self, rows: Placed) -> Vector:
         return self.device.get(self.device.xp.vecdot(rows, rows))
 
     def mean(self, X: Matrix) -> Array:
         mean = np.empty((len(X), *self.weights.shape[1:]))
-        with _one_thread_for(X):
-            for block, _, cross in self._blocks(X, 1):
-                mean[block] = self.device.get(cross @ self._weights)
+
+        def fill(block: slice, _: Rows, cross: Placed) -> None:
+            mean[block] = self.device.get(cross @ self._weights)
+
+        self._in_blocks(fill, X, 1)
         return mean
 
     def latent(self, X: Matrix) -> Gaussian:
         """Rasmussen & Williams, algorithm 2.1."""
         mean, variance = np.empty((len(X), *self.weights.shape[1:])), np.empty(len(X))
-        device = self.device
-        with _one_thread_for(X):
-            factor, inverted = self._whitener
-            for block, rows, cross in self._blocks(X, _VARIANCE_BLOCK_ROWS):
-                mean[block] = device.get(cross @ self._weights)
-                explained = device.whiten(factor, cross, inverted)
-                prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
-                variance[block] = prior - self._squares(explained)
+        device, (factor, inverted) = self.device, self._whitener
+
+        def fill(block: slice, rows: Rows, cross: Placed) -> None:
+            mean[block] = device.get(cross @ self._weights)
+            explained = device.whiten(factor, cross, inverted)
+            prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
+            variance[block] = prior - self._squares(explained)
+
+        self._in_blocks(fill, X, _VARIANCE_BLOCK_ROWS)
         return Gaussian(mean, np.maximum(variance, 0.0))
 
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
@@ -215,11 +228,6 @@ class DensePosterior(DerivesLazily):
 
     def given(self, data: Observations) -> "DensePosterior":
         return condition(self.term, self.theta, data, device=self.device)
-
-
-def _one_thread_for(X: Matrix) -> AbstractContextManager[None]:
-    """A lone row is too little work to wake a second thread, or to be worth holding one back."""
-    return one_blas_thread() if len(X) > 1 else nullcontext()
 
 
 def condition(

@@ -1,14 +1,20 @@
 """How many threads BLAS and the engine use.
 
-NumPy and SciPy each bundle a BLAS, and their idle threads spin against each other. So the engine
-runs on one BLAS thread, and lends the caller's threads only to large LAPACK calls.
+BLAS gives each of its threads an equal share, and they spin until the slowest is done. Beside one
+busy core that is several times slower than one thread. So the engine holds BLAS to one thread, and
+cuts large jobs into pieces for whichever of its own threads is free. The pieces depend on the sizes
+alone, so neither the number of threads nor the load changes a result.
 """
 
+import math
 import os
 import threading
+import time
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from contextvars import ContextVar, copy_context
 from functools import cache
 from typing import Any, TypeVar
 
@@ -18,10 +24,13 @@ from threadpoolctl import ThreadpoolController
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
+_PATIENCE = 0.02  # in seconds lost; a little over one tick of Windows' processor clock
+_BACKOFF = 0.4  # in seconds, so that trying the threads again costs a twentieth
+
 _lock = threading.Lock()
 _holders = 0  # thread counts are process-wide: the first holder saves them and the last restores
 _callers_counts: list[int] = []
-_this_thread = threading.local()
+_shares_cores = ContextVar("shares_cores", default=False)
 
 
 @cache
@@ -52,29 +61,14 @@ def one_blas_thread() -> Iterator[None]:
 
 
 @contextmanager
-def all_blas_threads() -> Iterator[None]:
-    """Undo `one_blas_thread` for one large call, unless other threads are using the cores."""
-    with _lock:
-        lend = _holders > 0 and not getattr(_this_thread, "shares_cores", False)
-        if lend:
-            _set_counts(_callers_counts)
-    try:
-        yield
-    finally:
-        with _lock:
-            if lend and _holders > 0:
-                _set_counts(1 for _ in _callers_counts)
-
-
-@contextmanager
 def one_core() -> Iterator[None]:
     """Keep BLAS, OpenMP and `parallel_map` on one thread, for work that runs beside other work."""
-    before, _this_thread.shares_cores = getattr(_this_thread, "shares_cores", False), True
+    token = _shares_cores.set(True)
     try:
         with _thread_pools().limit(limits=1):
             yield
     finally:
-        _this_thread.shares_cores = before
+        _shares_cores.reset(token)
 
 
 @cache
@@ -91,12 +85,57 @@ def _accelerate_threads() -> int:
 
 def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     """Map on as many threads as the caller allows BLAS, which respects joblib's limits."""
-    items = list(items)
+    waiting, results = deque(enumerate(items)), {}
+
+    def work(may_go_on: Callable[[], bool] = lambda: True) -> None:
+        while may_go_on() and (taken := _take(waiting)) is not None:
+            results[taken[0]] = function(taken[1])
+
+    def work_beside_others() -> None:
+        _shares_cores.set(True)
+        try:
+            work()
+        finally:
+            waiting.clear()  # a failure or an interrupt stops the other threads too
+
     with one_blas_thread():
-        workers = min(len(items), max(_callers_counts or [_accelerate_threads()]))
-        if workers < 2 or getattr(_this_thread, "shares_cores", False):
-            return [function(item) for item in items]
-        with ThreadPoolExecutor(
-            workers, initializer=setattr, initargs=(_this_thread, "shares_cores", True)
-        ) as pool:
-            return list(pool.map(function, items))
+        allowed = 1 if _shares_cores.get() else max(_callers_counts or [_accelerate_threads()])
+        work(lambda: min(allowed, len(waiting)) < 2 or _backoff.active())
+        if count := max(min(allowed, len(waiting)) - 1, 0):
+            # This thread works as well. Each has a copy of its context, which holds `np.errstate`.
+            with _backoff.watching(), ThreadPoolExecutor(count) as pool:
+                others = [pool.submit(copy_context().run, work_beside_others) for _ in range(count)]
+                copy_context().run(work_beside_others)
+            for other in others:
+                other.result()
+    return [results[k] for k in range(len(results))]
+
+
+def _take(waiting: deque[Item]) -> Item | None:
+    try:
+        return waiting.popleft()
+    except IndexError:
+        return None
+
+
+class _Backoff:
+    """With no core to spare, threads only wait for each other. Then one works alone for a while."""
+
+    def __init__(self) -> None:
+        self._lost, self._until = 0.0, -math.inf
+
+    def active(self) -> bool:
+        return time.perf_counter() < self._until
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Time is lost where all the threads together get less than one core's worth."""
+        began, used = time.perf_counter(), time.process_time()
+        yield
+        now = time.perf_counter()
+        self._lost = max(self._lost + now - began - (time.process_time() - used), -_PATIENCE)
+        if self._lost > _PATIENCE:
+            self._lost, self._until = 0.0, now + _BACKOFF
+
+
+_backoff = _Backoff()
