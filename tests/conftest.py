@@ -1,4 +1,6 @@
-"""Simulated tables and small studies, for the tests of the study, the API and the commands."""
+"""How the tests share the cores; and simulated tables and small studies, which many of them use."""
+
+import os
 
 import numpy as np
 import pandas as pd
@@ -7,6 +9,23 @@ import pytest
 from gpstudio import run_study
 
 FEW_FITS = {"kernel": "matern", "cv_folds": 2, "curve_points": 2, "quick": True, "jobs": 1}
+
+
+def pytest_xdist_auto_num_workers(config):
+    """The whole suite runs on every core. Tests that are named run in one process, without `-n`."""
+    return 0 if config.args_source == config.ArgsSource.ARGS else None
+
+
+def pytest_configure(config):
+    if config.option.numprocesses:
+        # Idle threads would spin on the cores that the other workers need.
+        os.environ.setdefault("OMP_WAIT_POLICY", "passive")
+        os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "4")
+
+
+def pytest_collection_modifyitems(items):
+    """The web page's tests take longest, so they start first and the workers end together."""
+    items.sort(key=lambda item: item.path.parent.name != "web")
 
 
 @pytest.fixture(scope="session")

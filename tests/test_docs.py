@@ -1,5 +1,6 @@
 """The manual's examples run, and its links lead somewhere."""
 
+import ast
 import re
 import shlex
 import shutil
@@ -12,19 +13,29 @@ from gpstudio.cli import main
 
 ROOT = Path(__file__).parents[1]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]
+PAGES += sorted(ROOT.glob("docs/zh/*.md"))
 TEXTS = {page: page.read_text(encoding="utf-8") for page in PAGES}
-PROGRAMS = {
-    page.name: "\n".join(blocks)
-    for page, text in TEXTS.items()
-    if (blocks := re.findall(r"^```python\n(.*?)^```", text, re.MULTILINE | re.DOTALL))
-}
-COMMANDS = sorted(
-    {
-        line
-        for text in TEXTS.values()
-        for line in re.findall(r"(?m)^gpstudio (\w+ examples/.*)", text)
-    }
-)
+LANGUAGE = re.compile(r" --lang (en|zh)|, lang='(en|zh)'|\.render\('(en|zh)'\)")
+
+
+def name(page):
+    return page.relative_to(ROOT).as_posix()
+
+
+def program(page):
+    return "\n".join(re.findall(r"(?ms)^```python\n(.*?)^```", TEXTS[page]))
+
+
+def once_each(examples, code):
+    """A translation that differs only in its comments and its language is not run again."""
+    distinct = {}
+    for example in examples:
+        distinct.setdefault(LANGUAGE.sub("", code(example)), example)
+    return list(distinct.values())
+
+
+PROGRAMS = once_each(filter(program, PAGES), lambda page: ast.unparse(ast.parse(program(page))))
+COMMANDS = once_each(re.findall(r"(?m)^gpstudio (\w+ examples/.*)", "\n".join(TEXTS.values())), str)
 
 
 @pytest.fixture
@@ -37,9 +48,9 @@ def beside_the_examples(tmp_path, monkeypatch):
 
 
 @pytest.mark.usefixtures("beside_the_examples")
-@pytest.mark.parametrize("page", PROGRAMS)
+@pytest.mark.parametrize("page", PROGRAMS, ids=name)
 def test_python_examples_run(page):
-    exec(compile(PROGRAMS[page], page, "exec"), {"__name__": "__main__"})
+    exec(compile(program(page), page, "exec"), {"__name__": "__main__"})
 
 
 @pytest.mark.usefixtures("beside_the_examples")
@@ -53,7 +64,7 @@ def anchors(page):
     return {re.sub(r"[^\w\- ]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_links_lead_to_a_file_and_a_heading(page):
     for file, heading in re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", TEXTS[page]):
         linked = (page.parent / file).resolve() if file else page
@@ -66,7 +77,7 @@ def shell_blocks(text):
     return [code for language, code in blocks if language in ("", "sh", "powershell")]
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+@pytest.mark.parametrize("page", PAGES, ids=name)
 def test_commands_need_nothing_that_powershell_5_lacks(page):
     assert not re.findall(r"(?m)^.*(?:&&|\\$).*", "".join(shell_blocks(TEXTS[page])))
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from gpstudio.errors import GPStudioError as GPStudioError
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"
 
 # Names load on first use, so that `gpstudio --help` does not wait for SciPy.
 _HOMES = {
