@@ -9,6 +9,8 @@ from pathlib import Path
 import matplotlib.pyplot as plt
 import pytest
 
+import gpstudio
+from gpstudio import kernels
 from gpstudio.cli import main
 
 ROOT = Path(__file__).parents[1]
@@ -87,3 +89,10 @@ def test_ci_calls_the_test_commands_of_the_readme(script):
     first, _, tests, *_ = shell_blocks(TEXTS[ROOT / "README.md"])
     lines = [line.strip() for line in (ROOT / script).read_text(encoding="utf-8").splitlines()]
     assert "\n".join([*first.splitlines()[:2], *tests.splitlines()]) in "\n".join(lines)
+
+
+def test_the_reference_lists_every_public_name():
+    listed = set(re.findall(r"~(\S+)", (ROOT / "docs/reference.rst").read_text(encoding="utf-8")))
+    ours = [k for k in kernels.__all__ if getattr(kernels, k).__module__.startswith("gpstudio")]
+    assert {f"gpstudio.{name}" for name in gpstudio.__all__} <= listed
+    assert {f"gpstudio.kernels.{name}" for name in ours} <= listed
