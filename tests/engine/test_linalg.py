@@ -12,7 +12,7 @@ from gpstudio.engine.threads import one_blas_thread, one_core, parallel_map
 from gpstudio.errors import GPStudioError
 
 
-@pytest.mark.parametrize("n", [1, 2, 48, 49, 131, 600, 1451])
+@pytest.mark.parametrize("n", [1, 2, 112, 113, 231, 600, 1451])
 def test_every_routine_matches_numpy_and_reads_one_triangle(n):
     rng = np.random.default_rng(n)
     A = rng.normal(size=(n, n))

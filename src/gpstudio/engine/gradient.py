@@ -1,11 +1,12 @@
 """Sum a dense covariance's derivatives tile by tile, never forming one per hyperparameter."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 
-from gpstudio.engine.arrays import Matrix, Vector
+from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.devices import Placed
 from gpstudio.engine.pairs import Evaluation, Rows
 from gpstudio.engine.tiles import Tile
@@ -67,6 +68,28 @@ def sensitivity(
     return Sensitivity(gradient, dK_alpha.T)
 
 
+class _Layout(NamedTuple):
+    """Where a Jacobian's m entries belong."""
+
+    places: Indices  # (k,) of its hyperparameters, in theta
+    owner: Matrix  # (m, k) sums the entries of each hyperparameter
+    of_z: Indices  # (m,) columns of the basis
+    of_v: Indices
+    v_sign: Vector
+
+
+@lru_cache(maxsize=16)
+def _layout(
+    coordinates: tuple[int, ...], parameters: tuple[int, ...], scaled: int, width: int
+) -> _Layout:
+    """It is the same at every step, and on few rows would take a tenth of each."""
+    places, owner = np.unique(np.array(parameters, int), return_inverse=True)
+    entries, of_z = np.arange(len(owner)), 1 + np.array(coordinates, int)
+    of_v = np.where(entries < scaled, of_z, 1 + width + entries - scaled)
+    v_sign = np.where(entries < scaled, -1.0, 1.0)
+    return _Layout(places, np.eye(len(places))[owner], of_z, of_v, v_sign)
+
+
 class _MovingPoints:
     """Derivatives through r², of the form ∂Kᵢⱼ = 2 Mᵢⱼ (zᵢ − zⱼ)(vᵢ − vⱼ) for v = ∂z/∂theta.
 
@@ -80,17 +103,18 @@ class _MovingPoints:
         probe = np.zeros(len(rows)) if probe is None else probe
         Z, jacobian = rows.transformed(transform), rows.jacobian(transform)
         self.z, self.v, scaled = Z[:, jacobian.coordinates], jacobian.dZ_dtheta, jacobian.scaled
-        self.places, owner = np.unique(jacobian.parameters, return_inverse=True)
-        self.owner = np.eye(len(self.places))[owner]  # sums the entries of each hyperparameter
+        self.places, self.owner, self.of_z, self.of_v, self.v_sign = _layout(
+            tuple(jacobian.coordinates.tolist()),
+            tuple(jacobian.parameters.tolist()),
+            scaled,
+            Z.shape[1],
+        )
         self.zv = (self.z * self.v) @ self.owner
-        basis = np.hstack([np.ones((len(Z), 1)), Z, self.v[:, scaled:]])
-        self.of_z = 1 + jacobian.coordinates
-        self.of_v = np.append(self.of_z[:scaled], np.arange(1 + Z.shape[1], basis.shape[1]))
-        self.v_sign = np.where(np.arange(len(owner)) < scaled, -1.0, 1.0)
+        basis = np.concatenate([np.ones((len(Z), 1)), Z, self.v[:, scaled:]], axis=1)
         # The rest meet the tiles, on their device.
         self.for_near_pairs = [*map(device.put, (self.z, self.v, self.owner, probe))]
         self.basis = device.put(basis)
-        self.probed_basis = device.put(np.hstack([basis, self.zv]) * probe[:, None])
+        self.probed_basis = device.put(np.concatenate([basis, self.zv], axis=1) * probe[:, None])
         self.traces, self.sums = device.zeros(basis.shape), device.zeros(self.probed_basis.shape)
         self.near_gradient = device.zeros(self.places.shape)
         self.near_dK_alpha = device.zeros(self.zv.shape)

@@ -11,7 +11,7 @@ import ctypes
 import math
 import sys
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import psutil
@@ -24,15 +24,25 @@ from gpstudio.errors import GPStudioError
 _PIECE_FLOPS = 3e7  # a smaller piece is not worth waking a thread for
 _PIECE_WIDTHS = 128, 512  # narrow pieces are slower, and wide ones leave threads idle
 _WHOLE_ROWS = 700  # up to here, halving a factorisation or a product gains nothing
-_INVERSE_LEAF = 48
+_INVERSE_LEAF = 112
+_LARGE_BLOCK = 31 * 2**20
+_NUMBERS = int, float
 _Address = ctypes.c_void_p
 # SciPy can be built with 32- or 64-bit LAPACK integers. On a little-endian machine both read the
 # same size from a 64-bit one, and `info` is zero in both or in neither.
 _Integer = ctypes.c_int64 if sys.byteorder == "little" else ctypes.c_int
 
 
+@cache
+def keep_freed_memory() -> None:
+    """Once glibc has freed a block this large, it keeps a tile's memory for the next one instead
+    of handing it back to the system, which would cost up to a third of the time in page faults."""
+    np.empty(_LARGE_BLOCK, np.uint8)
+
+
 def square_buffer(n: int) -> Matrix:
     """Room for one n×n matrix, or a refusal if the machine cannot hold it."""
+    keep_freed_memory()
     needed = 8 * n * n
     if needed > 2**28 and needed > (available := psutil.virtual_memory().available):
         raise GPStudioError("model.memory", rows=n, needed=needed / 1e9, free=available / 1e9)
@@ -192,14 +202,15 @@ def _call(name: str, *arguments: object) -> None:
             assert argument.dtype == np.float64
             assert strides[0] == 8 or rows < 2 or not argument.size
             stride = max(strides[1] // 8, rows, 1) if argument.ndim == 2 else 1
-            passed += _Address(argument.ctypes.data), ctypes.byref(_Integer(stride))
-        elif type(argument) is int:
-            passed.append(ctypes.byref(_Integer(argument)))
-        elif type(argument) is float:
-            passed.append(ctypes.byref(ctypes.c_double(argument)))
+            passed += _Address(argument.ctypes.data), _reference(stride)
         else:
-            passed.append(argument)
+            passed.append(_reference(argument) if isinstance(argument, _NUMBERS) else argument)
     _routine(name)(*passed)
+
+
+@lru_cache(maxsize=1024, typed=True)
+def _reference(number: float) -> object:
+    return ctypes.byref(_Integer(number) if isinstance(number, int) else ctypes.c_double(number))
 
 
 @cache

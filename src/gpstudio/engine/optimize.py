@@ -87,11 +87,13 @@ def maximize(
     if max_steps:
         theta[free] = theta[free].clip(lower, upper)
 
+    # Without a little stiffness, a parameter that no longer matters would run to its bound.
+    stiffness = 0.02 * tolerance * np.eye(len(free))
+
     def derivatives_at(current: ObjectiveValue, extra: GradientAndHessian) -> GradientAndHessian:
         gradient, curvature = current.derivatives()
         curvature = (curvature + extra.curvature)[free_pairs]
-        # Without a little stiffness, a parameter that no longer matters would run to its bound.
-        curvature = 0.5 * (curvature + curvature.T) + 0.02 * tolerance * np.eye(len(free))
+        curvature = 0.5 * (curvature + curvature.T) + stiffness
         return GradientAndHessian((gradient + extra.gradient)[free], curvature)
 
     with one_blas_thread(), np.errstate(over="ignore", invalid="ignore"):

@@ -143,7 +143,7 @@ class DensePosterior(DerivesLazily):
             rows = self._rows.beside(X[part])
             work(part, rows, tiles.cross(self.term, rows, self._rows))
 
-        if len(X) == 1 or self.device.lean:  # BLAS gives a lone row one thread anyway
+        if len(X) == 1 or self.device.lean:  # a lone row's products are too small for threads
             for first in range(0, len(X), size):
                 block(first)
         else:
@@ -172,7 +172,8 @@ class DensePosterior(DerivesLazily):
             prior = tiles.diagonal(self.term, rows, noise_scale=0.0)
             variance[block] = prior - self._squares(explained)
 
-        self._in_blocks(fill, X, _VARIANCE_BLOCK_ROWS)
+        with one_blas_thread():  # OpenBLAS would share out even a lone row's triangular product
+            self._in_blocks(fill, X, _VARIANCE_BLOCK_ROWS)
         return Gaussian(mean, np.maximum(variance, 0.0))
 
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
