@@ -31,6 +31,14 @@ def sample_rows(n: int, size: int) -> Indices:
     return np.sort(np.random.default_rng(0).choice(n, size, replace=False))
 
 
+def fair_shares(sizes: Indices, total: int) -> Indices:
+    """Equal shares of a total. What a part is too small to take goes to the others."""
+    shares = np.zeros(len(sizes), int)
+    for done, part in enumerate(np.argsort(sizes, kind="stable")):
+        shares[part] = min(sizes[part], (total - shares.sum()) // (len(sizes) - done))
+    return shares
+
+
 @dataclass(frozen=True)
 class DerivesLazily:
     """Pickles no cache: what it derives, such as a factor, is made again when it is needed."""

@@ -30,6 +30,12 @@ class Doubt:
         self.left_out: Vector = np.vecdot(self.weights, self.weights) / precision**2
 
     def variance(self, X: Matrix) -> Vector:
+        moves = self.moves(X)
+        variance: Vector = np.vecdot(moves, moves)
+        return variance
+
+    def moves(self, X: Matrix) -> Matrix:
+        """Of the mean at each row, along each column of the root."""
         posterior, device = self.posterior, self.posterior.device
         training, xp = Rows(posterior.data.X, posterior.theta, device), device.xp
         alpha, weights, root = map(device.put, (posterior.weights, self.weights, self.root))
@@ -47,7 +53,7 @@ class Doubt:
                         places = device.put(training.jacobian(by).parameters)
                         change = _through_distances(tile, by, M, alpha) @ root[places]
                     moves[tile.rows] += derivative.scale * change
-        return device.get(xp.vecdot(moves, moves))
+        return device.get(moves)
 
 
 def _through_distances(tile: tiles.Tile, by: InputTransform, M: Placed, alpha: Placed) -> Placed:

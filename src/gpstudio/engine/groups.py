@@ -10,20 +10,23 @@ from gpstudio.engine.threads import one_blas_thread
 _FOLDS = 5
 
 
-def leave_groups_out(posterior: Posterior, partitions: list[Indices]) -> Gaussian:
-    """Noise included. Each partition gives every observation's group.
+def leave_groups_out(
+    posterior: Posterior, partitions: list[Indices], rows: Indices | None = None
+) -> Gaussian:
+    """Every observation, or some, noise included. Each partition gives every observation's group.
 
     With several, such as the levels of each input of a grid, the changes that they make to
     leave-one-out are added up: that stands for a point that shares none of its levels.
     """
+    rows = np.arange(len(posterior.data)) if rows is None else rows
     with one_blas_thread():
         if isinstance(posterior, DensePosterior):
             inverse = posterior.covariance().invert()
-            each = [_by_blocks(posterior, inverse.upper, labels) for labels in partitions]
-            alone = posterior.leave_one_out(inverse.diagonal())
+            each = [_by_blocks(posterior, inverse.upper, labels).at(rows) for labels in partitions]
+            alone = posterior.leave_one_out(inverse.diagonal()).at(rows)
         else:
-            each = [_by_folds(posterior, labels) for labels in partitions]
-            alone = each[0] if len(each) == 1 else posterior.leave_one_out()
+            each = [_by_folds(posterior, labels, rows) for labels in partitions]
+            alone = each[0] if len(each) == 1 else posterior.left_out(rows)
     mean = alone.mean + sum(part.mean - alone.mean for part in each)
     return Gaussian(mean, alone.variance + sum(part.variance - alone.variance for part in each))
 
@@ -47,13 +50,15 @@ def _by_blocks(posterior: DensePosterior, upper: Placed, labels: Indices) -> Gau
     return Gaussian(y - residuals.reshape(y.shape), variance)
 
 
-def _by_folds(posterior: Posterior, labels: Indices) -> Gaussian:
-    data = posterior.data
+def _by_folds(posterior: Posterior, labels: Indices, rows: Indices) -> Gaussian:
+    """Only these rows' groups are ever left out."""
+    data, folds = posterior.data.subset(rows), labels[rows] % _FOLDS
     noise = noise_variance(posterior.term, posterior.theta, data.X) * data.noise_scale
     mean, variance = np.empty(data.y.shape), np.full(len(data), noise + data.known_noise)
-    for fold in np.unique(labels % _FOLDS):
-        held = labels % _FOLDS == fold
-        latent = posterior.given(data.subset(np.flatnonzero(~held))).latent(data.X[held])
+    for fold in np.unique(folds):
+        held = folds == fold
+        others = posterior.data.subset(np.flatnonzero(~np.isin(labels, labels[rows[held]])))
+        latent = posterior.given(others).latent(data.X[held])
         mean[held] = latent.mean
         variance[held] += latent.variance
     return Gaussian(mean, variance)

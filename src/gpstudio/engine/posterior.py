@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import ClassVar, Literal, NamedTuple, Protocol
+from typing import ClassVar, Literal, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
 
@@ -66,6 +66,13 @@ class Posterior(Protocol):
 
     def given(self, data: Observations) -> "Posterior":
         """The same model, conditioned on other observations instead."""
+
+
+@runtime_checkable
+class Explaining(Protocol):
+    def explained(self, X: Matrix) -> tuple[Vector, Matrix]:
+        """The mean, and a vector per row. For equal inputs of any outputs, the inner product of
+        two such vectors is what the data take off the prior covariance."""
 
 
 class Sites(NamedTuple):
@@ -175,6 +182,12 @@ class DensePosterior(DerivesLazily):
         with one_blas_thread():  # OpenBLAS would share out even a lone row's triangular product
             self._in_blocks(fill, X, _VARIANCE_BLOCK_ROWS)
         return Gaussian(mean, np.maximum(variance, 0.0))
+
+    def explained(self, X: Matrix) -> tuple[Vector, Matrix]:
+        with one_blas_thread():
+            cross = tiles.cross(self.term, self._rows.beside(X), self._rows)
+            mean = self.device.get(cross @ self._weights)
+            return mean, self.device.get(self.device.whiten(self.factor, cross))
 
     def joint(self, X: Matrix) -> tuple[Array, Matrix]:
         rows = self._rows.beside(X)

@@ -219,7 +219,7 @@ class BaseGaussianProcess(BaseEstimator):
         options = self._options()
         require_one_of("copy_X_train", self.copy_X_train, (True, False))
         device_named(options.device)  # a machine that lacks it says so before any work
-        self._forget("_models", "feature_names_in_")
+        self._forget("_models", "_related_names", "feature_names_in_")
         if options.has_kernel_object:
             return options, self._kernel_object_inputs(X, options.kernel, reset=True)
         table = RawTable.of(X)

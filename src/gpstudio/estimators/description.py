@@ -37,6 +37,13 @@ _VARIANCES = {
     "bias": "bias_sd",
     "noise": "noise_sd",
 }
+# With the covariance between outputs that gives the target's part of each.
+_JOINT_VARIANCES = {
+    "amplitude": ("shared_sd", "output_loadings"),
+    "private_variance": ("private_sd", "private_variance"),
+    "nugget_amplitude": ("nugget_sd", "nugget_loadings"),
+}
+_LENGTH_SCALES = [f"{part}length_scale" for part in ("", "detail_", "additive_", "private_")]
 
 
 def kernel_object(model: Model) -> Any:
@@ -83,6 +90,7 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
         members=tuple(_members(first)),
         blanks_unknown=first.blank_draws > 0,
         hyperparameter_doubt=gp.theta_root is not None,
+        joint=provenance.joint,
     )
     if not regression:
         return summary
@@ -132,6 +140,11 @@ def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperpa
         values = parameter.values(kernel.theta)
         if name == "noise":
             yield entry("noise_sd", (values[0] * noise_scale) ** 0.5, target_unit)
+        elif structure.related and name in _JOINT_VARIANCES:
+            weights = kernel.parameters[_JOINT_VARIANCES[name][1]]
+            share = terms.Coregion(0, 1 + structure.related, weights).matrix(kernel.theta)[0, 0]
+            variance = share * (1 if weights is parameter else values[0])
+            yield entry(_JOINT_VARIANCES[name][0], variance**0.5, target_unit)
         elif name in _VARIANCES:
             in_target_units = name != "trend" and structure.correlation
             yield entry(
@@ -143,13 +156,13 @@ def _in_user_units(model: Model, preprocessor: Preprocessor) -> Iterator[Hyperpa
                 yield entry(name, value, np.nan, preprocessor.group_names[group])
         elif name == "period":
             yield entry(name, values[0], units[structure.periodic or ""], structure.periodic)
-        elif name in ("length_scale", "detail_length_scale", "additive_length_scale"):
+        elif name in _LENGTH_SCALES:
             # A shared length scale is a different length in each column's own units.
             by_rank = name.startswith("additive") or structure.view in ("ranks", "steps")
             own = dict(zip(structure.screened or units, values, strict=False))
             for column, unit in units.items():
                 yield entry(name, own.get(column, values[-1]), np.nan if by_rank else unit, column)
-        elif name not in ("nugget_length_scale", "loadings"):
+        elif name not in ("nugget_length_scale", "noise_ratio") and not parameter.signed:
             yield entry(name, values[0], np.nan)
 
 
@@ -179,7 +192,7 @@ def _idle_columns(model: Model, preprocessor: Preprocessor) -> list[str]:
     error = max(float(np.median(gp.noise(Z, mean))) ** 0.5, 0.004)
     idle = []
     for group, name in enumerate(preprocessor.group_names):
-        own = preprocessor.groups == group
+        own = np.isin(np.arange(Z.shape[1]), np.flatnonzero(preprocessor.groups == group))
         moved = gp.mean(np.where(own, donors, Z)) - mean
         shuffled = (donors != Z)[:, own].any(axis=1)
         if shuffled.sum() > 4 and np.mean(moved[shuffled] ** 2) < 2 * (_IDLE_SHARE * error) ** 2:

@@ -1,6 +1,6 @@
 """Gaussian-process regression behind scikit-learn's interface."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any, Literal, Self
@@ -14,8 +14,10 @@ from sklearn.utils import check_random_state
 from gpstudio.engine import linalg
 from gpstudio.engine.arrays import Array
 from gpstudio.engine.posterior import DensePosterior
+from gpstudio.errors import GPStudioError
 from gpstudio.estimators.base import BaseGaussianProcess, one_or_list
 from gpstudio.estimators.description import summarize
+from gpstudio.estimators.related import among, read_measured, read_related
 from gpstudio.estimators.targets import (
     by_target,
     read_targets,
@@ -28,6 +30,7 @@ from gpstudio.gp.model import Kind
 from gpstudio.gp.predictive import Distribution
 from gpstudio.preprocessing import Preprocessing
 from gpstudio.selection import fixed_kernel, update
+from gpstudio.selection.joint import borrowing
 from gpstudio.selection.regression import fit_regression
 
 DEFAULT_ALPHA = 1e-10
@@ -104,8 +107,11 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
     Notes
     -----
     Without a kernel object each of several targets has its own model, and the attributes are
-    lists. With one, the targets share it.
+    lists. With one, the targets share it. Where a target's model is joint, `kernel_` is its
+    covariance with itself, and `X_train_` and the like hold every output's rows.
     """
+
+    _related_names: Sequence[str] = ()  # of several targets, and then of `related`
 
     def __init__(
         self,
@@ -155,6 +161,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         sample_weight: ArrayLike | None = None,
         noise_std: ArrayLike | None = None,
         censored: ArrayLike | None = None,
+        related: Mapping[str, tuple[Any, ArrayLike]] | None = None,
     ) -> Self:
         """Learn the model.
 
@@ -162,25 +169,30 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         ----------
         X : DataFrame or array-like of shape (rows, columns)
         y : array-like of shape (rows,) or (rows, targets)
+            Without a kernel object, several targets may hold blanks (NaN), and each borrows from
+            the others where that predicts better.
         sample_weight : array-like of shape (rows,), optional
             A weight of 2 counts a row twice, and a weight of 0 drops it.
         noise_std : float or array-like of shape (rows,), optional
             Known noise, in the target's units.
         censored : array-like shaped like y, optional
             −1 where the truth is below y, +1 where it is above, and 0 where y is exact.
+        related : dict of name to (X, y), optional
+            More to borrow from, which is not itself predicted: cheaper measurements, simulations or
+            another quantity, at any rows.
 
         Returns
         -------
         self
         """
-        (options, X), target = (
-            self._begin_fit(X),
-            read_targets(y, sample_weight, noise_std, censored),
-        )
+        options, X = self._begin_fit(X)
+        target = read_targets(y, sample_weight, noise_std, censored, not options.has_kernel_object)
         if self.n_targets is not None:
             require_count("n_targets", self.n_targets, 1)
             require_targets(target.y, self.n_targets)
         if options.has_kernel_object:
+            if related is not None:
+                raise GPStudioError("model.related-with-kernel-object", name="related")
             names = self._feature_names
             self._models = (fixed_kernel.fit_regression(options, X, names, target, self.alpha),)
             return self
@@ -188,10 +200,20 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             known = np.sqrt(per_row("alpha", self.alpha, len(target.y)))
             both = known if target.noise_std is None else np.hypot(known, target.noise_std)
             target = replace(target, noise_std=both)
-        self._models = tuple(fit_regression(options, X, each) for each in separately(target))
+        targets = separately(target)
+        outputs = among(X, targets) if len(targets) > 1 else []
+        outputs += [] if related is None else read_related(related, X)
+        self._related_names = [each.name for each in outputs]
+        self._models = tuple(
+            borrowing(options, X, fit_regression(options, X, each), others)
+            for t, each in enumerate(targets)
+            for others in [outputs[:t] + outputs[t + 1 :] if len(targets) > 1 else outputs]
+        )
         return self
 
-    def predict(self, X: Any, return_std: bool = False, return_cov: bool = False) -> Any:
+    def predict(
+        self, X: Any, return_std: bool = False, return_cov: bool = False, *, measured: Any = None
+    ) -> Any:
         """Predict new rows. Before a fit, a kernel object or the default predicts from its prior.
 
         Parameters
@@ -199,6 +221,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         X : DataFrame or array-like of shape (rows, columns)
         return_std, return_cov : bool, default=False
             Whether to return the standard deviation, or else the covariance, too.
+        measured : DataFrame, dict or array-like, optional
+            Other targets' or related values that these rows already have, with NaN for a blank.
+            No target is predicted from its own.
 
         Returns
         -------
@@ -212,9 +237,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             raise RuntimeError("At most one of return_std or return_cov can be requested.")
         if self._prior is not None:
             return self._predict_from_prior(self._prior, X, return_std, return_cov)
-        if return_std:
-            parts = self._distributions(X, "kernel")
-            return stacked([part.mean for part in parts]), stacked([part.std for part in parts])
+        if return_cov and measured is not None:
+            raise GPStudioError("model.measured-with-covariance")
+        if return_std or measured is not None:
+            parts = self._distributions(X, "kernel", measured)
+            mean = stacked([part.mean for part in parts])
+            return (mean, stacked([part.std for part in parts])) if return_std else mean
         X = self._new_inputs(X)
         if not return_cov:
             return self._per_target([model.mean(X) for model in self._predictors])
@@ -228,7 +256,12 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         return stacked(means), stacked(covariances)
 
     def predict_interval(
-        self, X: Any, level: float = 0.95, kind: Literal["observation", "latent"] = "observation"
+        self,
+        X: Any,
+        level: float = 0.95,
+        kind: Literal["observation", "latent"] = "observation",
+        *,
+        measured: Any = None,
     ) -> tuple[Array, Array]:
         """Bound new rows.
 
@@ -238,17 +271,23 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         level : float, default=0.95
         kind : {"observation", "latent"}
             A new measurement, or the function without noise.
+        measured : optional
+            As for `predict`.
 
         Returns
         -------
         lower, upper : ndarray of shape (rows,) or (rows, targets)
         """
         require_one_of("kind", kind, ("observation", "latent"))
-        bounds = [part.interval(level) for part in self._distributions(X, kind)]
+        bounds = [part.interval(level) for part in self._distributions(X, kind, measured)]
         return stacked([lower for lower, _ in bounds]), stacked([upper for _, upper in bounds])
 
     def predict_distribution(
-        self, X: Any, kind: Literal["observation", "latent"] = "observation"
+        self,
+        X: Any,
+        kind: Literal["observation", "latent"] = "observation",
+        *,
+        measured: Any = None,
     ) -> Any:
         """Give each new row's whole distribution.
 
@@ -257,6 +296,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         X : DataFrame or array-like of shape (rows, columns)
         kind : {"observation", "latent"}
             A new measurement, or the function without noise.
+        measured : optional
+            As for `predict`.
 
         Returns
         -------
@@ -264,7 +305,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             It has `mean`, `std`, `quantile`, `interval`, `cdf`, `log_density` and `crps`.
         """
         require_one_of("kind", kind, ("observation", "latent"))
-        return one_or_list(self._distributions(X, kind))
+        return one_or_list(self._distributions(X, kind, measured))
 
     def leave_one_out(self) -> Any:
         """Predict each training row from the others, with the same hyperparameters.
@@ -313,7 +354,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         self
         """
         X, models, options = self._new_inputs(X), self._unedited, self._options()
-        target = read_targets(y, sample_weight, noise_std, censored)
+        target = read_targets(y, sample_weight, noise_std, censored, not self._has_kernel_object)
         require_targets(target.y, sum(model.gp.data.y[0].size for model in models))
         if self._has_kernel_object:
             self._models = (fixed_kernel.with_more_rows(options, models[0], X, target),)
@@ -386,9 +427,13 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
     def _preprocessors(self) -> Any:
         return one_or_list([model.preprocessor for model in self._models])
 
-    def _distributions(self, X: Any, kind: Kind) -> list[Distribution]:
-        X = self._new_inputs(X)
-        return [part for model in self._predictors for part in model.distributions(X, kind)]
+    def _distributions(self, X: Any, kind: Kind, measured: Any) -> list[Distribution]:
+        X, models = self._new_inputs(X), self._predictors
+        if measured is not None:
+            if not self._related_names:
+                raise GPStudioError("model.measured-without-related")
+            measured = read_measured(measured, X, self._related_names)
+        return [part for model in models for part in model.distributions(X, kind, measured)]
 
     def _per_target(self, values: list[Array]) -> Array:
         """A lone target loses its axis, even if y came as a column."""

@@ -1,7 +1,6 @@
 """The user's targets, and the shapes that results take for one target or several."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,15 +12,18 @@ from gpstudio.selection.regression import Target
 from gpstudio.selection.target_checks import read_censored
 
 
-def read_targets(y: Any, sample_weight: Any, noise_std: Any, censored: Any) -> Target:
-    """Its y is a copy as finite numbers, (rows,) or (rows, targets)."""
+def read_targets(
+    y: Any, sample_weight: Any, noise_std: Any, censored: Any, blanks: bool = False
+) -> Target:
+    """Its y is a copy as numbers, (rows,) or (rows, targets). Several may be allowed `blanks`."""
     if y is None:
         raise GPStudioError("model.no-target")
-    targets = _numbers(y)
+    targets = as_numbers(y)
     if targets.ndim not in (1, 2) or not targets.size:
         raise GPStudioError("model.target-shape", shape=str(targets.shape))
-    if blanks := targets.size - np.count_nonzero(np.isfinite(targets)):
-        raise GPStudioError("model.blank-targets", count=blanks)
+    several = targets.size > len(targets)
+    if (wrong := np.isinf(targets) if blanks and several else ~np.isfinite(targets)).any():
+        raise GPStudioError("model.blank-targets", count=int(wrong.sum()))
     known = None if noise_std is None else per_row("noise_std", noise_std, len(targets))
     sides = 0 if censored is None else read_censored(censored, targets.shape)
     names = list(y.columns) if hasattr(y, "columns") else [getattr(y, "name", None)]
@@ -29,14 +31,21 @@ def read_targets(y: Any, sample_weight: Any, noise_std: Any, censored: Any) -> T
 
 
 def separately(target: Target) -> list[Target]:
-    """Each column of y as a target of its own."""
+    """Each column of y as a target of its own, in which a blank is a row of zero weight."""
     columns, sides = by_target(target.y), by_target(np.full(target.y.shape, target.censored))
     names = target.name if len(target.name) == len(columns) else [None] * len(columns)
-    each = zip(columns, sides, names, strict=True)
-    return [replace(target, y=y, censored=c if c.any() else 0, name=name) for y, c, name in each]
+    each = []
+    for y, censored, name in zip(columns, sides, names, strict=True):
+        known = ~np.isnan(y)
+        filled, censored = np.where(known, y, y[known.argmax()]), censored * known
+        weights = target.weights * known
+        each.append(
+            Target(filled, weights, target.noise_std, censored if censored.any() else 0, name)
+        )
+    return each
 
 
-def _numbers(y: Any) -> Array:
+def as_numbers(y: Any) -> Array:
     try:
         values = np.asarray(y)
         if values.dtype == object:

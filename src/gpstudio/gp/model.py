@@ -12,12 +12,14 @@ from gpstudio.gp.blanks import Imputer
 from gpstudio.gp.grid import GridError
 from gpstudio.gp.input_gradient import input_gradient
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
-from gpstudio.gp.predictive import GAUSSIAN, Distribution, ResidualShape
+from gpstudio.gp.predictive import GAUSSIAN, Distribution, Either, ResidualShape
 from gpstudio.gp.probabilities import Softmax
 from gpstudio.gp.process import FittedGP
-from gpstudio.gp.summary import Candidate, Structure
+from gpstudio.gp.related import Measured, RelatedOutput, given_values, latent_values, of_output
+from gpstudio.gp.summary import Candidate, JointSummary, Structure
 from gpstudio.locales import Message
 from gpstudio.preprocessing import Preprocessor
+from gpstudio.preprocessing.groups import find_rows
 
 # Without noise; with the kernel's White terms; or with known noise too.
 Kind = Literal["latent", "kernel", "observation"]
@@ -35,6 +37,7 @@ class Provenance:
     candidates: tuple[Candidate, ...] = ()
     notes: tuple[Message, ...] = ()
     kernel_object: Any = None  # the caller's, with the learned values
+    joint: JointSummary | None = None
 
 
 def kernel_inputs(preprocessor: Preprocessor | None, X: Any) -> tuple[Matrix, Matrix | None]:
@@ -58,6 +61,8 @@ class Model:
     blank_draws: int = 0  # over which a blank is averaged; with none it is taken as filled
     grid_error: GridError | None = None
     average: Average | None = None  # in which `gp` leads
+    related: tuple[RelatedOutput, ...] = ()  # of a joint model, in the order of their numbers
+    companion: "Model | None" = None  # a joint model that serves only rows with related values
 
     @cached_property
     def _imputer(self) -> Imputer:
@@ -65,6 +70,8 @@ class Model:
 
     def inputs_and_blanks(self, X: Any) -> tuple[Matrix, Matrix | None]:
         Z, blanks = kernel_inputs(self.preprocessor, X)
+        if self.related:
+            Z, blanks = of_output(Z, 0), None if blanks is None else of_output(blanks, 0)
         if blanks is None or not self.blank_draws:
             return Z, None
         return self._imputer.filled(Z, blanks), blanks
@@ -77,14 +84,17 @@ class Model:
 
     def _latent(self, Z: Matrix, blanks: Matrix | None, kind: Kind) -> Gaussian:
         latent = self._refined(Z, self.gp.latent(Z))
-        if blanks is not None:
-            rows = blanks.any(axis=1)
-            drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
-            variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
-            variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
-            latent.mean[rows] += drawn.mean - self.gp.mean(Z[rows])
-            latent = Gaussian(latent.mean, variance)
-        return self._with_noise(Z, latent, kind)
+        return self._with_noise(Z, self._over_blanks(Z, blanks, latent), kind)
+
+    def _over_blanks(self, Z: Matrix, blanks: Matrix | None, latent: Gaussian) -> Gaussian:
+        if blanks is None:
+            return latent
+        rows = blanks.any(axis=1)
+        drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
+        variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
+        variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
+        latent.mean[rows] += drawn.mean - self.gp.mean(Z[rows])
+        return Gaussian(latent.mean, variance)
 
     def _refined(self, Z: Matrix, latent: Gaussian) -> Gaussian:
         """From the leading process's latent values to the model's."""
@@ -126,6 +136,8 @@ class Model:
 
     def mean(self, X: Any) -> Array:
         """(rows,) or (rows, targets)."""
+        if self._fills_blanks:
+            return self.distributions(X)[0].mean
         (Z, blanks), target = self.inputs_and_blanks(X), self.likelihood.target
         if target.linear and blanks is None:  # no variance is needed
             latent = Gaussian(self.gp.mean(Z), np.zeros(1))
@@ -133,8 +145,38 @@ class Model:
         mean = self._distributions(self._latent(Z, blanks, "kernel"), self.shape)[0].mean
         return mean.reshape(-1, *self.gp.data.y.shape[1:])
 
-    def distributions(self, X: Any, kind: Kind = "kernel") -> list[Distribution]:
-        return self._distributions(self.latent(X, kind), self.shape, kind != "latent")
+    def distributions(
+        self, X: Any, kind: Kind = "kernel", measured: Measured | None = None
+    ) -> list[Distribution]:
+        """`measured` are related values in the same rows."""
+        each = self._distributions(self.latent(X, kind), self.shape, kind != "latent")
+        joint = self.companion or self
+        if not (joint.related and (measured or self._fills_blanks)):
+            return each
+        Z, blanks = joint.inputs_and_blanks(X)
+        values = latent_values(joint.related, measured or {}, len(Z))
+        informed = np.isfinite(values).sum(axis=1) > 0
+        if self._fills_blanks:
+            informed |= find_rows(Z[:, :-1], joint._unpaired) >= 0
+        if not informed.any():
+            return each
+        latent = joint._over_blanks(Z, blanks, given_values(joint.gp, Z, values))
+        latent = joint._with_noise(Z, latent, kind)
+        (given,) = joint._distributions(latent, joint.shape, kind != "latent")
+        return [Either(informed, given, each[0])]
+
+    @cached_property
+    def _unpaired(self) -> Matrix:
+        """The inputs at which only related outputs were measured."""
+        data = self.gp.data
+        assert data.related is not None
+        inputs = data.related.X[:, :-1]
+        return inputs[find_rows(inputs, data.X[:, :-1]) < 0]
+
+    @property
+    def _fills_blanks(self) -> bool:
+        """Whether the companion has such rows, which it then predicts."""
+        return self.companion is not None and len(self.companion._unpaired) > 0
 
     def _distributions(
         self, latent: Gaussian, shape: ResidualShape, noisy: bool = True
@@ -158,7 +200,10 @@ class Model:
         std = np.sqrt(np.where(latent.variance > 0, latent.variance, np.inf))
         correlation = correlation / np.outer(std, std)
         np.fill_diagonal(correlation, 1.0)
-        return self._distributions(latent, self.shape), correlation
+        each = (
+            self.distributions(X) if self._fills_blanks else self._distributions(latent, self.shape)
+        )
+        return each, correlation
 
     def gradient(self, X: Any) -> Array:
         """Of the mean, per unit of each column: (rows, columns) or (rows, columns, targets)."""

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import log_ndtr, ndtr, ndtri
 
-from gpstudio.engine.arrays import Array, Matrix, Vector
+from gpstudio.engine.arrays import Array, Mask, Matrix, Vector
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.checks import require_share
 from gpstudio.gp.target import TargetTransform
@@ -224,3 +224,41 @@ class Predictive(Distribution):
         return self.target.backward(
             self.location[block, None] + self.scale[block, None] * residuals
         )
+
+
+@dataclass(frozen=True)
+class Either(Distribution):
+    """The first distribution in some rows, and the second in the rest."""
+
+    rows: Mask
+    first: Distribution
+    second: Distribution
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def _each(self, value: Callable[[Distribution], Array]) -> Array:
+        return np.where(self.rows, value(self.first).T, value(self.second).T).T
+
+    @property
+    def mean(self) -> Vector:
+        return self._each(lambda each: each.mean)
+
+    @property
+    def std(self) -> Vector:
+        return self._each(lambda each: each.std)
+
+    def cdf(self, y: Array) -> Vector:
+        return self._each(lambda each: each.cdf(y))
+
+    def draws(self, normal: Matrix, rng: np.random.RandomState) -> Matrix:
+        return self._each(lambda each: each.draws(normal, rng))
+
+    def _quantile(self, probability: float) -> Vector:
+        return self._each(lambda each: each.quantile(probability))
+
+    def _log_density(self, y: Vector) -> Vector:
+        return self._each(lambda each: each.log_density(y))
+
+    def _crps(self, y: Vector) -> Vector:
+        return self._each(lambda each: each.crps(y))

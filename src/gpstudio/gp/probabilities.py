@@ -50,9 +50,10 @@ class ClassProbabilities:
     def interval(self, latent: Gaussian, level: float) -> tuple[Matrix, Matrix]:
         """Each class's probability, with the latent values moved against it and in its favour."""
         centre = self.probabilities(latent)
+        opposition = self.likelihood.constants["opposition"]
         lower, upper = centre.copy(), centre.copy()
         for k in range(centre.shape[1]):
-            move = ndtri(0.5 + level / 2) * _favouring(k, centre, latent.variance)
+            move = ndtri(0.5 + level / 2) * _favouring(k, centre, latent.variance, opposition)
             low, high = (
                 self.probabilities(Gaussian(mean, np.zeros_like(mean)))[:, k]
                 for mean in (latent.mean - move, latent.mean + move)
@@ -69,7 +70,7 @@ def _log_softmax(scores: Matrix) -> Matrix:
     return logs
 
 
-def _favouring(k: int, probabilities: Matrix, variance: Matrix) -> Matrix:
+def _favouring(k: int, probabilities: Matrix, variance: Matrix, opposition: float) -> Matrix:
     """The move of one standard deviation in all that most raises the odds of class k."""
     if variance.shape[1] == 1:
         return (1 if k else -1) * np.sqrt(variance)
@@ -78,9 +79,10 @@ def _favouring(k: int, probabilities: Matrix, variance: Matrix) -> Matrix:
     slope = -rivals / rivals.sum(axis=1, keepdims=True)
     slope[:, k] = 1.0
     # The latent functions learn from the same labels, so their errors tend to add up to zero.
+    # That is an opposition of 1; with 0 they are independent.
     std, classes = np.sqrt(variance), variance.shape[1]
     pull = std * slope
-    pull = std * (classes * pull - pull.sum(axis=1, keepdims=True)) / (classes - 1)
+    pull = std * (pull - opposition * (pull.sum(axis=1, keepdims=True) - pull) / (classes - 1))
     move: Matrix = pull / np.sqrt(np.vecdot(pull, slope).clip(1e-300))[:, None]
     return move
 

@@ -28,6 +28,7 @@ from gpstudio.gp.inference.base import Inference
 from gpstudio.gp.kernel import Kernel
 from gpstudio.gp.likelihoods.base import Likelihood, Observed
 from gpstudio.gp.optimizer import Optimizer, best_of
+from gpstudio.preprocessing.groups import find_rows
 
 _ROUGH_TOLERANCE = 4.0  # enough to tell a good start from a bad one
 _STEP = 3e-4  # of central differences, in the hyperparameters' standard deviations
@@ -206,19 +207,19 @@ class FittedGP(GP, DerivesLazily):
         model = self.likelihood.noise
         return self.kernel.white_variance(X) * (model.typical_scale * model.factor(X, mean))
 
-    def left_out(self, measurements: Indices | None = None) -> Gaussian:
+    def left_out(self, measurements: Indices | None = None, whole_rows: bool = True) -> Gaussian:
         """The latent functions at each measurement, or at some, without the data of its group.
 
-        They hold no noise but that of blank inputs.
+        They hold no noise but that of blank inputs. Unless `whole_rows`, related outputs stay in.
         """
         chosen = slice(None) if measurements is None else measurements
         at, inputs = self.observed.at[chosen], self.data.at[chosen]
         wanted, place = (None, at) if measurements is None else np.unique(at, return_inverse=True)
-        partitions, parts = self._partitions(), []
+        partitions, parts = self._partitions(whole_rows), []
         for latent in self.latents:
             rows = latent.posterior.data
             if partitions:
-                each = leave_groups_out(latent.posterior, partitions).at(at)
+                each = leave_groups_out(latent.posterior, partitions, at)
             elif latent.left_out is not None:
                 rows, each = self.observed.rows, latent.left_out.at(at)
             elif wanted is None:
@@ -245,13 +246,22 @@ class FittedGP(GP, DerivesLazily):
         variance: Vector = np.sum(np.square(moves), axis=0) / (2 * _STEP) ** 2
         return variance
 
-    def _partitions(self) -> list[Indices]:
+    def _partitions(self, whole_rows: bool) -> list[Indices]:
         """Of the observed rows, where leaving out one at a time would leave its twins in."""
-        rows, inputs = len(self.observed.rows), len(self.data.X)
-        apart = rows > inputs and self.inference.name == "exact"
-        input_of = np.empty(rows, int)
-        input_of[self.observed.at] = self.data.at
-        return [labels[input_of] for labels in self.data.groups] or ([input_of] if apart else [])
+        data, inputs = self.data, len(self.data.X)
+        input_of = np.empty(self.observed.at.max() + 1, int)
+        input_of[self.observed.at] = data.at
+        apart = len(input_of) > inputs and self.inference.name == "exact"
+        if data.related is None:
+            return [labels[input_of] for labels in data.groups] or ([input_of] if apart else [])
+        twin = find_rows(data.related.X[:, :-1], data.X[:, :-1])
+        alone = (twin < 0) | (not whole_rows)
+        return [
+            np.append(
+                labels[input_of], np.where(alone, labels.max() + alone.cumsum(), labels[twin])
+            )
+            for labels in data.groups or [np.arange(inputs)]
+        ]
 
 
 def _together(parts: Sequence[Gaussian]) -> Gaussian:

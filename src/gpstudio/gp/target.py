@@ -116,6 +116,12 @@ class TargetTransform:
         y: Array = np.exp(np.minimum(values, bend)) * (1 + np.maximum(values - bend, 0))
         return y
 
+    def log_slopes(self, y: Vector) -> Vector:
+        """For a likelihood. A root's zero has no density, so it takes the next value's."""
+        if self.function == "sqrt":
+            y = np.maximum(y, y[y > 0].min(initial=np.inf))
+        return self.log_slope(y)
+
     def log_slope(self, y: Vector) -> Vector:
         """log |d forward / dy|, which carries a density back to the user's units."""
         slope = np.full(np.shape(y), -np.log(self.unit))

@@ -50,6 +50,7 @@ def convert(document: Stored) -> Stored:
             "names": fitted.get("feature_names_in_"),
         },
         "classes": classes,
+        "outputs": [],
         "annotations": fitted.get("annotations_"),
         "models": models,
     }
@@ -128,6 +129,7 @@ def _object_classifiers(old: Stored, steps: int) -> Iterator[Stored]:
 def _labels(inference: str) -> Stored:
     name, constants = _LABEL_LIKELIHOODS[inference]
     noise = _noise(0.0 if name == "class-codes" else 1.0)
+    constants = constants | {"opposition": 0.0}
     return {"name": name, "constants": constants, "noise": noise, "target": None}
 
 
@@ -137,7 +139,13 @@ def _noise(typical_scale: float) -> Stored:
 
 def _data(X: Any, at: Indices, y: Any, weight: Vector) -> Stored:
     unchanged = {"noise_factor": 1.0, "outlier_factor": 1.0, "alpha": 0.0, "noise_std": 0.0}
-    plain: Stored = {"censored": 0, "blanks": None, "input_noise": 0.0, "groups": []}
+    plain: Stored = {
+        "censored": 0,
+        "blanks": None,
+        "input_noise": 0.0,
+        "groups": [],
+        "related": None,
+    }
     return {"X": X, "at": at, "y": y, "weight": weight, **unchanged, **plain}
 
 
@@ -152,6 +160,7 @@ def _structure(old: Stored) -> Stored:
         "screened": [],
         "view": "columns",
         "additive": False,
+        "related": 0,
     }
 
 
@@ -205,6 +214,8 @@ def _model(
         "members": [member],
         "calibration": calibration,
         "rows": rows,
+        "related": [],
+        "companion": None,
         "blank_draws": 0,
         "grid_error": None,
         "reach": np.inf,
@@ -217,5 +228,6 @@ def _model(
             ],
             "notes": old.get("notes", ()),
             "kernel_object": convert_object(kernel),
+            "joint": None,
         },
     }

@@ -4,7 +4,8 @@
     likelihood   its `name` in the registry, its `constants`, the `noise` of a new row and, for a
                  regression, the `target` transform
     inference    the `method` that learned it, and how sites are found
-    data         the measurements `y`, each `at` a row of `X`, with their weights and noise
+    data         the measurements `y`, each `at` a row of `X`, with their weights and noise;
+                 and the observations of any `related` outputs
     posteriors   one per latent function: Gaussian `observations` (real, or sites) and a `form`
     theta_root   null, or a root of the covariance of the kernel's parameters, from left to right
 
@@ -75,6 +76,7 @@ def _write_data(data: Data) -> Stored:
         "blanks": data.blanks,
         "input_noise": data.input_noise,
         "groups": list(data.groups),
+        "related": data.related and _write_rows(data.related),
     }
 
 
@@ -92,7 +94,21 @@ def _read_data(stored: Stored) -> Data:
         blanks=stored["blanks"],
         input_noise=stored["input_noise"],
         groups=tuple(stored["groups"]),
+        related=stored["related"] and _read_rows(stored["related"]),
     )
+
+
+def _write_rows(rows: Observations) -> Stored:
+    return {
+        "X": rows.X,
+        "y": rows.y,
+        "known_noise": rows.known_noise,
+        "noise_scale": rows.noise_scale,
+    }
+
+
+def _read_rows(stored: Stored) -> Observations:
+    return Observations(stored["X"], stored["y"], stored["known_noise"], stored["noise_scale"])
 
 
 def _write_likelihood(likelihood: Likelihood) -> Stored:
@@ -106,7 +122,7 @@ def _write_likelihood(likelihood: Likelihood) -> Stored:
             "curve": curve and _write_curve(curve),
         },
         "target": (
-            _write_target(likelihood.target)
+            write_target(likelihood.target)
             if isinstance(likelihood, RegressionLikelihood)
             else None
         ),
@@ -119,7 +135,7 @@ def _read_likelihood(stored: Stored) -> Likelihood:
     likelihood: Likelihood = registry.lookup(stored["name"])(
         noise=NoiseModel(noise["typical_scale"], noise["weight_unit"], curve),
         constants=stored["constants"],
-        **({"target": _read_target(target)} if target else {}),
+        **({"target": read_target(target)} if target else {}),
     )
     return likelihood
 
@@ -142,7 +158,7 @@ def _read_curve(stored: Stored) -> NoiseCurve:
     )
 
 
-def _write_target(target: TargetTransform) -> Stored:
+def write_target(target: TargetTransform) -> Stored:
     return {
         "function": target.function,
         "centre": target.centre,
@@ -155,7 +171,7 @@ def _write_target(target: TargetTransform) -> Stored:
     }
 
 
-def _read_target(stored: Stored) -> TargetTransform:
+def read_target(stored: Stored) -> TargetTransform:
     return TargetTransform(
         function=stored["function"],
         centre=stored["centre"],
@@ -169,16 +185,10 @@ def _read_target(stored: Stored) -> TargetTransform:
 
 
 def _write_posterior(posterior: Any) -> Stored:
-    data = posterior.data
     stored = {
         "form": posterior.form,
         "jitter": posterior.jitter,
-        "observations": {
-            "X": data.X,
-            "y": data.y,
-            "known_noise": data.known_noise,
-            "noise_scale": data.noise_scale,
-        },
+        "observations": _write_rows(posterior.data),
     }
     if posterior.form == "neighbours":
         metric = {"typical_r2": posterior.typical_r2, "joint_rows": posterior.joint_rows}
@@ -189,8 +199,8 @@ def _write_posterior(posterior: Any) -> Stored:
 
 
 def _read_posterior(stored: Stored, kernel: Kernel) -> Posterior:
-    rows, tree, jitter = stored["observations"], (kernel.term, kernel.theta), stored["jitter"]
-    data = Observations(rows["X"], rows["y"], rows["known_noise"], rows["noise_scale"])
+    tree, jitter = (kernel.term, kernel.theta), stored["jitter"]
+    data = _read_rows(stored["observations"])
     if stored["form"] == "exact":
         return DensePosterior(*tree, data, stored["weights"], jitter)
     if stored["form"] == "inducing":

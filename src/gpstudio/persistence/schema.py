@@ -4,6 +4,7 @@ task          "regression" or "classification"
 arguments     the estimator's public arguments
 columns       the `count` of input columns, and their `names` if they had any
 classes       a classifier's `labels`, which were `seen`, and whether models are `pairwise`
+outputs       the names of several targets, and then of other related outputs
 annotations   whatever a study noted of its file
 models        one, or one per target or per class:
     inputs        the preprocessing (see `preprocessing.schema`), or null with a kernel object
@@ -13,6 +14,8 @@ models        one, or one per target or per class:
     rows          the measurement that stands for each training row, or -1
     blank_draws   how many training rows a blank input is averaged over; with 0 it is filled
     grid_error    null, or a least standard deviation `midway` between `levels` of some `columns`
+    related       a joint model's other outputs, each a `name` and a `target` transform
+    companion     null, or a joint model like this one, for rows with related values
     provenance    how it was chosen; no prediction needs this
 """
 
@@ -29,10 +32,11 @@ from gpstudio.gp.grid import GridError
 from gpstudio.gp.model import Model, Provenance
 from gpstudio.gp.predictive import ResidualShape
 from gpstudio.gp.probabilities import Softmax
-from gpstudio.gp.summary import Candidate, Structure
+from gpstudio.gp.related import RelatedOutput
+from gpstudio.gp.summary import Candidate, JointSummary, RelatedSummary, Structure
 from gpstudio.persistence.envelope import Stored
 from gpstudio.persistence.kernels import read_object, write_object
-from gpstudio.persistence.process import read_process, write_process
+from gpstudio.persistence.process import read_process, read_target, write_process, write_target
 from gpstudio.preprocessing import schema as inputs
 
 _ESTIMATORS = {"regression": GaussianProcessRegressor, "classification": GaussianProcessClassifier}
@@ -66,6 +70,7 @@ def write(estimator: Any) -> Stored:
             "names": getattr(estimator, "feature_names_in_", None),
         },
         "classes": classes,
+        "outputs": list(getattr(estimator, "_related_names", ())),
         "annotations": getattr(estimator, "annotations_", None),
         "models": [_write_model(model) for model in estimator._unedited],
     }
@@ -84,6 +89,7 @@ def read(stored: Stored) -> Any:
         "n_features_in_": stored["columns"]["count"],
         "feature_names_in_": stored["columns"]["names"],
         "annotations_": stored["annotations"],
+        "_related_names": stored["outputs"] or None,
     }
     vars(estimator).update({name: value for name, value in public.items() if value is not None})
     return estimator
@@ -106,6 +112,8 @@ def _write_model(model: Model) -> Stored:
         "grid_error": grid
         and {"columns": grid.columns, "levels": list(grid.levels), "midway": grid.midway},
         "blank_draws": model.blank_draws,
+        "related": [{"name": o.name, "target": write_target(o.target)} for o in model.related],
+        "companion": model.companion and _write_model(model.companion),
         "provenance": _write_provenance(model.provenance),
     }
 
@@ -126,6 +134,8 @@ def _read_model(stored: Stored) -> Model:
         stored["blank_draws"],
         grid and GridError(grid["columns"], tuple(grid["levels"]), grid["midway"]),
         Average(tuple(others), stored["reach"]) if others else None,
+        tuple(RelatedOutput(o["name"], read_target(o["target"])) for o in stored["related"]),
+        stored["companion"] and _read_model(stored["companion"]),
     )
 
 
@@ -158,6 +168,7 @@ def _write_provenance(provenance: Provenance) -> Stored:
         ],
         "notes": list(provenance.notes),
         "kernel_object": write_object(provenance.kernel_object),
+        "joint": provenance.joint and _write_joint(provenance.joint),
     }
 
 
@@ -174,7 +185,22 @@ def _read_provenance(stored: Stored) -> Provenance:
         ),
         notes=tuple(stored["notes"]),
         kernel_object=read_object(stored["kernel_object"]),
+        joint=stored["joint"] and _read_joint(stored["joint"]),
     )
+
+
+def _write_joint(joint: JointSummary) -> Stored:
+    return {
+        "used": joint.used,
+        "uses_measured": joint.uses_measured,
+        "related": [[r.name, r.rows, r.correlation, r.residual_correlation] for r in joint.related],
+        "rmse": [joint.rmse_alone, joint.rmse_joint, joint.rmse_measured],
+    }
+
+
+def _read_joint(stored: Stored) -> JointSummary:
+    related = tuple(RelatedSummary(*each) for each in stored["related"])
+    return JointSummary(stored["used"], stored["uses_measured"], related, *stored["rmse"])
 
 
 def _write_structure(structure: Structure) -> Stored:
@@ -194,6 +220,7 @@ def _write_structure(structure: Structure) -> Stored:
         "additive": structure.additive,
         "nugget": structure.nugget,
         "screened": list(structure.screened),
+        "related": structure.related,
     }
 
 
@@ -214,4 +241,5 @@ def _read_structure(stored: Stored) -> Structure:
         additive=stored["additive"],
         nugget=stored["nugget"],
         screened=tuple(stored["screened"]),
+        related=stored["related"],
     )

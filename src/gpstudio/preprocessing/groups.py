@@ -32,6 +32,13 @@ class RowGroups:
         return not self.near_copies and not self.codes
 
 
+def find_rows(Z: Matrix, among: Matrix) -> Indices:
+    """Where each row first occurs among others, or −1."""
+    first, place = distinct_rows(np.vstack([among, Z]))
+    found = first[place[len(among) :]]
+    return np.where(found < len(among), found, -1)
+
+
 def distinct_rows(Z: Matrix) -> tuple[Indices, Indices]:
     """The first row with each distinct input, in order, and each row's place among those."""
     Z = np.ascontiguousarray(Z + 0.0)  # −0.0 becomes 0.0, so that equal rows have equal bytes

@@ -26,6 +26,7 @@ DETAIL_NU = 1.5
 NO_NOISE = 1e-10  # of the target's variance: a simulator's, which keeps K factorisable
 WARP_OFFSET = 0.02
 _POWER_BOUNDS = (-1.5, 4.0)
+_PRIVATE_SCALE_SD = 0.4  # a rare output has too few rows to tell its columns apart
 _LOADING_SD = 0.6  # of a learned direction's length, per standard deviation of the inputs
 
 
@@ -74,8 +75,7 @@ def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel
     if structure.additive:
         parts.append(build.additive())
     if structure.trend:
-        slopes = build.variance("trend", 1 / build.total_variance)
-        parts.append(terms.Product(slopes, terms.Linear(build.columns)))
+        parts.append(build.trend())
     if structure.periodic is not None:
         parts.append(build.periodic(inputs.names.index(structure.periodic)))
     if structure.nugget:
@@ -122,14 +122,16 @@ class _Builder(KernelBuilder):
         amplitude = self.variance(f"{prefix}amplitude", share)
         return terms.Product(amplitude, self.correlation(prefix, family, reach))
 
-    def correlation(self, prefix: str, family: families.Family, reach: float) -> Term:
+    def correlation(
+        self, prefix: str, family: families.Family, reach: float, sd: float = 0
+    ) -> Term:
         shape = tuple(self.positive(prefix + name, 1.0, 2.0, 1e-5, 1e5) for name in family.shape)
-        return terms.Stationary(family, self.transform(f"{prefix}length_scale", reach), shape)
+        return terms.Stationary(family, self.transform(f"{prefix}length_scale", reach, sd), shape)
 
-    def transform(self, name: str, reach: float) -> InputTransform:
+    def transform(self, name: str, reach: float, sd: float) -> InputTransform:
         inputs, priors, ard = self.inputs, self.priors, self.structure.ard
         usual = np.sqrt(len(inputs.spread)) * inputs.spread if ard else np.sqrt(self.total_variance)
-        centre, sds = reach * usual, (priors.scale_sd, priors.common_scale_sd)
+        centre, sds = reach * usual, (sd or priors.scale_sd, priors.common_scale_sd)
         scale = self.positive(name, centre, sds[0], 1e-5 * centre, 1e5 * centre, sds[1])
         scaled = Scaled(self.columns, scale, inputs.groups if ard else 0 * self.columns)
         if (view := self.structure.view) == "projection":
@@ -176,14 +178,20 @@ class _Builder(KernelBuilder):
         close = terms.Stationary(families.RBF(), Scaled(self.columns, scale, 0 * self.columns))
         return terms.Product(amplitude, close)
 
+    def trend(self) -> Term:
+        slopes = self.variance("trend", 1 / self.total_variance)
+        return terms.Product(slopes, terms.Linear(self.columns))
+
     def noise(self) -> Term:
         level, sd = self.priors.noise, self.priors.noise_sd
         limits = (self.priors.least_noise, 1e3) if sd else (level, level)
         return terms.White(self.positive("noise", level, sd or 1.0, *limits))
 
     def joint(self, outputs: int) -> Iterator[Term]:
-        """A linear model of coregionalisation: a shared and a private function, an offset, an
-        effect that equal inputs share, and noise. A last input column numbers the outputs."""
+        """A linear model of coregionalisation, whose last input column numbers the outputs.
+
+        Its parts: a shared function, a private one, an offset or a line, a nugget, and noise.
+        """
         family, ones = self.structure.correlation, np.ones(outputs)
         assert family is not None
 
@@ -197,8 +205,13 @@ class _Builder(KernelBuilder):
 
         yield terms.Product(mixed("output_loadings"), self.stationary("", family, 1.0, 1.0))
         own = self.positive("private_variance", 0.1 * ones, self.priors.amplitude_sd, 1e-9, 1e6)
-        yield terms.Product(between(own), self.correlation("private_", family, 1.5))
-        yield terms.Product(terms.Constant(self.positive("bias", 1.0, 1.0, 1.0, 1.0)), between())
+        yield terms.Product(
+            between(own), self.correlation("private_", family, 1.5, _PRIVATE_SCALE_SD)
+        )
+        line: Term = terms.Constant(self.positive("bias", 1.0, 1.0, 1.0, 1.0))
+        if self.structure.trend:
+            line = terms.Sum(line, self.trend())
+        yield terms.Product(between(), line)
         sharing = terms.Product(self.variance("nugget_amplitude", 0.01), mixed("nugget_loadings"))
         unit = self.positive("nugget_length_scale", 1.0, 1.0, 1.0, 1.0)
         yield terms.Product(sharing, terms.Nugget(Scaled(self.columns, unit, 0 * self.columns)))

@@ -42,13 +42,24 @@ class RegressionFit(Fit):
         return self.gp.data if self.sample is None else self.gp.data.subset(self.sample)
 
     @cached_property
+    def measurements(self) -> Indices | None:
+        return None if self.sample is None else self.gp.data.measured_at(self.sample)
+
+    @cached_property
     def latent(self) -> Gaussian:
         """Left out, and without noise."""
-        if self.average is not None:
-            return self.average.left_out(self.gp)
-        return self.gp.left_out(
-            None if self.sample is None else self.gp.data.measured_at(self.sample)
-        )
+        if self.average is None:
+            return self.gp.left_out(self.measurements)
+        latent = self.average.left_out(self.gp)
+        return latent if self.measurements is None else latent.at(self.measurements)
+
+    @property
+    def leverage(self) -> Vector:
+        """Of each row on the hyperparameters, where the model carries its doubt about them."""
+        assert self.gp.doubt is not None
+        at = self.gp.observed.at[slice(None) if self.measurements is None else self.measurements]
+        leverage: Vector = self.gp.doubt.left_out[at] / self.left_out.variance
+        return leverage
 
     @property
     def much_censored(self) -> bool:
@@ -99,7 +110,7 @@ class RegressionFit(Fit):
         # on them, as in linear regression; and so would the doubt that it is measured against.
         inflation: Values = flattery(self.gp)
         if self.gp.doubt is not None:
-            leverage = self.gp.doubt.left_out[self.gp.observed.at] / self.left_out.variance
+            leverage = self.leverage
             inflation = (1 + leverage) ** -0.5 / (
                 1 - np.minimum(leverage, thresholds.MOST_LEVERAGE)
             )
@@ -208,7 +219,8 @@ class RegressionTask(Task[RegressionFit]):
         kind: type[RegressionLikelihood] = registry.lookup(structure.likelihood)
         likelihood = kind.of(spec.data, structure.transform, spec.noise, self.bounds)
         # Only an exact model can later pass through its rows by turning its noise into a nugget.
-        learned = priors.enabled and self.inference.name == "exact" and not structure.nugget
+        has_nugget = structure.nugget or structure.related
+        learned = priors.enabled and self.inference.name == "exact" and not has_nugget
         if structure.noise == "known" or (structure.noise == "none" and not learned):
             level = (self.known_std / likelihood.target.unit) ** 2 or NO_NOISE
             priors = replace(priors, noise=level, noise_sd=0.0)

@@ -119,3 +119,14 @@ TIGHT_SCALES, LOOSE_SCALES = 0.5, 1.2  # prior sds of log length scales: all col
 NAMED_SCALES = 0.8  # between the two, where there is no search
 TRIAL_SHARE = 0.1  # of repeated inputs with mixed labels, above which repeats are real trials
 RARE_CLASS_ROWS = 5  # fewer give a rough probability
+
+# Related outputs
+MOST_RELATED = 4  # the most promising; each adds as many rows again, and a fifth seldom adds more
+JOINT_ROWS = 700  # of all the outputs, to learn from
+JOINT_TOLERANCE_PER_ROW, JOINT_STEPS = 5e-4, 40  # few rows leave long, flat ridges to climb
+JOINT_WORK = 0.2  # they are only conditioned on, so the exact method can hold more rows
+JOINT_JUDGED_ROWS = 2000  # enough to tell two models apart
+ROWS_TO_TRUST_OWN = 100  # with more, the target's own search has settled its transform and family
+ROWS_TO_TRUST_SIGNS = 15  # with fewer, a correlation may have the wrong sign by chance
+SMOOTHER_SHRINK = 1.0  # in log length scale, from a Matérn kernel to an RBF
+JOINT_EVIDENCE = 2.0  # and 1 for each output: chance gives as much to an unrelated one

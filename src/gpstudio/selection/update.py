@@ -26,6 +26,9 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
         raise GPStudioError("model.update-known-noise")
     Z, blanks = model.inputs_and_blanks(X)
     require_same_length(Z, given.y)
+    companion = model.companion and with_more_rows(options, model.companion, X, given)
+    if not given.weights.any():  # one of several targets may be blank in all of them
+        return replace(model, rows=np.append(model.rows, np.full(len(Z), -1)), companion=companion)
     gp, of_row = _with_rows(options, model.gp, Z, blanks, given)
     others = []
     for member in model.average.others if model.average else ():
@@ -38,6 +41,7 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
         structure=replace(model.structure, likelihood=registry.name_of(gp.likelihood)),
         rows=np.append(earlier, row_map(given.weights > 0, of_row[len(model.gp.data) :])),
         average=replace(model.average, others=tuple(others)) if model.average and others else None,
+        companion=companion,
     )
 
 
@@ -70,7 +74,7 @@ def _with_rows(
     # The old inputs come first, in their order.
     added = np.unique(data.at[of_row], return_index=True)[1][len(old.X) :] - len(old)
     groups = tuple(np.append(each, each.max() + 1 + added) for each in old.groups)
-    data = replace(data, outlier_factor=outlier_factor, groups=groups)
+    data = replace(data, outlier_factor=outlier_factor, groups=groups, related=old.related)
     if blanks is not None or old.blanks is not None:
         masks = np.full(old.X.shape, old.blanks, bool), np.full(Z.shape, blanks, bool)[used][added]
         data = with_input_noise(replace(data, blanks=np.vstack(masks)), gp)

@@ -17,9 +17,9 @@ from gpstudio.engine.pairs import Diagonal, Rows, Term
 from gpstudio.engine.posterior import Latent
 from gpstudio.engine.vecchia import algebra, simd
 from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
+from gpstudio.engine.vecchia.outputs import tree_for
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
 from gpstudio.engine.vecchia.space import Space, distance_weights
-from gpstudio.engine.vecchia.tree import Tree
 
 _LIKELIHOOD_SHARE = 0.05
 _LEADING_SHARE = 8  # one in so many of a sample's rows come from the head of the order
@@ -43,8 +43,8 @@ class VecchiaMarginalLikelihood:
         self.term, self.data, n = term, data, len(data)
         rows, ranks = Rows(data.X, near), np.random.default_rng(0).permutation(n)
         points = Space(term, rows).of(rows)
+        tree = tree_for(term, rows, points, ranks)
         del rows
-        tree = Tree(points, ranks)
         weights = _sample_weights(n, sample or n)[ranks]
         own = tree.order[weights[tree.order] > 0]
         found = tree.nearest(points[own], min(neighbours, n - 1), before=ranks[own])

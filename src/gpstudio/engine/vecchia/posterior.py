@@ -22,8 +22,8 @@ from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.posterior import Form, condition
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.vecchia.blocks import Blocks, Factors, in_batches
+from gpstudio.engine.vecchia.outputs import tree_for
 from gpstudio.engine.vecchia.space import TYPICAL_R2, Space
-from gpstudio.engine.vecchia.tree import Tree
 
 _BLOCK_ROWS = 2**15
 
@@ -59,6 +59,11 @@ class VecchiaPosterior(DerivesLazily):
             return self.predictor.predict(X[part], self.predictor.nearest(X[part], self.neighbours))
 
         return _in_blocks(block, len(X))
+
+    def explained(self, X: Matrix) -> tuple[Vector, Matrix]:
+        found = self.predictor.nearest(X, self.neighbours)
+        vectors = np.empty(found.shape)
+        return self.predictor.predict(X, found, vectors).mean, vectors
 
     def around(self, X: Matrix) -> Callable[[Matrix], Gaussian]:
         found = self.predictor.nearest(X, self.neighbours)
@@ -101,7 +106,7 @@ class NeighbourPredictor:
         self.term, self.rows = term, Rows(data.X, theta)
         with one_blas_thread():
             self.space = Space(term, self.rows, typical_r2)
-            self.tree = Tree(self.space.of(self.rows), np.zeros(len(data)))
+            self.tree = tree_for(term, self.rows, self.space.of(self.rows), np.zeros(len(data)))
         self._observe(data)
 
     def given(self, data: Observations) -> "NeighbourPredictor":
@@ -127,8 +132,8 @@ class NeighbourPredictor:
         others: Indices = found[other].reshape(len(rows), -1)
         return others
 
-    def predict(self, X: Matrix, found: Indices) -> Gaussian:
-        """The latent function at each row of X, given that row's neighbours."""
+    def predict(self, X: Matrix, found: Indices, vectors: Matrix | None = None) -> Gaussian:
+        """The latent function at each row of X, given its neighbours. `vectors` receive L⁻¹k."""
         new, y = self.rows.beside(X), self.data.y.reshape(len(self.data), -1)
         mean, variance = np.zeros((len(X), y.shape[1])), tiles.diagonal(self.term, new, 0.0)
         unobserved, blank = np.full(len(X), np.inf), np.zeros_like(mean)
@@ -140,6 +145,8 @@ class NeighbourPredictor:
             whitened, explained = factors.whiten(blocks.gather(y, blank)), factors.last_row
             mean[part] = blocks.per_row(np.einsum("gtsl,gsl->gtl", whitened[:, :, :-1], explained))
             variance[part] -= blocks.per_row(np.einsum("gsl,gsl->gl", explained, explained))
+            if vectors is not None:
+                vectors[part] = blocks.per_row(explained)
 
         in_batches(batch, *found.shape)
         return Gaussian(mean.reshape(len(X), *self.data.y.shape[1:]), np.maximum(variance, 0.0))

@@ -7,6 +7,7 @@ from gpstudio.engine.exact import ExactMarginalLikelihood
 from gpstudio.engine.low_rank import Features, LowRankPosterior
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior, condition
+from gpstudio.engine.terms import output_column
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.vecchia.marginal_likelihood import VecchiaMarginalLikelihood
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
@@ -68,6 +69,8 @@ def _with_enough_neighbours(
 
 def _low_rank_if_better(local: Posterior, rows: Indices, left_out: Gaussian) -> Posterior | None:
     """It wins a near tie, since its predictions are smooth and quick."""
+    if output_column(local.term) is not None:  # inducing rows would miss a rare output
+        return None
     sample = local.data.subset(rows)
     with one_blas_thread():
         features = inducing_features(local.term, local.theta, local.data.X)

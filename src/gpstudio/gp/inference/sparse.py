@@ -11,6 +11,7 @@ from gpstudio.engine.optimize import GradientAndHessian, Objective, Optimum
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.posterior import Latent, Posterior
 from gpstudio.engine.sites import Starts
+from gpstudio.engine.terms import output_column
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaMarginalLikelihood
 from gpstudio.engine.vecchia.sites import Condition, Matched, match, on_neighbours
@@ -80,7 +81,7 @@ class Sparse(Inference):
         count = 128 if most >= 128 else 64 if most >= 64 else 32
         with one_blas_thread():
             best = sweeper.on_neighbours(count, sites, self.max_steps)
-            if len(X) > count + 1:
+            if len(X) > count + 1 and output_column(term) is None:
                 features, loss = predictors.inducing_features(term, theta, X), sweeper.loss(best)
 
                 def through_features(data: Observations) -> tuple[Posterior, Gaussian]:

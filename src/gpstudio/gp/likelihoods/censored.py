@@ -73,7 +73,7 @@ class Censored(GaussianLikelihood):
         return np.where(sides, -sides * std * ndtri_exp(log_tail), residuals)
 
     def log_jacobian(self, data: Data) -> float:
-        return float(self._log_slopes(data)[self.sides(data) == 0].sum())
+        return float(self.target.log_slopes(data.y)[self.sides(data) == 0].sum())
 
     @property
     def equations(self) -> tuple[Equation, ...]:

@@ -53,13 +53,7 @@ class GaussianLikelihood(RegressionLikelihood):
         return residuals
 
     def log_jacobian(self, data: Data) -> float:
-        return float(self._log_slopes(data).sum())
-
-    def _log_slopes(self, data: Data) -> Vector:
-        y = data.y
-        if self.target.function == "sqrt":  # a zero has no density, so take it at the next value
-            y = np.maximum(y, y[y > 0].min(initial=np.inf))
-        return self.target.log_slope(y)
+        return float(self.target.log_slopes(data.y).sum())
 
     @property
     def equations(self) -> tuple[Equation, ...]:

@@ -93,7 +93,7 @@ class Bernoulli(LabelLikelihood):
 
 class Probit(Bernoulli):
     # Φ(z) ≈ expit(1.8 z) over the range where most rows lie.
-    defaults: ClassVar = {"gain": 1.8, "tempering": 1.0}
+    defaults: ClassVar = {"gain": 1.8, "tempering": 1.0, "opposition": 1.0}
     equations = (
         Equation(message("model.equation.probit"), r"P(y = 1 \mid f) = \Phi(f(\mathbf{x}))"),
     )
@@ -124,7 +124,7 @@ def normal_tail(sign: Array, mean: Array, variance: Array | float) -> Expansion:
 
 
 class Logistic(Bernoulli):
-    defaults: ClassVar = {"gain": 1.0, "tempering": np.pi / 8}  # MacKay 1992
+    defaults: ClassVar = {"gain": 1.0, "tempering": np.pi / 8, "opposition": 1.0}  # MacKay 1992
     equations = (
         Equation(
             message("model.equation.logistic"),
@@ -153,7 +153,7 @@ class Logistic(Bernoulli):
 class ClassCodes(LabelLikelihood):
     """Regression on each class's 0/1 code. All the classes share one factorisation."""
 
-    defaults: ClassVar = {"share_sds": 0.7, "least_share": 0.01}
+    defaults: ClassVar = {"share_sds": 0.7, "least_share": 0.01, "opposition": 1.0}
     equations = (
         Equation(message("model.equation.codes"), r"[y = c] = f_c(\mathbf{x}) + \varepsilon"),
     )
