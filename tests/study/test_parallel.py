@@ -1,18 +1,19 @@
 import os
 import pickle
-import signal
 import socket
 import subprocess
 import sys
+import threading
 from functools import partial
-from pathlib import Path
 
+import psutil
 import pytest
 from distributed import Client, LocalCluster
 from distributed.diagnostics.plugin import SchedulerPlugin
 
 from gpstudio import GPStudioError
 from gpstudio.options import StudyOptions
+from gpstudio.processes import processes
 from gpstudio.study import parallel
 
 LOCAL = {
@@ -43,17 +44,70 @@ def test_worker_processes_give_the_serial_numbers_under_a_chinese_user_folder(
     (tmp_path / "张三").mkdir()
     monkeypatch.chdir(tmp_path / "张三")
     monkeypatch.setenv("JOBLIB_TEMP_FOLDER", str(tmp_path / "张三" / "Temp"))
-    assert numbers(run(jobs=2)) == serial
-    assert not list(Path(parallel._UNUSED_FOLDER).glob("joblib_*"))
+    study = run(jobs=1, dpi=50)
+    alone = study.save("alone")
+    with processes(2, ["gpstudio.study.run", "gpstudio.report.folder"]) as start:
+        worker_of(start)
+        assert numbers(run(jobs=2)) == serial
+        shared = study.save("shared")
+    pictures = sorted(path.name for path in alone.glob("*.png"))
+    assert len(pictures) > 10
+    assert all((alone / name).read_bytes() == (shared / name).read_bytes() for name in pictures)
+
+
+def by_a_worker(start, job):
+    """This process takes jobs only while it waits for one, so it waits elsewhere."""
+    results = start([marked := Marked(job)])
+    assert marked.sent.wait(60)
+    return next(results)
+
+
+class Marked:
+    """A job that tells when it is being sent to a worker."""
+
+    def __init__(self, job):
+        self.job, self.sent = job, threading.Event()
+
+    def __call__(self):
+        return self.job()
+
+    def __reduce__(self):
+        self.sent.set()
+        return partial, (self.job,)
+
+
+def worker_of(start):
+    worker = by_a_worker(start, os.getpid)
+    assert worker != os.getpid()
+    return worker
 
 
 def test_a_worker_process_that_dies_gets_a_message():
-    options = StudyOptions(target="y", jobs=2)
-    with (
-        pytest.raises(GPStudioError, match="ended abruptly"),
-        parallel.workers(options) as start,
-    ):
-        list(start([partial(os._exit, 1)] * 2, 0.0))
+    with pytest.raises(GPStudioError, match="ended abruptly"), processes(2) as start:
+        by_a_worker(start, partial(os._exit, 1))
+
+
+def test_workers_return_errors_leave_what_they_cannot_load_and_end_with_their_block():
+    with processes(2) as start:
+        worker, lock = worker_of(start), threading.Lock()
+        assert by_a_worker(start, lambda: lock.locked() or os.getpid()) == os.getpid()
+        with pytest.raises(ValueError, match="invalid literal"):
+            by_a_worker(start, partial(int, "a"))
+        assert list(start([partial(pow, 2, k) for k in range(50)])) == [2**k for k in range(50)]
+    assert not psutil.pid_exists(worker)
+
+
+def test_a_script_without_a_main_guard_runs_once(tmp_path):
+    script = tmp_path / "script.py"
+    script.write_text(
+        "import time\n"
+        "from gpstudio.processes import processes\n"
+        "print('ran', flush=True)\n"
+        "with processes(2) as start:\n"
+        "    list(start([lambda: time.sleep(0.1)] * 8))\n"
+    )
+    done = subprocess.run([sys.executable, script], capture_output=True, text=True, check=True)
+    assert (done.stdout, done.stderr) == ("ran\n", "")
 
 
 class KillFirstToFinish(SchedulerPlugin):
@@ -127,7 +181,7 @@ def test_losing_the_last_worker_ends_the_wait(cluster_in_this_process, monkeypat
         with Client(address, set_as_default=False) as client:
             client.retire_workers(list(client.nthreads()), close_workers=True)
         with pytest.raises(GPStudioError, match="lost its last worker"):
-            list(start([os.getpid], 0.0))
+            list(start([os.getpid]))
 
 
 def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
@@ -138,10 +192,7 @@ def test_a_scheduler_that_does_not_answer_is_named(run, monkeypatch):
             run(scheduler=f"tcp://127.0.0.1:{ours.getsockname()[1]}")
 
 
-@pytest.mark.skipif(os.name != "posix", reason="only POSIX processes inherit an ignored signal")
-def test_a_process_launched_with_the_workers_ignores_ctrl_c_from_its_start():
-    child = [sys.executable, "-I", "-S", "-c", "import signal; signal.raise_signal(signal.SIGINT)"]
-    before = signal.getsignal(signal.SIGINT)
-    with parallel._ignoring_ctrl_c():
-        assert subprocess.run(child, check=False).returncode == 0
-    assert signal.getsignal(signal.SIGINT) is before
+@pytest.mark.skipif(os.name != "posix", reason="Windows has no process groups to compare")
+def test_the_terminals_ctrl_c_does_not_reach_a_worker():
+    with processes(2) as start:
+        assert os.getpgid(worker_of(start)) != os.getpgid(0)

@@ -7,7 +7,7 @@ import their work only when it runs, so that `--help` answers at once.
 import gc
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from importlib import import_module
 
 from gpstudio import __version__
@@ -16,8 +16,14 @@ from gpstudio.cli.help import show_command, show_overview
 from gpstudio.cli.terminal import Terminal, system_language
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import message
+from gpstudio.options import Options
 
 COMMANDS = ("run", "render", "evaluate", "predict", "design", "suggest", "inspect", "web")
+_WORKERS_LOAD = {
+    "run": ("gpstudio.study.run", "gpstudio.report.folder"),
+    "render": ("gpstudio.report.folder",),
+    "evaluate": ("gpstudio.report.evaluation",),
+}
 
 FAILED, MISUSED, INTERRUPTED = 1, 2, 130
 
@@ -42,7 +48,7 @@ def main(argv: Sequence[str] | None = None) -> int:
             if "lang" in options.model_fields_set:
                 terminal.language = dict(options)["lang"]
             code = FAILED
-            with _fewer_collections():
+            with _own_process(name, options) if argv is None else nullcontext():
                 command.action(*positionals, options, terminal)
     except GPStudioError as error:
         terminal.fail(error.message)
@@ -57,14 +63,15 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 @contextmanager
-def _fewer_collections() -> Iterator[None]:
-    """Imports and figures make many lasting objects. Scanning them took a tenth of the time."""
-    usual = gc.get_threshold()
-    gc.set_threshold(200_000, *usual[1:])
-    try:
+def _own_process(name: str, options: Options) -> Iterator[None]:
+    """Tune the process for the command. Its workers load their modules while it loads its own."""
+    from gpstudio.processes import ALLOCATIONS_BETWEEN_COLLECTIONS, process_count, processes
+
+    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    modules = _WORKERS_LOAD.get(name, ())
+    with processes(process_count(options) if modules else 1, modules):
         yield
-    finally:
-        gc.set_threshold(*usual)
+    gc.freeze()  # Python would scan every object several times more as it exits
 
 
 def _load(name: str) -> Command:

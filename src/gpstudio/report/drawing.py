@@ -19,7 +19,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from PIL import Image
 
-from gpstudio.report.fonts import embeddable_fonts, fonts
+from gpstudio.report.fonts import embeddable_fonts, find_new_fonts, fonts, installed
 from gpstudio.report.style import COLUMN as COLUMN
 from gpstudio.report.style import PAGE as PAGE
 from gpstudio.report.style import Style
@@ -77,6 +77,8 @@ _STYLE_IS_GLOBAL = threading.RLock()
 def journal_style(style: Style | None = None) -> Iterator[None]:
     """Our style in place of the caller's, which is back afterwards."""
     style = style or Style()
+    if not all(map(installed, style.fonts)):  # a worker process has not looked for them yet
+        find_new_fonts()
     settings = {
         **_STYLE,
         **dict.fromkeys(_SMALL_TEXT, style.font_size * 7 / 8),

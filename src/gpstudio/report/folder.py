@@ -8,6 +8,7 @@ from typing import get_args
 
 from gpstudio.atomic_write import atomic_folder, workbook_name
 from gpstudio.locales import Language
+from gpstudio.processes import processes
 from gpstudio.report.blocks import Chart
 from gpstudio.report.build_page_data import completed
 from gpstudio.report.contents import Contents
@@ -58,18 +59,20 @@ def write_report(
     def name(stamp: str) -> str:
         return say(f"report.folder.{listed.page.kind}", stamp=stamp)
 
-    with atomic_folder(out, name) as (folder, stamp):
+    # New workers would not load in time to help, but those of the command in hand draw too.
+    with atomic_folder(out, name) as (folder, stamp), processes(1) as start:
         workbook = workbook_name(out / name(stamp), f"{name(stamp)}.xlsx")
+        drawn = start(
+            [partial(_write_chart, folder, chart, style, listed.quick) for chart in listed.charts]
+        )
         steps = [
-            partial(_write_chart, folder, chart, style, listed.quick) for chart in listed.charts
-        ]
-        steps += [
             partial(_write_sheets, folder / workbook, listed),
             *(
                 partial(completed(each.page, each.document, workbook, language).write, folder, code)
                 for code, each in both.items()
             ),
             partial(write_files, folder, stamp, say),
+            *(partial(next, drawn) for _ in listed.charts),
         ]
         if not listed.quick:
             steps.append(partial(_write_documents, folder, listed))

@@ -3,91 +3,39 @@
 Each job runs on one thread wherever it runs, so that the place never changes its numbers.
 """
 
-import os
-import signal
-import threading
 import time
-import warnings
-from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, CancelledError
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext, suppress
+from collections.abc import Iterator, Sequence
+from concurrent.futures import CancelledError
+from contextlib import closing, contextmanager, suppress
+from functools import partial
 from pkgutil import resolve_name
 from typing import Any
-
-from joblib import Parallel, cpu_count, delayed
 
 from gpstudio import __version__
 from gpstudio.engine.threads import one_core
 from gpstudio.errors import GPStudioError
 from gpstudio.options import StudyOptions
+from gpstudio.processes import Job as Job
+from gpstudio.processes import Start, process_count, processes
 
-Job = Callable[[], Any]
-# Starts jobs, given a guess at their seconds in all, and returns their results in order.
-Start = Callable[[Sequence[Job], float], Iterator[Any]]
-
-_MOST_DEFAULT_JOBS = 8  # each process costs its imports, and a study has few long fits
-_WORTH_PROCESSES = 4.0  # seconds of work; less is done before new processes would catch up
 _CONNECT_SECONDS = 10
 _POLL_SECONDS, _RESTART_SECONDS = 2.0, 60.0  # a cluster may take a while to replace a worker
-# joblib names a temporary folder in ASCII, which fails under C:\Users\张三. With `max_nbytes=None`
-# it never creates that folder, so any ASCII name will do.
-_UNUSED_FOLDER = os.environ.get("SYSTEMDRIVE", "") + os.sep
 
 
-def workers(options: StudyOptions) -> AbstractContextManager[Start]:
-    """The caller may work while the jobs run. Leaving early cancels those that remain."""
-    usual = 1 if options.device == "cuda" else None  # processes would share the card's memory
-    return _cluster(options.scheduler) if options.scheduler else _cores(options.jobs or usual)
+@contextmanager
+def workers(options: StudyOptions) -> Iterator[Start]:
+    """The caller may work while the jobs run. An error cancels those that remain."""
+    with (
+        _cluster(options.scheduler)
+        if options.scheduler
+        else processes(process_count(options), ["gpstudio.study.run"])
+    ) as start:
+        yield lambda jobs: start([partial(_on_one_thread, job) for job in jobs])
 
 
 def _on_one_thread(job: Job) -> Any:
     with one_core():
         return job()
-
-
-@contextmanager
-def _ignoring_ctrl_c() -> Iterator[None]:
-    """A process launched meanwhile inherits this, and so prints no traceback while it imports."""
-    if threading.current_thread() is not threading.main_thread():  # it may not set handlers
-        yield
-        return
-    previous = signal.signal(signal.SIGINT, signal.SIG_IGN)
-    try:
-        yield
-    finally:
-        signal.signal(signal.SIGINT, previous)
-
-
-@contextmanager
-def _cores(asked: int | None) -> Iterator[Start]:
-    running = []
-
-    def start(jobs: Sequence[Job], seconds: float) -> Iterator[Any]:
-        useful = min(cpu_count(), _MOST_DEFAULT_JOBS) if seconds > _WORTH_PROCESSES else 1
-        count = min(asked or useful, len(jobs))
-        run = Parallel(
-            count,
-            return_as="generator",
-            batch_size=1,
-            max_nbytes=None,
-            temp_folder=_UNUSED_FOLDER,
-            # Ctrl-C reaches the workers too. They leave it to this process, which ends them.
-            initializer=signal.signal,
-            initargs=(signal.SIGINT, signal.SIG_IGN),
-        )
-        with _ignoring_ctrl_c() if count > 1 else nullcontext():
-            results: Generator[Any, None, None] = run(delayed(_on_one_thread)(job) for job in jobs)
-        running.append(results)
-        return results
-
-    try:
-        yield start
-    except BrokenExecutor:
-        raise GPStudioError("study.cluster.worker-died") from None
-    finally:
-        with warnings.catch_warnings(action="ignore"):  # joblib remarks on cancelled jobs
-            for results in running:
-                results.close()
 
 
 @contextmanager
@@ -101,10 +49,10 @@ def _cluster(address: str) -> Iterator[Start]:
     except (OSError, ValueError):
         raise GPStudioError("study.cluster.unreachable", address=address) from None
 
-    def start(jobs: Sequence[Job], seconds: float) -> Iterator[Any]:
+    def start(jobs: Sequence[Job]) -> Iterator[Any]:
         # Each job carries its rows, so the scheduler can rerun it anywhere. Rows scattered to a
         # worker, as by joblib's Dask backend, are lost with it.
-        futures = [client.submit(_on_one_thread, job, pure=False) for job in jobs]
+        futures = [client.submit(job, pure=False) for job in jobs]
         return (_result(client, future, address) for future in futures)
 
     with closing(client):

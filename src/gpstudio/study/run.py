@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
-from time import perf_counter
 from typing import Any
 
 import pandas as pd
@@ -44,7 +43,6 @@ from gpstudio.study.validation import (
 from gpstudio.tables.names import some
 
 _LISTED_INPUTS = 60
-_BASELINE_SECONDS = 0.3  # for one fold of a small table
 
 
 @dataclass(frozen=True)
@@ -116,26 +114,22 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
     )
     final_model = explanations = None
     with workers(options) as start:
+        # The longest go first, so that the workers finish together.
+        results = start([*plan.repeats, *plan.level_folds.jobs, *validation.jobs, *comparison_jobs])
         with report.step("fit"):
-            began = perf_counter()
             model = _fit_to_keep(train)
-            fits = validation.rows_fitted / len(train) + len(plan.repeats)
-            seconds = (perf_counter() - began) * fits
         if options.refit_all:
             with report.step("refit"):
                 final_model = _fit_to_keep(task)
-        seconds += _BASELINE_SECONDS * len(comparison_jobs) * (10 if plan.lineup else 1)
-        jobs = [*comparison_jobs, *validation.jobs, *plan.level_folds.jobs, *plan.repeats]
-        results = start(jobs, seconds)
         with report.step("predict"):
             on_train, on_test = train.predict(model), task.take(split.test).predict(model)
         if not options.quick:
             with report.step("explain"):
                 explanations = explain(task, model, split)
-        baseline_points = report.gather("baselines", results, len(comparison_jobs))
-        fold_fits = report.gather("validate", results, len(validation.jobs))
-        between_levels = report.gather("levels", results, len(plan.level_folds.jobs))
         repeats = report.gather("repeat", results, len(plan.repeats))
+        between_levels = report.gather("levels", results, len(plan.level_folds.jobs))
+        fold_fits = report.gather("validate", results, len(validation.jobs))
+        baseline_points = report.gather("baselines", results, len(comparison_jobs))
     return _Fits(
         model,
         final_model,

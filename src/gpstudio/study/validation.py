@@ -58,7 +58,6 @@ class ValidationPlan:
     curve_sampling: Sampling
     jobs: tuple[Job, ...]  # one for each fold, then the rest of the curve's
     curve_jobs: tuple[tuple[int, ...], ...]  # (points, folds) positions in `jobs`
-    rows_fitted: int  # by all the jobs together
 
 
 def plan_validation(train: Task) -> ValidationPlan:
@@ -71,7 +70,6 @@ def plan_validation(train: Task) -> ValidationPlan:
         partial(_fit_fold, folds.task, parts, on_curve=shared and repeat == 1)
         for parts, repeat in zip(folds.parts, folds.repeats, strict=True)
     ]
-    rows_fitted = sum(len(rows) for rows, _ in folds.parts)
     *points, last = _curve_points(curve)
     curve_jobs = [tuple(range(len(last)))] if shared else []
     # The longest fits go first, so that the workers finish together.
@@ -79,8 +77,7 @@ def plan_validation(train: Task) -> ValidationPlan:
         curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
         fit_fold = partial(_fit_fold, on_curve=True) if point is last else _fit_small_fold
         jobs += [partial(fit_fold, curve, parts) for parts in point]
-        rows_fitted += sum(len(rows) for rows, _ in point)
-    return ValidationPlan(folds, sampling, tuple(jobs), tuple(curve_jobs), rows_fitted)
+    return ValidationPlan(folds, sampling, tuple(jobs), tuple(curve_jobs))
 
 
 def _capped(train: Task, cap: int) -> tuple[Task, Sampling]:
