@@ -70,7 +70,7 @@ def contents(caption, entries):
 
 def complete_page(app, name, source):
     # In the repository the gallery is its scripts, and here it is their pages.
-    page = source[0].replace("](examples/gallery)", "](docs/gallery/index.rst)")
+    page = re.sub(r"\]\([./]*examples/gallery\)", "](/docs/gallery/index.rst)", source[0])
     if name == root_doc:
         chinese = (ROOT / "README.zh-CN.md").read_text(encoding="utf-8")
         page += contents("Manual", [*listed(page, "docs"), "CHANGELOG"])
