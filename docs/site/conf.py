@@ -60,7 +60,7 @@ html_show_copyright = html_copy_source = False
 
 def listed(readme, folder):
     """The pages of this folder in a README's table, as entries of a table of contents."""
-    links = re.findall(rf"(?m)^\| \[(.+?)\]\(({folder}/[^)]+)\) \|", readme)
+    links = re.findall(rf"(?m)^\| \[(.+?)\]\(/?({folder}/[^)]+)\) \|", readme)
     return [f"{title} <{page}>" for title, page in links]
 
 
