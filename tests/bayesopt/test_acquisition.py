@@ -9,6 +9,7 @@ from sklearn.gaussian_process.kernels import Matern
 from gpstudio import plan_experiments
 from gpstudio.bayesopt import acquisition, objectives, surrogate_fit
 from gpstudio.bayesopt.acquisition import Improvement
+from gpstudio.bayesopt.fidelity import Runs
 from gpstudio.bayesopt.hypervolume import hypervolume, pareto_front
 
 RNG = np.random.default_rng(0)
@@ -145,6 +146,6 @@ def test_information_is_the_fall_in_variance_after_refitting(campaign):
     def variance(*also_at):
         return np.trace(posterior(campaign.surrogates["y"], reference, [ANCHORS[-1], *also_at])[1])
 
-    score = acquisition.information(campaign, ANCHORS[-1:], reference)
+    score = acquisition.information(campaign, Runs(ANCHORS[-1:], np.array([0])), reference)
     expected = [variance() - variance(point) for point in NEW]
     np.testing.assert_allclose(np.exp(score(NEW)), expected, rtol=1e-6)

@@ -59,7 +59,7 @@ class Reading:
         if options.scale_check:
             checks.check_scale(problem, returned)
         warnings = [*self.warnings, *problem.warnings, *checks.broken_rules(problem, returned)]
-        if self.record and np.sum(problem.measured | problem.failed) <= self.record.results:
+        if self.record and np.sum(problem.finished) <= self.record.results:
             warnings.append(message("experiments.note.no-news", round=self.record.round))
         notes = (*table.notes, *(self.listed.notes if self.listed else ()), *problem.notes)
         return replace(problem, notes=notes, warnings=tuple(warnings))

@@ -163,7 +163,9 @@ def suggest(
     **options
         The flags of `gpstudio suggest`, such as `bounds={"temperature": (300, 900)}`,
         `step={"temperature": 5}`, `fix={"catalyst": "A"}`, `constraint="a + b <= 80"`,
-        `limit="purity >= 95"` or `candidates="list.xlsx"`; and `random_state` for the seed.
+        `limit="purity >= 95"` or `candidates="list.xlsx"`; and `random_state` for the seed. With
+        `fidelity="source"`, rows of other levels of that column inform `fidelity_level`, and with
+        `costs={"simulation": 1, "experiment": 10}` each suggestion's level is chosen too.
 
     Returns
     -------

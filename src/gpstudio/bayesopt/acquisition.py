@@ -14,6 +14,7 @@ from scipy.special import ndtri
 from scipy.stats import qmc
 
 from gpstudio.bayesopt.campaign import Campaign
+from gpstudio.bayesopt.fidelity import Runs
 from gpstudio.bayesopt.hypervolume import Boxes
 from gpstudio.bayesopt.objectives import Normals, Objective
 from gpstudio.bayesopt.search import Score
@@ -114,10 +115,37 @@ def normal_draws(results: int, anchors: int, count: int, rng: np.random.Generato
     return np.ascontiguousarray(normals.T)
 
 
-def information(campaign: Campaign, placed: Matrix, reference: Matrix) -> Score:
-    """How much a point would cut the variance over `reference`, once `placed` are measured."""
-    targets = [campaign.surrogates[name].assuming(placed) for name in campaign.problem.targets]
-    predictors = [(each.noise, each.against(reference)) for each in targets]
+def log_share(campaign: Campaign, placed: Runs, level: int) -> Score:
+    """How much of a setting's gain a run at another level stands for, once `placed` are measured.
+
+    It is the share of the doubt that the run would remove, as in the augmented expected improvement
+    of Huang et al. (2006). A limit counts as far as it is in doubt.
+    """
+    surrogates = campaign.surrogates
+    shares = {
+        name: each.assuming(*placed).telling(level)
+        for name, each in surrogates.items()
+        if level in each.levels
+    }
+    targets = campaign.problem.targets
+
+    def score(points: Matrix) -> Vector:
+        weights = {name: np.ones(len(points)) for name in targets}
+        for limit in campaign.limits:
+            if (name := limit.surrogate.name) not in targets:
+                chance = np.exp(limit.log_chance({name: limit.surrogate.normal(points)}))
+                weights[name] = 4 * chance * (1 - chance)
+        told = sum(weights[name] * share(points) for name, share in shares.items())
+        return np.asarray(np.log(told / sum(weights.values()) + 1e-300))
+
+    return score
+
+
+def information(campaign: Campaign, placed: Runs, reference: Matrix, level: int = 0) -> Score:
+    """How much a run would cut the variance over `reference`, once `placed` are measured."""
+    targets = [campaign.surrogates[name].assuming(*placed) for name in campaign.problem.targets]
+    targets = [each for each in targets if level in (0, *each.levels)]
+    predictors = [(each.noise_at(level), each.against(reference, level)) for each in targets]
     relevance = campaign.log_chance_of_limits(reference)
     weights = np.exp(relevance - relevance.max())
 

@@ -92,14 +92,15 @@ class Campaign:
             total += limit.log_chance({limit.surrogate.name: limit.surrogate.normal(points)})
         return total
 
-    def caution(self, points: Matrix) -> Vector:
+    def caution(self, points: Matrix, level: int = 0) -> Vector:
         """What the risk of failure adds to a logarithmic score."""
-        return np.zeros(len(points)) if self.failures is None else self.failures.caution(points)
+        failures = self.failures
+        return np.zeros(len(points)) if failures is None else failures.caution(points, level)
 
-    def near(self, space: DesignSpace) -> Indices:
-        """The measured rows that lie in a space, give or take the slips of a real run."""
+    def near(self, space: DesignSpace, among: Mask) -> Indices:
+        """Those of some rows that lie in a space, give or take the slips of a real run."""
         points = self.problem.points
-        rows = np.flatnonzero(self.problem.measured & np.isfinite(points).all(axis=1))
+        rows = np.flatnonzero(among & np.isfinite(points).all(axis=1))
         repaired, valid = space.repair(points[rows])
         slack = _AS_RUN * np.ptp(np.vstack([points[rows], space.low, space.high]), axis=0)
         slack[space.categories] = 0.0
@@ -108,15 +109,24 @@ class Campaign:
     @cached_property
     def allowed_rows(self) -> Indices:
         """The measured rows that the bounds and the rules allow, on the steps or not."""
-        return self.near(self.space.without_steps)
+        return self.near(self.space.without_steps, self.problem.measured)
 
     @cached_property
     def baseline(self) -> Matrix:
-        """The allowed measured settings that may well be the best, likeliest first.
+        """The settings that a run at level 0 has to beat."""
+        return self._contenders(self.problem.measured)
+
+    @cached_property
+    def leads(self) -> Matrix:
+        """The same for a run at another level: it has to find more than any level has found."""
+        return self._contenders(self.problem.measured | self.problem.informing)
+
+    def _contenders(self, rows: Mask) -> Matrix:
+        """The allowed settings of these rows that may well be the best, likeliest first.
 
         A better one that the rules exclude would make every allowed setting look hopeless.
         """
-        points = np.unique(self.problem.points[self.near(self.space)], axis=0)
+        points = np.unique(self.problem.points[self.near(self.space, rows)], axis=0)
         if not len(points):
             return points
         normals, rng = self.normals(points), np.random.default_rng(0)

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import product
 
 import numpy as np
 import pandas as pd
@@ -29,10 +30,12 @@ def check_scale(problem: Problem, returned: int | None) -> None:
     `returned` is the first row that was still open when the workbook was written, if it is ours.
     """
     table = problem.table
-    for name in (*problem.results, *(() if returned is None else problem.inputs)):
+    names = (*problem.results, *(() if returned is None else problem.inputs))
+    for name, level in product(names, range(len(problem.fidelity.labels))):
         if kind_of(table.frame[name]) != "number":
             continue
-        values = table.frame[name].to_numpy(float)
+        # Each level may have a unit of its own.
+        values = table.frame[name].where(problem.fidelity.of_row == level).to_numpy(float)
         variable = next((each for each in problem.space.variables if each.name == name), None)
         odd = _jumped(np.abs(values), returned, name in table.percent)
         if variable is not None:  # a setting that the design space allows is no slip

@@ -4,6 +4,7 @@ A field `name` is worded by "experiments.command.label.<name>" and "experiments.
 or, where those are absent, by options.toml.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from numbers import Real
 from pathlib import Path
@@ -16,8 +17,11 @@ from gpstudio.options import COLUMNS, MODEL, OUTPUT, Names, Options, ReadOptions
 
 LARGEST_BATCH, LARGEST_DESIGN = 100, 500
 
+_NEXT_COST = re.compile(r"([=＝]\s*[^=＝\s,，]+(?:,\d+)?)[\s,，]+(?=[^=＝]+[=＝])")
+
 GOAL = Stage("goal")
 SPACE = Stage("space")
+LEVELS = Stage("levels")
 CAMPAIGN = Stage("campaign")
 
 
@@ -54,6 +58,16 @@ def _as_levels(value: object) -> object:
         f"{name}={given if isinstance(given, str) else level_list(_parts(given))}"
         for name, given in value.items()
     ]
+
+
+def _as_label(value: object) -> object:
+    return str(value) if isinstance(value, Real) else value
+
+
+def _as_costs(value: object) -> object:
+    """{"LF": 1, "HF": 10} and "LF=1,HF=10" become a line for each level. "LF=0,5" is one."""
+    lines = map(str, _parts(_as_assignments(value)))
+    return [part for line in lines for part in _NEXT_COST.sub("\\1\n", line).splitlines()]
 
 
 def level_list(levels: Iterable[object]) -> str:
@@ -115,6 +129,10 @@ class SuggestOptions(_Output, _Space, _Goals, ReadOptions):
 
     batch: Annotated[int, GOAL, Field(ge=1, le=LARGEST_BATCH)] = 5
     tolerance: Annotated[Assignments, GOAL] = ()  # "temperature=2"
+
+    fidelity: Annotated[str | None, LEVELS] = None
+    fidelity_level: Annotated[str | None, LEVELS, BeforeValidator(_as_label)] = None
+    costs: Annotated[Names, LEVELS, BeforeValidator(_as_costs)] = ()  # "LF=1"
 
     mixtures: Annotated[bool, SPACE] = True
     candidates: Annotated[Path | None, SPACE] = None

@@ -12,7 +12,7 @@ from gpstudio.bayesopt.batch import choose_batch
 from gpstudio.bayesopt.campaign import Campaign
 from gpstudio.bayesopt.forecast import Forecast, chance_of_beating, forecast
 from gpstudio.bayesopt.options import SuggestOptions
-from gpstudio.bayesopt.problem import Problem
+from gpstudio.bayesopt.problem import Problem, without_other_levels
 from gpstudio.bayesopt.search import scatter
 from gpstudio.bayesopt.space import DesignSpace
 from gpstudio.engine.arrays import Indices, Mask, Matrix, Vector
@@ -51,7 +51,8 @@ class Plan:
     campaign: Campaign
     pool: Pool
     points: Matrix  # the suggestions, most valuable first
-    forecasts: tuple[Forecast, ...]  # the targets, then each column with a limit
+    levels: Indices  # at which to run each
+    forecasts: tuple[Forecast, ...]  # at level 0: the targets, then each column with a limit
     notes: tuple[Message, ...]
     warnings: tuple[Message, ...]  # those of the notes that call for attention
 
@@ -59,10 +60,11 @@ class Plan:
     def problem(self) -> Problem:
         return self.campaign.problem
 
-    @property
+    @cached_property
     def table(self) -> pd.DataFrame:
-        """The experiments so far, as read."""
-        return self.problem.table.frame
+        """The experiments so far, as read, but for the results of levels that only inform."""
+        problem = self.problem
+        return without_other_levels(problem.table.frame, problem.results, problem.fidelity)
 
     @property
     def space(self) -> DesignSpace:
@@ -70,8 +72,12 @@ class Plan:
 
     @cached_property
     def settings(self) -> pd.DataFrame:
-        """The suggestions, with a column for each input."""
-        return self.as_settings(self.points)
+        """The suggestions, with a column for each input, and for the level if there is one."""
+        settings, fidelity = self.as_settings(self.points), self.problem.fidelity
+        if fidelity.column is not None:
+            settings = settings.copy()
+            settings[fidelity.column] = [fidelity.labels[level] for level in self.levels]
+        return settings[[name for name in self.table if name in settings]]
 
     def as_settings(self, points: Matrix) -> pd.DataFrame:
         """In the user's units, with the names of any candidates."""
@@ -101,7 +107,7 @@ class Plan:
     def chance_of_failure(self) -> Vector | None:
         """Of each suggestion. None unless some runs have failed."""
         failures = self.campaign.failures
-        return None if failures is None else 1 - failures.success(self.points)
+        return None if failures is None else 1 - failures.success(self.points, self.levels)
 
     @cached_property
     def unfamiliar(self) -> list[tuple[str, ...]]:
@@ -157,7 +163,7 @@ class Plan:
         `y_upper`.
         """
         if self.answer is None:
-            return self.settings[:0]
+            return self.as_settings(self.points)[:0]
         results = {
             each.column + ending: values
             for each in self.answer.forecasts
@@ -178,10 +184,14 @@ def make_plan(problem: Problem, options: SuggestOptions, size: int, report: Repo
         with report.step("fit"):
             campaign = Campaign.fit(problem)
         with report.step("choose"):
-            points = choose_batch(campaign, pool.points, size, rng, complete=pool.complete)
+            points, levels = choose_batch(campaign, pool.points, size, rng, complete=pool.complete)
         forecasts = forecast(campaign, points[:, None], noisy=True)
-    said = (*notes.about_rows(campaign), *notes.about_models(campaign, forecasts))
+    said = (
+        *notes.about_rows(campaign),
+        *notes.about_models(campaign, forecasts),
+        *notes.about_levels(campaign, levels),
+    )
     report.remark(*said)
     warnings = (*problem.warnings, *filter(notes.is_warning, said))
     every = (*problem.notes, *problem.warnings, *said)
-    return Plan(options, campaign, pool, points, forecasts, every, warnings)
+    return Plan(options, campaign, pool, points, levels, forecasts, every, warnings)

@@ -1,7 +1,7 @@
 """What is asked: the goals, each column's part and the design space. Nothing is fitted here."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -13,6 +13,7 @@ from gpstudio.bayesopt.candidates import Candidates
 from gpstudio.bayesopt.constraints import Constraints, naming_the_line
 from gpstudio.bayesopt.context import Context
 from gpstudio.bayesopt.expressions import Vocabulary
+from gpstudio.bayesopt.fidelity import Fidelity, Runs
 from gpstudio.bayesopt.goals import Goal, Limits, by_target, read_goals, read_limits
 from gpstudio.bayesopt.options import SuggestOptions
 from gpstudio.bayesopt.roles import Roles, assign_roles
@@ -33,7 +34,9 @@ _FAILED = re.compile(r"fail(ed|ure)?|aborted|crashed|fehlgeschlagen|(实验|试�
 @dataclass(frozen=True, eq=False)
 class Problem:
     table: Table  # as read
-    frame: pd.DataFrame  # the same, with the blanks filled that the rules explain
+    # The same, with the blanks filled that the rules explain, and only level 0's results.
+    frame: pd.DataFrame
+    fidelity: Fidelity
     goals: tuple[Goal, ...]
     limits: Limits
     roles: Roles
@@ -75,13 +78,26 @@ class Problem:
 
     @cached_property
     def measured(self) -> Mask:
-        """The rows that have a result for some target."""
+        """The rows of level 0 that have a result for some target."""
         return np.asarray(self.frame[list(self.targets)].notna().any(axis=1))
+
+    @cached_property
+    def informing(self) -> Mask:
+        """The rows of other levels that have any result. A simulation may give only a limit's."""
+        filled = self.table.frame[list(self.results)].notna().any(axis=1)
+        return np.asarray(filled & (self.fidelity.of_row > 0))
+
+    @property
+    def finished(self) -> Mask:
+        return self.measured | self.informing | self.failed
 
     @cached_property
     def pending(self) -> Mask:
         complete = np.isfinite(self.points[:, self.modelled]).all(axis=1)
-        return np.asarray(~self.measured & ~self.failed & complete)
+        return np.asarray(~self.finished & complete)
+
+    def runs(self, rows: Mask | slice = slice(None)) -> Runs:
+        return Runs(self.points[rows], self.fidelity.of_row[rows])
 
     @cached_property
     def breaks_limits(self) -> Mask:
@@ -132,9 +148,14 @@ def read_problem(table: Table, options: SuggestOptions, listed: Table | None = N
     limits = read_limits(options, words, goals)
     results = list(dict.fromkeys([*(goal.column for goal in goals), *limits]))
     _check_results(table, results)
-    noise = dict(_known_noise(table, options, results, words))
+    fidelity = Fidelity.of(table, options, words)
+    noise = dict(_known_noise(table, options, results, words, fidelity.of_row == 0))
     constraints = Constraints.of(options, words)
     aside = [*results, *(cells.name for cells in noise.values() if cells.name is not None)]
+    if (column := fidelity.column) is not None:
+        if column in (*aside, *constraints.columns, *map(words.column, options.context)):
+            raise GPStudioError("experiments.fidelity.other-part", column=column)
+        aside.append(column)
     roles = assign_roles(
         table, options, aside, constraints, None if listed is None else listed.frame
     )
@@ -160,7 +181,8 @@ def read_problem(table: Table, options: SuggestOptions, listed: Table | None = N
     written = (table.frame if table.written is None else table.written)[results]
     problem = Problem(
         table,
-        frame,
+        without_other_levels(frame, results, fidelity),
+        fidelity,
         goals,
         limits,
         roles,
@@ -177,6 +199,13 @@ def read_problem(table: Table, options: SuggestOptions, listed: Table | None = N
     if (pending := int(problem.pending.sum())) > MOST_PENDING:
         raise GPStudioError("experiments.too-many-pending", rows=pending, most=MOST_PENDING)
     return replace(problem, warnings=(*problem.warnings, *_lost_settings(problem, listed)))
+
+
+def without_other_levels(
+    frame: pd.DataFrame, results: Iterable[str], fidelity: Fidelity
+) -> pd.DataFrame:
+    """With the results blank in the rows of every level but the one that matters."""
+    return frame.assign(**{name: frame[name].mask(fidelity.of_row > 0) for name in results})
 
 
 def _infer_rules(
@@ -216,7 +245,7 @@ def _check_results(table: Table, results: list[str]) -> None:
 
 def _lost_settings(problem: Problem, listed: Table | None) -> Iterator[Message]:
     """A limit on an input would give suggestions that lack it."""
-    frame, place = problem.frame, problem.frame.columns.get_loc
+    frame, place = problem.table.frame, problem.frame.columns.get_loc
     first, inputs = problem.targets[0], problem.inputs
     for name in problem.results[len(problem.targets) :]:
         among = place(name) < place(first) and place(name) < max(map(place, inputs))
@@ -228,9 +257,9 @@ def _lost_settings(problem: Problem, listed: Table | None) -> Iterator[Message]:
 
 
 def _known_noise(
-    table: Table, options: SuggestOptions, results: list[str], words: Vocabulary
+    table: Table, options: SuggestOptions, results: list[str], words: Vocabulary, rows: Mask
 ) -> Iterator[tuple[str, pd.Series]]:
-    """Each such result, and its noise in each row. A blank takes the median."""
+    """Each such result, and its noise in each row. A blank takes the median of these `rows`."""
     for result, value, line in by_target("noise_std", options.noise_std, results, words):
         with naming_the_line("noise_std", options.noise_std, line):
             if matching(words.columns, value) or not re.match(r"[-+\d.,]", value):
@@ -240,7 +269,7 @@ def _known_noise(
                 cells = pd.Series(words.number(value, result), table.frame.index)
             if kind_of(cells) != "number" or (cells < 0).any():
                 raise GPStudioError("experiments.form.noise_std")
-        yield result, cells.fillna(cells.median()) if cells.count() else cells
+        yield result, cells.fillna(cells[rows].median()) if cells[rows].count() else cells
 
 
 def _tolerance(options: SuggestOptions, space: DesignSpace, words: Vocabulary) -> Vector:

@@ -10,6 +10,7 @@ import numpy as np
 
 from gpstudio.bayesopt.constraints import SPACE_OPTIONS, Constraints
 from gpstudio.bayesopt.expressions import Vocabulary, quoted, shown
+from gpstudio.bayesopt.fidelity import level_and_cost
 from gpstudio.bayesopt.options import SuggestOptions, level_list
 from gpstudio.bayesopt.problem import Problem
 from gpstudio.bayesopt.variables import Variable
@@ -17,7 +18,7 @@ from gpstudio.engine.arrays import Matrix
 from gpstudio.errors import GPStudioError
 from gpstudio.options import is_list
 from gpstudio.tables.cells import is_missing_mark
-from gpstudio.tables.names import matching
+from gpstudio.tables.names import matching, name_key
 from gpstudio.tables.table import kind_of
 
 Lines = dict[str, list[str]]  # by option
@@ -35,6 +36,7 @@ _OVERRIDES = {
     "log": ("fix", "step", "integer"),
     "features": ("exclude", "context"),
 }
+_ADDED_TO = (*SPACE_OPTIONS, "limit", "tolerance", "context", "costs")
 _NO_LONGER_INPUTS = ("target", "limit", "exclude", "context")
 
 
@@ -85,7 +87,7 @@ class Record:
 def next_record(
     problem: Problem, options: SuggestOptions, suggested: Matrix, before: Record | None
 ) -> Record:
-    lines, done = _settled_options(problem, options), problem.measured | problem.failed
+    lines, done = _settled_options(problem, options), problem.finished
     name = hashlib.sha256(repr(lines).encode() + suggested.tobytes()).hexdigest()[:8]
     return Record(
         name if before is None else before.name,
@@ -117,6 +119,9 @@ def _settled_options(problem: Problem, options: SuggestOptions) -> Lines:
             lines[option].append(line)
     else:  # the list itself is the design space
         lines |= {option: [*getattr(options, option)] for option in _RANGES}
+    if (fidelity := problem.fidelity).column is not None:
+        lines |= {"fidelity": [fidelity.column], "fidelity_level": fidelity.names[:1]}
+        lines["costs"] = [*options.costs]
     lines["constraint"] = [*options.constraint]
     lines["totals"] = [
         f"{' + '.join(map(quoted, each.weights))} = {shown(each.low)}"
@@ -165,6 +170,10 @@ def resumed(
         if isinstance(lines, tuple)
     }
     gone = {name for option in _NO_LONGER_INPUTS for each in new.get(option, ()) for name in each}
+    if "fidelity" in given:
+        gone |= (column := _subject("fidelity", given["fidelity"], words))
+        if column != _subject("fidelity", stored.get("fidelity", ""), words):
+            stored = {o: v for o, v in stored.items() if o not in ("fidelity_level", "costs")}
     if "features" in given:
         kept = {name for each in new["features"] for name in each}
         gone |= {name for name in stored.get("features", ()) if name not in kept}
@@ -182,7 +191,7 @@ def resumed(
         return option != "features" or not subject & gone
 
     merged = dict(stored)
-    for option in {*SPACE_OPTIONS, "limit", "tolerance", "features", "context"} & merged.keys():
+    for option in {*_ADDED_TO, "features"} & merged.keys():
         merged[option] = [line for line in merged[option] if stays(option, line)]
     if "target" in given and [set(each) for each in new["target"]] != [
         {n} for n in stored.get("target", ())
@@ -191,7 +200,7 @@ def resumed(
         limits = merged.get("limit", ())
         merged["limit"] = [x for x in limits if [_subject("limit", x, words)] != new["target"]]
     for option, value in given.items():
-        adds = option in (*SPACE_OPTIONS, "limit", "tolerance", "context", "categorical", "missing")
+        adds = option in (*_ADDED_TO, "categorical", "missing")
         merged[option] = list(dict.fromkeys([*merged.get(option, ()), *value])) if adds else value
     if "features" not in given:
         set_now = (n for o in ("bounds", "levels") for each in new.get(o, ()) for n in each - gone)
@@ -200,8 +209,10 @@ def resumed(
 
 
 def _subject(option: str, line: str, words: Vocabulary) -> frozenset[str]:
-    """The columns that a line is about. A faulty line is reported later, with its place."""
+    """The columns or the level that a line is about. A faulty line is reported later."""
     try:
+        if option == "costs":
+            return frozenset([name_key(level_and_cost(line)[0])])
         if option in ("limit", "tolerance"):
             return frozenset(
                 [

@@ -7,7 +7,7 @@ from functools import cached_property
 import numpy as np
 
 from gpstudio.bayesopt.encoding import Encoding
-from gpstudio.engine import linalg
+from gpstudio.engine import linalg, tiles
 from gpstudio.engine.arrays import (
     Array,
     Gaussian,
@@ -16,7 +16,8 @@ from gpstudio.engine.arrays import (
     Observations,
     Vector,
 )
-from gpstudio.engine.posterior import DensePosterior
+from gpstudio.engine.pairs import Rows
+from gpstudio.engine.posterior import DensePosterior, noise_variance
 from gpstudio.gp.target import TargetTransform
 
 TINY = 1e-12  # a variance, of the target's
@@ -40,6 +41,31 @@ class Surrogate:
     r2: float  # leave-one-out
     discounted: Indices  # rows of the table that are far off, on the bad side
     finds: Indices  # those that are far off on the good side, and count in full
+    levels: tuple[int, ...]  # the other levels that inform it, as outputs 1, 2, ...
+
+    def inputs(self, points: Matrix, levels: Indices | int = 0) -> Matrix:
+        """The kernel's. A last column numbers the outputs, if there are several."""
+        if not self.levels:
+            return self.encoding(points)
+        outputs = np.searchsorted([0, *self.levels], np.broadcast_to(levels, len(points)))
+        return np.column_stack([self.encoding(points), outputs])
+
+    def noise_at(self, level: int) -> float:
+        if not level:
+            return self.noise
+        row = self.posterior.data.X[:1].copy()
+        row[:, -1] = 1 + self.levels.index(level)
+        return float(np.sum(noise_variance(self.posterior.term, self.posterior.theta, row)))
+
+    def _prior(self, level: int) -> Matrix:
+        """(2, 2): the covariance of the true values at level 0 and at this one, at any setting."""
+        pair = self.posterior.data.X[[0, 0]]
+        pair[:, -1] = 0, 1 + self.levels.index(level)
+        return tiles.symmetric(self.posterior.term, Rows(pair, self.posterior.theta), 0.0)
+
+    def correlation(self, level: int) -> float:
+        prior = self._prior(level)
+        return float(prior[0, 1] / np.sqrt(prior[0, 0] * prior[1, 1]))
 
     def forward(self, y: Array) -> Array:
         return self.target.forward(y)
@@ -58,20 +84,39 @@ class Surrogate:
 
     def normal(self, points: Matrix) -> tuple[Vector, Vector]:
         """The true value's mean and standard deviation."""
-        latent = self.posterior.latent(self.encoding(points))
+        latent = self.posterior.latent(self.inputs(points))
         return latent.mean, np.sqrt(latent.variance + TINY)
 
     def joint(self, points: Matrix) -> tuple[Vector, Matrix]:
         if not len(points):
             return np.empty(0), np.empty((0, 0))
-        return self.posterior.joint(self.encoding(points))
+        return self.posterior.joint(self.inputs(points))
 
-    def against(self, others: Matrix) -> Callable[[Matrix], tuple[Gaussian, Matrix]]:
-        """The true value at some points, and its covariance with that at `others`."""
+    def against(
+        self, others: Matrix, level: int = 0
+    ) -> Callable[[Matrix], tuple[Gaussian, Matrix]]:
+        """The true value at some points at a level, and its covariance with level 0 at `others`."""
         if not len(others):
-            return lambda X: (self.posterior.latent(self.encoding(X)), np.empty((len(X), 0)))
-        predict = self.posterior.against(self.encoding(others))
-        return lambda points: predict(self.encoding(points))
+            return lambda X: (self.posterior.latent(self.inputs(X, level)), np.empty((len(X), 0)))
+        predict = self.posterior.against(self.inputs(others))
+        return lambda points: predict(self.inputs(points, level))
+
+    def telling(self, level: int) -> Callable[[Matrix], Vector]:
+        """What a run at this level would cut from level 0's variance at the same setting, as a
+        share of what a run at level 0 would."""
+        posterior, prior, noise = self.posterior, self._prior(level), self.noise_at(level)
+        rows = Rows(posterior.data.X, posterior.theta)
+
+        def share(points: Matrix) -> Vector:
+            both = rows.beside(np.vstack([self.inputs(points), self.inputs(points, level)]))
+            cross = tiles.cross(posterior.term, both, rows)
+            top, own = np.split(posterior.device.whiten(posterior.factor, cross), 2)
+            wanted = np.maximum(prior[0, 0] - np.vecdot(top, top), TINY)
+            measured = np.maximum(prior[1, 1] - np.vecdot(own, own), TINY) + noise
+            cut = (prior[0, 1] - np.vecdot(top, own)) ** 2 / measured
+            return np.asarray(np.minimum(cut * (wanted + self.noise) / wanted**2, 1.0))
+
+        return share
 
     @cached_property
     def widening(self) -> float:
@@ -87,18 +132,13 @@ class Surrogate:
         mean, std = self.normal(points)
         return mean, np.sqrt(self.widening ** (1 + tails) * std**2 + noisy * self.noise)
 
-    def assuming(self, points: Matrix) -> "Surrogate":
-        """As if these points had been measured, and found as expected."""
-        if not len(points):
+    def assuming(self, points: Matrix, levels: Indices | int = 0) -> "Surrogate":
+        """As if these points had been measured at these levels, and found as expected."""
+        levels = np.broadcast_to(levels, len(points))
+        if not (known := np.isin(levels, [0, *self.levels])).any():
             return self
-        old, Z = self.posterior.data, self.encoding(points)
-        known, scale = (np.broadcast_to(a, len(old)) for a in (old.known_noise, old.noise_scale))
-        data = Observations(
-            np.vstack([old.X, Z]),
-            np.append(old.y, self.posterior.mean(Z)),
-            np.append(known, np.full(len(Z), self.noise)),
-            np.append(scale, np.zeros(len(Z))),
-        )
+        Z = self.inputs(points[known], levels[known])
+        data = Observations.joined([self.posterior.data, Observations(Z, self.posterior.mean(Z))])
         return replace(self, posterior=self.posterior.given(data))
 
     def open_minded(self) -> "Surrogate":
@@ -113,13 +153,23 @@ class Surrogate:
         generalised least-squares mean, which counts a crowd about once.
         """
         posterior, data = self.posterior, self.posterior.data
+        outputs = np.arange(1 + len(self.levels))
+        of_row = data.X[:, -1].astype(int) if self.levels else np.zeros(len(data), dtype=int)
         if sign:
-            level = sign * float((sign * posterior.mean(data.X)).min())
+            X = data.X.copy()
+            if self.levels:
+                X[:, -1] = 0
+            worst = X[np.full(len(outputs), (sign * posterior.mean(X)).argmin())]
+            if self.levels:  # each level expects what it has at that setting
+                worst[:, -1] = outputs
+            means = posterior.mean(worst)
         else:
-            shares = linalg.solve(posterior.factor, np.ones(len(data)))
-            level = float(shares @ data.y / shares.sum())
+            marks = np.eye(len(outputs))[of_row]
+            shares = linalg.solve(posterior.factor, marks).T
+            means = np.linalg.solve(shares @ marks, shares @ data.y)
+        centre = self.target.centre + float(means[0]) * self.target.spread
         return replace(
             self,
-            posterior=posterior.given(replace(data, y=data.y - level)),
-            target=replace(self.target, centre=self.target.centre + level * self.target.spread),
+            posterior=posterior.given(replace(data, y=data.y - means[of_row])),
+            target=replace(self.target, centre=centre),
         )

@@ -2,25 +2,28 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial, reduce
+from typing import NamedTuple
 
 import numpy as np
 from scipy.stats import skew
 
 from gpstudio.bayesopt.encoding import Encoding
+from gpstudio.bayesopt.other_levels import OtherLevels, informing_rows
 from gpstudio.bayesopt.problem import Problem
-from gpstudio.bayesopt.surrogate import Surrogate
+from gpstudio.bayesopt.surrogate import TINY, Surrogate
 from gpstudio.engine import terms
 from gpstudio.engine.arrays import (
     Array,
     Gaussian,
     Indices,
+    Mask,
     Vector,
     sample_rows,
 )
 from gpstudio.engine.families import RBF, Family, Matern
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter, Prior
-from gpstudio.engine.posterior import DensePosterior
+from gpstudio.engine.posterior import DensePosterior, condition
 from gpstudio.engine.transforms import Scaled
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.dense import Dense
@@ -30,8 +33,11 @@ from gpstudio.gp.likelihoods.gaussian import GaussianLikelihood
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.optimizer import Optimizer
 from gpstudio.gp.process import GP, FittedGP
+from gpstudio.gp.summary import Structure
 from gpstudio.gp.target import UNBOUNDED, TransformName
 from gpstudio.selection import thresholds
+from gpstudio.selection.inputs import Inputs
+from gpstudio.selection.kernels import Priors, build_kernel, first_loadings
 from gpstudio.selection.outliers import borne_out, outlying
 from gpstudio.selection.target_checks import natural_range
 
@@ -39,6 +45,7 @@ FEWEST_ROWS = thresholds.FEWEST_ROWS
 
 _NO_NOISE = 1e-10
 _SKEWED = 0.5
+_RELATED = 0.5  # the least correlation at which another level is worth modelling
 # Expected improvement explores more than a short campaign can repay, so the search doubts less.
 # It doubts least when screening candidates, where every good one counts. Only a loosely held model
 # of a noisy result needs all of its doubt.
@@ -67,19 +74,41 @@ _ANALYTIC = replace(_SMOOTH, family=RBF())
 _SMOOTH_ODDS, _SIMULATED_ODDS, _SIMULATED_NOISE = -3.0, 2.0, 3e-3
 
 
+class _Scale(NamedTuple):
+    transform: TransformName
+    same_unit: bool  # at every level
+
+
 def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
-    """`sign` says which way is better, if any."""
+    """`sign` says which way is better, if any.
+
+    Another level stays in the model only if it follows level 0. Otherwise its many rows would tell
+    nothing, and yet decide how smooth the result is taken to be.
+    """
+    rows = informing_rows(problem, name)
+    model = _fit_surrogate(problem, name, sign, rows)
+    if unrelated := [k for k in model.levels if abs(model.correlation(k)) < _RELATED]:
+        rows &= ~np.isin(problem.fidelity.of_row, unrelated)
+        return _fit_surrogate(problem, name, sign, rows)
+    return model
+
+
+def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) -> Surrogate:
     values = problem.frame[name].to_numpy(float)
     rows = np.isfinite(values)
     # A row whose setting is not known would mislead, unless there are too few others.
     complete = rows & np.isfinite(problem.points[:, problem.modelled]).all(axis=1)
     rows = complete if complete.sum() >= max(FEWEST_ROWS, 2 / 3 * rows.sum()) else rows
-    encoding, y = Encoding.of(problem, rows), values[rows]
+    y = values[rows]
+    informing = informing & bool(np.ptp(y))
+    encoding = Encoding.of(problem, rows | informing)
+    others = OtherLevels.of(problem, name, encoding, informing) if informing.any() else None
     sides = problem.table.censored.get(name, np.zeros(len(rows), int))[rows] * bool(np.ptp(y))
     variances = problem.noise_std.get(name, np.full(len(rows), np.nan))[rows] ** 2
     variances = np.maximum(variances, _NO_NOISE * (y.var() or 1.0))
     known = float(np.median(variances))  # NaN if the noise must be learned
     Z, weights = encoding.of_factors(encoding.rows[rows]), np.nan_to_num(known / variances, nan=1)
+    Z = Z if others is None else np.column_stack([Z, np.zeros(len(Z))])
     data, of_row = Data.of_measurements(Z, y, weights, sides)
 
     skewed = y.min() >= 0 and np.ptp(y) > 1e-3 * y.max() and skew(y / y.max()) > _SKEWED
@@ -88,8 +117,9 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
     # scale of a front, whose volume counts in the user's units.
     pareto = name in problem.targets and len(problem.goals) > 1 and not problem.goals[0].weight
     if skewed and sign <= 0 and np.isnan(known) and not pareto:
-        transforms += ["sqrt", "log"] if y.min() > 0 else ["sqrt"]
-    best = partial(_Fit.best, encoding, transforms, known, problem.candidates is not None)
+        least = problem.table.frame[name][rows | informing].min()
+        transforms += ["sqrt", "log"] if least > 0 else ["sqrt"] if least == 0 else []
+    best = partial(_Fit.best, encoding, others, transforms, known, problem.candidates is not None)
     fit = best(data, analytic=problem.goals[0].kind != "explore")
     far = np.zeros(len(data), dtype=bool)
     if len(data) >= thresholds.ROWS_FOR_OUTLIERS and np.isnan(known) and np.ptp(y):
@@ -102,7 +132,7 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
 
     doubt = _GREEDY if problem.candidates is None or pareto else _SCREENING
     # Pessimism would keep the search from an input that has yet to vary, or from a front's ends.
-    untried = (problem.space.width > 0) & (np.ptp(problem.points[rows], axis=0) == 0)
+    untried = (problem.space.width > 0) & (np.ptp(problem.points[rows | informing], axis=0) == 0)
     untried = untried[problem.modelled].any()
     if untried or (fit.belief is not _MEASURED and fit.noise > _QUIET):
         doubt = 1.0
@@ -111,7 +141,7 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
     low, high = natural_range(y, name, sides if sides.any() else None)
     if name in problem.table.percent and 0 <= y.min() <= y.max() <= 1:
         low, high = 0.0, 1.0
-    return Surrogate(
+    surrogate = Surrogate(
         name,
         encoding,
         fit.likelihood.target,
@@ -123,7 +153,14 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
         fit.r2 if np.ptp(y) else np.nan,
         places[~kept[of_row]],
         places[good[of_row]],
-    ).recentred(0.0 if pareto or untried else sign)
+        () if others is None else tuple(others.levels.tolist()),
+    )
+    if others is not None:  # `recentred` takes over the kernel's offsets
+        theta = gp.kernel.theta.copy()
+        theta[gp.kernel.parameters["bias"].at] = np.log(TINY)
+        posterior = condition(gp.kernel.term, theta, gp.posterior.data)
+        surrogate = replace(surrogate, posterior=posterior).recentred(0.0)
+    return surrogate.recentred(0.0 if pareto or untried else sign)
 
 
 @dataclass(frozen=True)
@@ -132,27 +169,45 @@ class _Fit:
     likelihood: GaussianLikelihood
     belief: _Belief
     log_evidence: float  # in the user's units
+    scale: _Scale
 
     @classmethod
     def of(
-        cls, data: Data, encoding: Encoding, belief: _Belief, transform: TransformName, known: float
+        cls,
+        data: Data,
+        encoding: Encoding,
+        others: OtherLevels | None,
+        belief: _Belief,
+        scale: _Scale,
+        known: float,
     ) -> "_Fit":
         kind = Censored if np.any(data.censored) else GaussianLikelihood
-        likelihood, varies = kind.of(data, transform, NoiseModel(), UNBOUNDED), bool(np.ptp(data.y))
-        kernel = _kernel(encoding, belief, known / likelihood.target.unit**2)
+        likelihood, varies = (
+            kind.of(data, scale.transform, NoiseModel(), UNBOUNDED),
+            bool(np.ptp(data.y)),
+        )
+        if others is None:
+            kernel, jacobian = _kernel(encoding, belief, known / likelihood.target.unit**2), 0.0
+        else:
+            data, target, jacobian = others.beside(data, likelihood.target, scale.same_unit)
+            likelihood = replace(likelihood, target=target)
+            kernel = _joint_kernel(encoding, belief, known / target.unit**2, len(others.levels))
         gp = GP(kernel, likelihood, Dense())
         if belief is not _MEASURED and varies:  # lest the optimiser call the signal noise
             scales = kernel.named["length_scale"]
             shorter = (kernel.starting_from({"length_scale": scales - k}).theta for k in range(4))
             gp = gp.best_start(data.subset(sample_rows(len(data.X), _ADDITIVE_ROWS)), shorter)
         fitted = gp.fit(data, Optimizer(1e-2, "fmin_l_bfgs_b" if varies else None), left_out=True)
-        evidence = fitted.log_evidence + likelihood.log_jacobian(data)
-        return cls(fitted.finalized() if kind is Censored else fitted, likelihood, belief, evidence)
+        evidence = fitted.log_evidence + likelihood.log_jacobian(data) + jacobian
+        return cls(
+            fitted.finalized() if kind is Censored else fitted, likelihood, belief, evidence, scale
+        )
 
     @classmethod
     def best(
         cls,
         encoding: Encoding,
+        others: OtherLevels | None,
         transforms: list[TransformName],
         known: float,
         listed: bool,
@@ -166,16 +221,19 @@ class _Fit:
             prior = _SMOOTH_ODDS if rough else _SIMULATED_ODDS
             return fit.log_evidence + prior * (fit.belief is not _MEASURED)
 
-        def likeliest(belief: _Belief, among: list[TransformName]) -> _Fit:
-            fits = (cls.of(data, encoding, belief, each, known) for each in among)
+        def likeliest(belief: _Belief, among: list[_Scale]) -> _Fit:
+            fits = (cls.of(data, encoding, others, belief, each, known) for each in among)
             return max(fits, key=odds)
 
-        if len(data) > _ADDITIVE_ROWS:
-            return likeliest(_SMOOTH, transforms)
-        fits = [likeliest(_MEASURED, transforms)]
-        fits.append(likeliest(_SMOOTH, [fits[0].likelihood.target.function]))
+        units = [False] if others is None else [True, False]
+        scales = [_Scale(transform, same) for transform in transforms for same in units]
+        if len(data) + (0 if others is None else len(others.y)) > _ADDITIVE_ROWS:
+            return likeliest(_SMOOTH, scales)
+        fits = [likeliest(_MEASURED, scales)]
+        fits.append(likeliest(_SMOOTH, [fits[0].scale]))
         if analytic and odds(fits[1]) > odds(fits[0]):
-            fits.append(likeliest(_ANALYTIC, transforms))
+            scales = [each for each in scales if each.same_unit == fits[0].scale.same_unit]
+            fits.append(likeliest(_ANALYTIC, scales))
         return max(fits, key=odds)
 
     @property
@@ -185,7 +243,7 @@ class _Fit:
     @cached_property
     def left_out(self) -> Gaussian:
         """Each measurement, noise included, as the other settings predict it."""
-        latent = self.gp.left_out()
+        latent = self.gp.left_out(whole_rows=False)
         return Gaussian(latent.mean, latent.variance + self.noise * self.gp.data.noise_scale)
 
     @cached_property
@@ -203,6 +261,21 @@ class _Fit:
         misses, kept, span = data.y - self.predicted, ~data.outliers, np.ptp(data.y)
         misses = np.where(misses * data.censored < 0, 0.0, misses)
         return 1 - float(np.mean((misses[kept] / span) ** 2) / np.var(data.y[kept] / span))
+
+
+def _joint_kernel(encoding: Encoding, belief: _Belief, known_noise: float, others: int) -> Kernel:
+    """The kernel of related targets, with this belief's priors and the levels expected to agree."""
+    factors = len(encoding.span)
+    names, spread = tuple(map(str, range(factors))), np.where(encoding.categories, 1.0, 0.3)
+    unused = np.zeros(factors, dtype=int), np.zeros((2, len(encoding.factor)))
+    inputs = Inputs(names, encoding.factor, ~encoding.categories, spread, *unused)
+    nu, learned = getattr(belief.family, "nu", None), np.isnan(known_noise)
+    structure = Structure("matern" if nu else "rbf", nu, ard=True, related=others)
+    noise = (0.1, belief.noise.sd) if learned else (known_noise, 0.0)
+    priors = Priors(1.0, belief.variance_sd, belief.scale_sd, belief.scale_sd, *noise)
+    kernel = build_kernel(structure, inputs, priors)
+    agreeing = kernel.starting_from(first_loadings(np.ones((1 + others, 1 + others))))
+    return replace(agreeing, centre=agreeing.theta)
 
 
 def _kernel(encoding: Encoding, belief: _Belief, known_noise: float) -> Kernel:

@@ -34,6 +34,8 @@ def predictions(plan: Plan, language: Language) -> Table:
         kind = "extending" if campaign.is_pareto else "beating"
         chances.append((say(f"experiments.header.{kind}"), plan.chance_of_beating))
         notes += [kind, "rough", "batch"]
+    if plan.forecasts and plan.levels.any():
+        notes.insert(0, "levels")
     if plan.chance_of_failure is not None:
         chances.append((say("experiments.header.failure"), plan.chance_of_failure))
     places: Columns = [
@@ -157,6 +159,8 @@ def about(plan: Plan, say: Translator) -> Table:
         "notes": plan.notes,
         "method": [
             message(f"experiments.method.{method if campaign.is_ready else 'design'}"),
+            *[message("experiments.method.levels")] * (len(problem.fidelity.labels) > 1),
+            *[message("experiments.method.costs")] * (len(problem.fidelity.choices) > 1),
             message("experiments.about.seed", seed=plan.options.seed),
         ],
         "next": [message("experiments.command.next", columns=problem.results)],
