@@ -1,7 +1,8 @@
 import pytest
 
 from gpstudio.options import StudyOptions
-from gpstudio.study.dataset import choose_columns, prepare
+from gpstudio.study.columns import choose_columns
+from gpstudio.study.dataset import prepare
 from gpstudio.study.run import plan_study
 from gpstudio.tables import table_from_frame
 

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from gpstudio.api.files import Data
+from gpstudio.api.measured import level_schema
 from gpstudio.api.predict import read_for
 from gpstudio.api.study import source_of
 from gpstudio.api.styling import resolve, style_of, take_names
@@ -81,7 +82,7 @@ def evaluate_model(
             model = load_model(path)
             study = _results_beside(path, model)
         noted = getattr(model, "annotations_", {})
-        table, target = _read_labelled(model, data, asked, asked.target or noted.get("target"))
+        table, target = _table_and_target(model, data, asked, asked.target or noted.get("target"))
     report.remark(*table.notes)
     positive = asked.positive_class or noted.get("positive_class") or study.get("positive_class")
     shared = {name: getattr(asked, name) for name in ("group", "clinical", "threshold")}
@@ -104,12 +105,19 @@ def evaluate_model(
     )
 
 
-def _read_labelled(
+def read_labelled(
+    model: Model, data: Data, options: EvaluateOptions, target: str, strict: bool = True
+) -> Table:
+    optional = level_schema(model)
+    return read_for(model, data, options, strict=strict, labelled=target, optional=optional)
+
+
+def _table_and_target(
     model: Model, data: Data, options: EvaluateOptions, target: str | None
 ) -> tuple[Table, str]:
     if target is None:
         raise GPStudioError("evaluate.which-target")
-    table = read_for(model, data, options, labelled=target)
+    table = read_labelled(model, data, options, target)
     return table, find_column(table.frame.columns, target)
 
 

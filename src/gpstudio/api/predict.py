@@ -11,6 +11,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from gpstudio.api.files import Data, check_destination, read_data, unused_path
+from gpstudio.api.measured import measured_schema, measured_values, quantities
 from gpstudio.atomic_write import atomic_file
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language, Message, message, text
@@ -20,7 +21,7 @@ from gpstudio.preprocessing import Column
 from gpstudio.progress import Progress, Reporter
 from gpstudio.report.records import MODEL_FILE
 from gpstudio.report.workbook import write_frames
-from gpstudio.tables import ColumnType, Table, write_csv
+from gpstudio.tables import ColumnType, Schema, Table, write_csv
 from gpstudio.tables.verbatim import with_numbers
 
 BLOCK_ROWS = 10_000
@@ -86,6 +87,7 @@ def predict_file(
         A saved model, or the result folder that holds one.
     file : str or path-like
         The new rows. Columns are matched by name, and all are carried along as written.
+        Related values that a row already has are used, if they help this model.
     progress : callable, optional
         Called with (message, done, total) as the work goes on.
     **options
@@ -111,12 +113,15 @@ def predict_file(
 def predict_rows(model: Any, data: Data, options: PredictOptions, report: Reporter) -> Predicted:
     """`predict_file` for a loaded model, with nothing written."""
     with report.step("read"):
-        table = read_for(model, data, options, verbatim=True)
+        table = read_new_rows(model, data, options, verbatim=True)
     report.remark(*table.notes)
     frame, blocks = table.frame, []
+    measured = measured_values(model, table)
     for start in range(0, len(frame), BLOCK_ROWS):
         report.count("predict", start, len(frame))
-        blocks.append(_predictions(model, frame.iloc[start : start + BLOCK_ROWS], options.level))
+        block = slice(start, start + BLOCK_ROWS)
+        given = None if measured.empty else measured.iloc[block]
+        blocks.append(_predictions(model, frame.iloc[block], given, options.level))
     report.count("predict", len(frame), len(frame))
     annotations = _annotations(model)
     percent = annotations.get("units", {}).get(annotations.get("target")) == "%"
@@ -125,7 +130,13 @@ def predict_rows(model: Any, data: Data, options: PredictOptions, report: Report
         for each in zip(*blocks, strict=True)
     ]
     amounts = tuple(column.name for column in _inputs(model) if column.kind == "number")
+    columns += _about_related(model, measured, report)
     return Predicted(table, amounts, (*columns, *_cautions(model, frame, report)))
+
+
+def read_new_rows(model: Any, data: Data, options: ReadOptions, **hints: Any) -> Table:
+    """The model's inputs, and those of its related columns that the file has."""
+    return read_for(model, data, options, optional=measured_schema(model), **hints)
 
 
 def read_for(
@@ -135,11 +146,13 @@ def read_for(
     *,
     strict: bool = True,
     labelled: str = "",
+    optional: Schema | None = None,
     **hints: Any,
 ) -> Table:
     """Read the model's inputs with the types, labels, units and codes that it was trained on.
 
-    `labelled` names a column of true values, which is then read as the target was.
+    `labelled` names a column of true values, which is then read as the target was. The
+    `optional` columns are read too, where the file has them.
     """
     if not hasattr(model, "feature_names_in_") or not hasattr(model, "preprocessor_"):
         raise GPStudioError("study.predict.no-names")
@@ -167,6 +180,7 @@ def read_for(
         )
     else:
         hints |= {"unmeasured": annotations.get("target")}
+    like = {**(optional or {}), **like}
     hints |= {"missing": list(codes), "like": like}
     table = read_data(data, options, **hints)
     table.require(like if strict else ())
@@ -194,7 +208,9 @@ def _check_destination(out: Path, inputs: tuple[Path, ...]) -> None:
     check_destination(out, inputs)
 
 
-def _predictions(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Message, Any]]:
+def _predictions(
+    model: Any, X: pd.DataFrame, measured: pd.DataFrame | None, level: float
+) -> list[tuple[Message, Any]]:
     target = _annotations(model).get("target")
     name = message("study.predict.of" if target else "study.predict.value", target=target)
     if hasattr(model, "classes_"):
@@ -204,7 +220,7 @@ def _predictions(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Messag
             (name, model.classes_[probabilities.argmax(axis=1)]),
             *((message("study.predict.probability", label=label), p) for label, p in each),
         ]
-    distribution = model.predict_distribution(X)
+    distribution = model.predict_distribution(X, measured=measured)
     if isinstance(distribution, list):
         raise GPStudioError("study.predict.several-targets")
     percent = f"{100 * level:g}"
@@ -214,6 +230,23 @@ def _predictions(model: Any, X: pd.DataFrame, level: float) -> list[tuple[Messag
         (message("study.predict.lower", percent=percent), distribution.quantile((1 - level) / 2)),
         (message("study.predict.upper", percent=percent), distribution.quantile((1 + level) / 2)),
     ]
+
+
+def _about_related(model: Any, measured: pd.DataFrame, report: Reporter) -> list[AddedColumn]:
+    """Say which level is predicted, and for each row which measured values were used."""
+    if fidelity := _annotations(model).get("fidelity"):
+        report.remark(message("related.predict.level", **fidelity))
+    titles = {each.name: each.title for each in quantities(model)}
+    if measured.empty:
+        if titles:  # nothing is said of a model that has no use for them
+            report.remark(message("related.predict.none", names=[*titles.values()]))
+        return []
+    patterns, codes = np.unique(measured.notna().to_numpy(), axis=0, return_inverse=True)
+    used = [[titles[name] for name in measured.columns[pattern]] for pattern in patterns]
+    counts = {"count": int(measured.notna().any(axis=1).sum()), "rows": len(measured)}
+    report.remark(message("related.predict.used", names=[*map(titles.get, measured)], **counts))
+    words = tuple(message("study.predict.names", names=names) if names else None for names in used)
+    return [AddedColumn(message("related.predict.column"), codes.ravel(), words)]
 
 
 def _cautions(model: Any, frame: pd.DataFrame, report: Reporter) -> list[AddedColumn]:

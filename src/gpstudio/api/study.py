@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, overload
@@ -16,13 +16,17 @@ from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
 from gpstudio.options import StudyOptions
 from gpstudio.progress import Progress, Reporter
-from gpstudio.study.dataset import ColumnChoice, choose_columns, prepare
+from gpstudio.study.columns import ColumnChoice, choose_columns
+from gpstudio.study.dataset import prepare
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.study.run import StudyPlan, plan_study, run_plan
+from gpstudio.study.target import is_quantity
 from gpstudio.tables import Table, find_column
+from gpstudio.tables.cells import as_text
+from gpstudio.tables.fidelity import top_level
 from gpstudio.tables.table import kind_of
 
-_COLUMN_LISTS = ("target", "features", "exclude", "categorical", "pairs")
+_COLUMN_LISTS = ("target", "features", "exclude", "categorical", "related", "pairs")
 Estimators = Mapping[str, Any] | None  # a user's own models to compare with, by name
 
 
@@ -116,7 +120,8 @@ def run_study(
         A spreadsheet or text file, or a DataFrame.
     target
         The column to predict. A list gives a dict with one study for each column, whose
-        `.save()` also writes one report of them all.
+        `.save()` also writes one report of them all. Numeric targets may have blanks, and
+        inform each other.
     config
         A TOML file of options, which keywords override.
     progress
@@ -166,12 +171,27 @@ def studies(
         study = Study(**vars(run_plan(plan, source, test_source, report)))
         for model in (study.model, study.final_model):
             if model is not None:
-                model.annotations_ |= table.annotations()
+                model.annotations_ |= table.annotations() | _about_related(table, study)
         yield study
 
 
 def read_study_table(data: Data, options: StudyOptions) -> Table:
-    return read_data(data, options, target=options.target, categorical=options.categorical)
+    outputs = (*options.target, *options.related)  # a blank in one never means the value above
+    return read_data(data, options, target=outputs, categorical=options.categorical)
+
+
+def _about_related(table: Table, study: Study) -> dict[str, Any]:
+    """What a saved model needs to find its level and its related values in another file."""
+    noted: dict[str, Any] = {}
+    if column := study.options.fidelity:
+        column = find_column(table.frame.columns, column)
+        noted["fidelity"] = {"column": column, "level": study.options.fidelity_level}
+    if study.borrowing is not None:
+        noted["related"] = [
+            asdict(each) | {"largest": float(table.frame[each.column].abs().max())}
+            for each in study.borrowing.quantities
+        ]
+    return noted
 
 
 def check_study(
@@ -192,11 +212,29 @@ def source_of(data: Data, table: Table) -> Source:
 
 def _per_target(table: Table, options: StudyOptions) -> Iterator[StudyOptions]:
     """Options that stand alone, so that each target's study can be repeated by itself."""
-    targets = list(dict.fromkeys(find_column(table.frame.columns, t) for t in options.target))
+    frame = table.frame
+    targets = list(dict.fromkeys(find_column(frame.columns, t) for t in options.target))
+    if options.fidelity is not None:
+        table.require([column := find_column(frame.columns, options.fidelity)])
+        level = top_level(frame[column], options.fidelity_level)
+        options, frame = (
+            options.changed(fidelity_level=as_text(level)),
+            frame[frame[column] == level],
+        )
+    if len(targets) == 1:
+        yield options.changed(target=targets)
+        return
+    named = [find_column(frame.columns, name) for name in options.related]
+    numeric = [target for target in targets if is_quantity(frame[target].dropna(), options)]
     for target in targets:
-        others = [other for other in targets if other != target]
-        each = options.changed(target=target, exclude=[*options.exclude, *others])
-        yield each.changed(out=options.out / _folder_name(target)) if others else each
+        others = [other for other in dict.fromkeys([*targets, *named]) if other != target]
+        related = [other for other in others if target in numeric and other in (*numeric, *named)]
+        yield options.changed(
+            target=target,
+            related=related,
+            exclude=[*options.exclude, *(other for other in others if other not in related)],
+            out=options.out / _folder_name(target),
+        )
 
 
 def _folder_name(target: str) -> str:
@@ -226,4 +264,4 @@ def _read_test_file(
         if (role, kind_of(table.frame[name])) != ("group", "number")
     ]
     needed = table.schema([*columns.features, columns.target])
-    return read_like(path, needed, options, optional=table.schema(steering))
+    return read_like(path, needed, options, optional=table.schema([*steering, *columns.related]))

@@ -143,6 +143,10 @@ class StudyOptions(ReadOptions):
     categorical: Annotated[Names, COLUMNS] = ()
     weight: Annotated[str | None, COLUMNS] = None
     noise_std: Annotated[str | None, COLUMNS] = None
+    related: Annotated[Names, COLUMNS] = ()
+    fidelity: Annotated[str | None, COLUMNS] = None
+    fidelity_level: Annotated[Label, COLUMNS] = None
+    borrow: Annotated[bool, COLUMNS] = True
 
     impute: Annotated[Literal["median", "mean", "most_frequent"], PREPROCESSING] = "median"
     scaling: Annotated[Literal["zscore", "minmax", "none"], PREPROCESSING] = "zscore"
@@ -208,6 +212,8 @@ class StudyOptions(ReadOptions):
                 raise GPStudioError("options.exclusive", first=flag(first), second=flag(second))
         if self.n_components is not None and self.reduction is None:
             raise GPStudioError("options.needs", option="--n-components", other="--reduction")
+        if self.fidelity_level is not None and self.fidelity is None:
+            raise GPStudioError("options.needs", option="--fidelity-level", other="--fidelity")
         if name := registry.conflicting_argument(self.kernel, self.ard, self.nu, self.priors):
             option, other = _NEEDS_KERNEL[name]
             raise GPStudioError("options.needs", option=option, other=other)

@@ -1,9 +1,10 @@
-"""The verdict of a study in five parts, for the summary sheet, the reports and the terminal."""
+"""The verdict of a study in a few parts, for the summary sheet, the reports and the terminal."""
 
 from gpstudio.locales import Language
 from gpstudio.report.formatting import printable
 from gpstudio.report.names import DisplayNames
 from gpstudio.report.page_data import Verdict
+from gpstudio.report.prose import related
 from gpstudio.report.prose.statements import accuracy, against_baselines, main_inputs
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
@@ -28,12 +29,14 @@ def summarise(result: StudyResult, say: Translator, notes: bool = True) -> list[
         "accuracy": [accuracy(result, say)],
         task.uncertainty_topic: [task.uncertainty(result, say)],
         "baselines": [against_baselines(result, say)],
+        "related": related.verdict(result, say),
         "inputs": [main_inputs(result, say)],
         "findings": _findings(result, say, notes),
     }
     return [
         Verdict(say(f"headline.topic.{key}"), tuple(map(printable, lines)))
         for key, lines in parts.items()
+        if lines
     ]
 
 

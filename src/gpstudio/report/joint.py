@@ -10,18 +10,20 @@ import pandas as pd
 from gpstudio.locales import Language
 from gpstudio.report import formatting, records
 from gpstudio.report.blocks import Block, Chart, Equation, Heading, Paragraph, Pointer, Table
+from gpstudio.report.charts.related import target_correlations
 from gpstudio.report.contents import Contents, SheetPlan, one_table_each
 from gpstudio.report.folder import Count, write_report
 from gpstudio.report.headline import summarise, translator
 from gpstudio.report.names import DisplayNames
 from gpstudio.report.page_data import PageData, Verdict
-from gpstudio.report.prose import data, explanations, method, outline, results
-from gpstudio.report.prose.draft import BlockWriter, Draft
+from gpstudio.report.prose import data, explanations, method, outline, related, results
+from gpstudio.report.prose.draft import BlockWriter, Draft, Sentence
 from gpstudio.report.prose.statements import accuracy, leading_scores
 from gpstudio.report.study_contents import exhibits
 from gpstudio.report.study_files import write_study_files
 from gpstudio.report.style import Style
 from gpstudio.report.tables.explanations import described
+from gpstudio.report.tables.related import correlations, modelled, title
 from gpstudio.report.tables.scores import metric_keys
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import StudyResult
@@ -60,22 +62,34 @@ def contents(studies: Sequence[StudyResult], names: DisplayNames, language: Lang
     drafts = []
     for study in studies:
         say = translator(study, language, names)
-        drafts.append(Draft(exhibits(study, say), say, result=study))
+        own = {name: each for name, each in exhibits(study, say).items() if name != "related"}
+        drafts.append(Draft(own, say, result=study))
     first, say = studies[0], drafts[0].say
     tables = {table.name: table for table in (_joint_table(drafts), *_described(drafts))}
-    whole = BlockWriter(tables, say)
+    charts = {}
+    if borrowers := [study for study in studies if any(modelled(study))]:
+        tables["related"] = correlations(borrowers, say)
+        charts["target_correlations"] = target_correlations(borrowers, say)
+    whole, words = BlockWriter({**tables, **charts}, say), "/related." if borrowers else ""
     targets = whole.names(study.data.target for study in studies)
     verdicts = tuple(
-        Verdict(d.say.name(d.result.data.target), (accuracy(d.result, d.say),)) for d in drafts
+        Verdict(
+            d.say.name(d.result.data.target),
+            (accuracy(d.result, d.say), *related.verdict(d.result, d.say)[:1]),
+        )
+        for d in drafts
     )
 
     whole.heading("summary", 1, numbered=False)
-    whole.present([whole("joint.summary", targets=targets)], "targets")
+    whole.present([whole(f"{words}joint.summary", targets=targets)], "targets")
     whole.heading("data", 1)
-    opening = whole("joint.data", inputs=whole.names(first.data.features), targets=targets)
+    opening = whole(f"{words}joint.data", inputs=whole.names(first.data.features), targets=targets)
     whole.present([opening], "numbers", "categories")
     with method.section(whole, first):
         _methods(whole, drafts)
+    if borrowers:
+        whole.heading("correlations", 1)
+        whole.present([_closest_pair(whole, borrowers)], "related", "target_correlations")
     for place, draft in enumerate(drafts, 1):
         whole.blocks += _set_apart(_written(draft, _chapter), place, draft)
     whole.heading("findings", 1)
@@ -86,7 +100,7 @@ def contents(studies: Sequence[StudyResult], names: DisplayNames, language: Lang
 
     def workbook() -> tuple[dict[str, Table], SheetPlan]:
         description = (say("report.sheet.description"), ["numbers", "categories"])
-        return tables, [*one_table_each("targets figures", say), description]
+        return tables, [*one_table_each("targets related figures", say), description]
 
     document = outline.finished(whole, say("paper.title.joint", targets=targets), first.source.name)
     scores = [(d, *next(iter(leading_scores(d.result).items()))) for d in drafts]
@@ -95,6 +109,17 @@ def contents(studies: Sequence[StudyResult], names: DisplayNames, language: Lang
     )
     page = PageData("targets", "", first.source.name or "", "", leading, verdicts)
     return Contents(document, workbook, page)
+
+
+def _closest_pair(whole: BlockWriter, studies: Sequence[StudyResult]) -> Sentence:
+    pairs = ((study, *each) for study in studies for each in modelled(study))
+    study, overlap, fitted = max(pairs, key=lambda pair: abs(pair[2].correlation))
+    return whole(
+        "/related.joint.strongest",
+        first=whole.say.stem(study.data.target),
+        second=title(overlap.quantity, whole.say),
+        value=formatting.number(fitted.correlation),
+    )
 
 
 def _written(draft: Draft, section: Callable[[Draft], None]) -> list[Block]:

@@ -12,6 +12,7 @@ import numpy as np
 
 from gpstudio import __version__
 from gpstudio.gp.summary import ModelSummary, Relevance
+from gpstudio.report.tables.related import modelled
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import (
@@ -73,6 +74,8 @@ def results(result: StudyResult, say: Translator) -> Record:
         },
         "uncertainty": task_report(result).uncertainty_record(result.diagnostics),
         "model": _model(result.summary),
+        "fidelity": _fidelity(result),
+        "related": _related(result),
         "baselines": None if comparison is None else [*map(_baseline, comparison.baselines)],
         "repeats": None if result.repeats is None else asdict(result.repeats),
         "clinical": clinical(result.clinical),
@@ -101,6 +104,8 @@ def model_metadata(result: StudyResult, inputs: list[Path], say: Translator) -> 
     return {
         **subject(result),
         "columns": [_column(column) for column in result.model.preprocessor_.columns],
+        "fidelity": _fidelity(result),
+        "related": _related(result),
         **_model(result.summary),
         "files": files,
         "contains_training_rows": True,
@@ -144,6 +149,30 @@ def _model(summary: ModelSummary) -> Record:
         "hyperparameters": [asdict(each) for each in summary.hyperparameters],
         "relevance": asdict(relevance) if isinstance(relevance, Relevance) else None,
     }
+
+
+def _fidelity(result: StudyResult) -> Record | None:
+    options = result.options
+    if options.fidelity is None:
+        return None
+    return {"column": options.fidelity, "level": options.fidelity_level}
+
+
+def _related(result: StudyResult) -> Record | None:
+    if (joint := result.summary.joint) is None or result.borrowing is None:
+        return None
+    quantities = [
+        {
+            **asdict(overlap.quantity),
+            **asdict(fitted),
+            "shared_rows": overlap.rows,
+            "observed_correlation": overlap.correlation,
+        }
+        for overlap, fitted in modelled(result)
+    ]
+    found = asdict(joint) | asdict(result.borrowing)
+    del found["related"], found["overlaps"]
+    return found | {"quantities": quantities}
 
 
 def _baseline(baseline: Baseline) -> Record:

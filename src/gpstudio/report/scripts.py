@@ -3,11 +3,13 @@
 Users' text enters a script only through `repr`, so it is always a literal and never code.
 """
 
+from collections.abc import Iterable
 from pathlib import Path
 from string import Template
 
 from gpstudio.report.assets import ASSETS
 from gpstudio.report.records import MODEL_FILE
+from gpstudio.report.tables.related import modelled
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import Source, StudyResult
 from gpstudio.tables import write_csv
@@ -35,9 +37,21 @@ def copy_source(source: Source, folder: Path) -> Path:
 
 
 def write_predict_script(folder: Path, result: StudyResult, say: Translator) -> None:
-    columns = "".join(f"\n#   {name!r}" for name in result.data.features)
+    columns = _commented(result.data.features)
+    if optional := _optional_columns(result):
+        columns += f"\n# {say('related.predict.script')}" + _commented(optional)
     values = {"model": repr(MODEL_FILE), "columns": columns, "language": repr(say.language)}
     _write(folder / "predict_template.py", "predict", values, say)
+
+
+def _commented(names: Iterable[str]) -> str:
+    return "".join(f"\n#   {name!r}" for name in names)
+
+
+def _optional_columns(result: StudyResult) -> list[str]:
+    if result.summary.joint is None or not result.summary.joint.uses_measured:
+        return []
+    return [each.quantity.column for each, _ in modelled(result) if each.quantity.level is None]
 
 
 def write_repro_script(

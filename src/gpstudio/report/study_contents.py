@@ -17,6 +17,7 @@ from gpstudio.report.prose.statements import leading_scores
 from gpstudio.report.tables import explanations, rows, scores, settings, verdicts
 from gpstudio.report.tables.clinical import clinical_tables
 from gpstudio.report.tables.comparison import comparison_tables
+from gpstudio.report.tables.related import related_tables
 from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import StudyResult
@@ -59,6 +60,7 @@ def exhibits(result: StudyResult, say: Translator) -> dict[str, Table | Chart]:
         *settings.hyperparameters(result.summary, say),
         *task.tables(result, say),
         *comparison_tables(result, say),
+        *related_tables(result, say),
         *clinical_tables(result.clinical, result.data, say),
     ]
     if result.summary.candidates:
@@ -96,6 +98,7 @@ def _plan(result: StudyResult, say: Translator) -> Iterator[tuple[str, Sequence[
         yield say("report.sheet.fold", number=fold.number), [f"fold-{fold.number}"]
     yield from one_table_each("validation stages summary findings", say)
     yield say("report.sheet.candidates"), ["candidates", "members"]
+    yield say("report.sheet.related"), ["borrowing", "related"]
     yield from one_table_each("baselines", say)
     yield from one_table_each("" if result.options.quick else "coverage", say)
     yield from one_table_each("importance effects shap", say)

@@ -46,7 +46,9 @@ def write_study_files(
 def _names(result: StudyResult, say: Translator) -> pd.DataFrame:
     """Every name that the report shows, as a table to fill in and pass to `render`."""
     data, known = result.data, say.names
-    columns, labels = [*data.features, data.target], list(data.classes)
+    related = result.borrowing.quantities if result.borrowing else ()
+    columns = [*data.features, data.target, *(each.column for each in related)]
+    labels = [*data.classes, *(each.level for each in related if each.level is not None)]
     for _, values in data.frame[list(data.features)].items():
         if kind_of(values) == "category" and values.nunique() <= _LISTED_CATEGORIES:
             labels += sorted(map(str, values.dropna().unique()))

@@ -1,6 +1,6 @@
 """From a table and the options to the rows, inputs and target that a study uses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -9,32 +9,22 @@ import pandas as pd
 
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
-from gpstudio.options import StudyOptions, flag
+from gpstudio.options import StudyOptions
 from gpstudio.preprocessing import MistypedCell, mistyped_cells
 from gpstudio.study.classification import ClassificationTask
+from gpstudio.study.columns import MIN_ROWS, ColumnChoice
 from gpstudio.study.grouping import Grouping, group_rows
 from gpstudio.study.regression import RegressionTask
+from gpstudio.study.related import RelatedRows
+from gpstudio.study.related_columns import related_rows, related_values
 from gpstudio.study.result import Dataset, Flags, Integers
-from gpstudio.study.roles import ROLES, RoleColumns
+from gpstudio.study.roles import RoleColumns
 from gpstudio.study.splits import require_both_sides
 from gpstudio.study.target import Target, TargetColumn, read_target
 from gpstudio.study.task import Task
-from gpstudio.tables import Table, choose_inputs, find_column
+from gpstudio.tables import Table
+from gpstudio.tables.fidelity import rows_at_level
 from gpstudio.tables.table import kind_of
-
-MIN_ROWS = 10
-
-
-@dataclass(frozen=True)
-class ColumnChoice:
-    """The target, the inputs and the other columns, spelt as the table spells them."""
-
-    target: str
-    features: tuple[str, ...]
-    roles: dict[str, str]  # option name -> column
-    left_out: tuple[tuple[str, Message], ...]
-    identifiers: tuple[str, ...]  # left out because they only name or number the rows
-    warnings: tuple[Message, ...]  # about inputs that may be outputs
 
 
 @dataclass(frozen=True)
@@ -47,44 +37,17 @@ class PreparedData:
     grouping: Grouping
 
 
-def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
-    names = list(table.frame.columns)
-    target = find_column(names, options.target[0])
-    roles = {
-        role: find_column(names, wanted)
-        for role in ROLES
-        if (wanted := getattr(options, role)) is not None
-    }
-    for role, column in roles.items():
-        if column == target:
-            raise GPStudioError("study.column.is-target", option=flag(role), column=column)
-    table.require(roles.values())
-    asked = {find_column(names, name) for name in options.features}
-    # Time is an input like any other. A column with another role is one only on request.
-    aside = {column: role for role, column in roles.items() if role != "time"}
-    aside = {column: role for column, role in aside.items() if column not in asked}
-    inputs = choose_inputs(
-        table,
-        target,
-        features=options.features or None,
-        exclude=[*options.exclude, *aside],
-        categorical=options.categorical,
-    )
-    reasons = {entry.name: entry.message for entry in inputs.left_out}
-    for column, role in aside.items():
-        reasons[column] = message("study.note.role", column=column, option=flag(role))
-    ids = tuple(e.name for e in inputs.left_out if e.reason in ("row-number", "identifier"))
-    return ColumnChoice(target, inputs.names, roles, tuple(reasons.items()), ids, inputs.warnings)
-
-
 def prepare(
     table: Table, test_table: Table | None, columns: ColumnChoice, options: StudyOptions
 ) -> PreparedData:
-    frame, source_rows, external = _stack(table, test_table)
-    known = frame[columns.target].notna().to_numpy()
-    weightless = known & ~external & _weightless(frame, columns)
+    tables = [table] if test_table is None else [table, test_table]
+    every = RoleColumns(*_stack(table, test_table), columns.roles)
+    top = np.concatenate([_at_level(each, columns) for each in tables])
+    known = top & every.frame[columns.target].notna().to_numpy()
+    weightless = known & every.weightless()
     used = known & ~weightless
-    frame, source_rows, own = frame[used].reset_index(drop=True), source_rows[used], ~external[used]
+    roles = every.take(used)
+    frame, source_rows, own = roles.frame, roles.source_rows, roles.own
     if own.sum() < MIN_ROWS:
         raise GPStudioError(
             "study.too-few-weighted" if weightless.any() else "study.too-few-rows",
@@ -92,10 +55,8 @@ def prepare(
             column=columns.target,
             needed=MIN_ROWS,
         )
-    roles = RoleColumns(frame, source_rows, own, columns.roles)
     given_test = _given_test(roles, test_table is not None)
     learned = own if given_test is None else ~given_test
-    tables = [table] if test_table is None else [table, test_table]
     column = _target_column(tables, columns.target, used, roles)
     target = read_target(column, options, learned)
     frame[columns.target] = column.written
@@ -108,15 +69,22 @@ def prepare(
         target.y,
         tuple(str(label) for label in target.labels),
         target.positive,
-        int((~known).sum()),
+        int((top & ~known).sum()),
         columns.left_out,
         censored=target.censored,
         mistyped=_mistyped(frame[list(columns.features)], target, learned),
     )
     X = data.inputs()
-    others = frame.drop(columns=[columns.target, *columns.roles.values(), *table.parts])
+    taken = [columns.target, *columns.related, *columns.roles.values(), *table.parts]
+    others = frame.drop(columns=taken)
     grouping = group_rows(X, others, roles, learned, options)
-    task = _task_type(target, roles)(
+    related = None
+    about_related: tuple[Message, ...] = ()
+    if options.borrow and (columns.related or columns.level):
+        fidelity = columns.roles.get("fidelity")
+        values = related_values(tables, columns.target, columns.related, fidelity, top)
+        related, about_related = related_rows(values, every, used, X, [*others], grouping, options)
+    task = _task_type(target, roles, related)(
         options=options,
         rows=np.arange(len(frame)),
         X=X,
@@ -125,19 +93,56 @@ def prepare(
         groups=grouping.groups,
         weights=roles.amounts("weight"),
     )
-    set_aside = {"no-target": data.rows_without_target, "no-weight": int(weightless.sum())}
-    notes = tuple(message(f"study.note.{why}", count=n) for why, n in set_aside.items() if n)
-    notes = target.notes + grouping.notes + notes
+    unscored = _unscored(data, int(weightless.sum()), related)
+    if columns.level is not None:
+        cheap = int(every.frame[columns.target][~top].count())
+        unscored = (*_level_notes(columns, len(frame), cheap, related), *unscored)
+    notes = (*target.notes, *grouping.notes, *unscored, *about_related)
     return PreparedData(data, task, given_test, notes, columns, grouping)
 
 
-def _task_type(target: Target, roles: RoleColumns) -> Callable[..., Task]:
+def _at_level(table: Table, columns: ColumnChoice) -> Flags:
+    if columns.level is None:
+        return np.ones(len(table.frame), dtype=bool)
+    return rows_at_level(table, columns.roles["fidelity"], columns.level, columns.target)
+
+
+def _unscored(data: Dataset, weightless: int, related: RelatedRows | None) -> tuple[Message, ...]:
+    informing = 0 if related is None else int((~related.cheap).sum()) - related.studied
+    counts = {
+        "related.note.informing": informing,
+        "study.note.no-target": data.rows_without_target - informing,
+        "study.note.no-weight": weightless,
+    }
+    return tuple(message(key, count=count) for key, count in counts.items() if count)
+
+
+def _level_notes(
+    columns: ColumnChoice, rows: int, cheap: int, related: RelatedRows | None
+) -> Iterator[Message]:
+    yield message(
+        "related.note.level", column=columns.roles["fidelity"], level=columns.level, rows=rows
+    )
+    informing = 0 if related is None else int(related.cheap.sum())
+    if informing:
+        yield message("related.note.cheap", count=informing)
+    if unused := cheap - informing:
+        yield message("related.note.cheap-unused", count=unused)
+
+
+def _task_type(
+    target: Target, roles: RoleColumns, related: RelatedRows | None
+) -> Callable[..., Task]:
     if target.task == "classification":
         classes = tuple(target.labels.tolist())
         return partial(ClassificationTask, classes=classes, positive=target.positive)
     noise_std = roles.amounts("noise_std")
     return partial(
-        RegressionTask, noise_std=noise_std, censored=target.censored, target_range=target.range
+        RegressionTask,
+        noise_std=noise_std,
+        censored=target.censored,
+        target_range=target.range,
+        related=related,
     )
 
 
@@ -172,19 +177,14 @@ def _given_test(roles: RoleColumns, from_file: bool) -> Flags | None:
     return is_test
 
 
-def _weightless(frame: pd.DataFrame, columns: ColumnChoice) -> Flags:
-    if "weight" not in columns.roles:
-        return np.zeros(len(frame), dtype=bool)
-    return np.asarray(frame[columns.roles["weight"]] == 0)
-
-
 def _stack(table: Table, test_table: Table | None) -> tuple[pd.DataFrame, Integers, Flags]:
+    """Both files' rows and their numbers, and which are the main file's."""
     if test_table is None:
-        return table.frame, table.source_rows, np.zeros(len(table.frame), dtype=bool)
+        return table.frame, table.source_rows, np.ones(len(table.frame), dtype=bool)
     shared = [name for name in table.frame.columns if name in test_table.frame.columns]
     frame = pd.concat([table.frame, test_table.frame[shared]], ignore_index=True)
     for name in shared:
         if kind_of(table.frame[name]) == "category" and frame[name].dtype == object:
             frame[name] = frame[name].map(str, na_action="ignore")  # True here, "True" there
     source_rows = np.concatenate([table.source_rows, test_table.source_rows])
-    return frame, source_rows, np.arange(len(frame)) >= len(table.frame)
+    return frame, source_rows, np.arange(len(frame)) < len(table.frame)

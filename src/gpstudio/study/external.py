@@ -18,6 +18,7 @@ from gpstudio.study.result import (
     Clinical,
     Dataset,
     ExternalValidation,
+    Flags,
     Metrics,
     Model,
     RegressionDiagnostics,
@@ -26,6 +27,7 @@ from gpstudio.study.result import (
 from gpstudio.study.target import choose_positive
 from gpstudio.study.task import Task
 from gpstudio.tables import Table, find_column
+from gpstudio.tables.fidelity import rows_at_level
 from gpstudio.tables.names import matching, some
 
 _FEWEST_ROWS = 2
@@ -41,7 +43,8 @@ def validate_externally(
 ) -> ExternalValidation:
     """`internal` and `threshold` are the test metrics and the threshold of the model's study."""
     target = options.target[0]
-    known = table.frame[target].notna().to_numpy()
+    labelled = table.frame[target].notna().to_numpy()
+    known = labelled & _at_level(model, table, target)
     if known.sum() < _FEWEST_ROWS:
         raise GPStudioError("evaluate.no-labels", column=target)
     frame = source.frame[known].reset_index(drop=True)
@@ -54,7 +57,7 @@ def validate_externally(
         target,
         features,
         **_target(model, written[target][known], options),
-        rows_without_target=int((~known).sum()),
+        rows_without_target=int((~labelled).sum()),
         censored=table.censored[target][known] if target in table.censored else None,
     )
     group = options.group and find_column(frame.columns, options.group)
@@ -67,6 +70,8 @@ def validate_externally(
     if isinstance(diagnostics, RegressionDiagnostics):
         diagnostics = replace(diagnostics, cv_coverage=None, coverage=diagnostics.test_coverage)
     notes = [message("study.note.no-target", count=n) for n in [data.rows_without_target] if n]
+    if others := int((labelled & ~known).sum()):
+        notes.append(message("related.note.cheap-unused", count=others))
     notes += (
         []
         if data.censored is None
@@ -85,6 +90,17 @@ def validate_externally(
         _seen_in_training(model, task.X),
         tuple(notes),
     )
+
+
+def _at_level(model: Model, table: Table, target: str) -> Flags:
+    """A model of one fidelity level is scored on that level alone."""
+    if not (fidelity := getattr(model, "annotations_", {}).get("fidelity")):
+        return np.ones(len(table.frame), dtype=bool)
+    rows = rows_at_level(table, fidelity["column"], fidelity["level"], target)
+    if not rows.any():
+        levels = some(table.frame[fidelity["column"]].dropna().unique())
+        raise GPStudioError("related.level.not-in-file", levels=levels, **fidelity)
+    return rows
 
 
 def _target(model: Model, values: pd.Series, options: StudyOptions) -> dict[str, Any]:
@@ -130,7 +146,10 @@ def _seen_in_training(model: Model, X: pd.DataFrame) -> int:
     def keys(Z: Any) -> list[bytes]:
         return [row.tobytes() for row in np.round(Z, 9) + 0.0]
 
-    trained = set(keys(model.X_train_))
+    Z = model.X_train_
+    if model.summary_.structure.related:  # the last column numbers the outputs, the target first
+        Z = Z[Z[:, -1] == 0, :-1]
+    trained = set(keys(Z))
     if 2 * len(trained) < model.summary_.rows:
         return 0
     return sum(key in trained for key in keys(model.preprocessor_.transform(X)))

@@ -7,6 +7,7 @@ import numpy as np
 
 from gpstudio.errors import GPStudioError
 from gpstudio.options import StudyOptions
+from gpstudio.study.borrowing import assess_borrowing
 from gpstudio.study.by_outcome import inputs_by_outcome
 from gpstudio.study.classification import ClassificationTask
 from gpstudio.study.clinical import choose_threshold, decisions
@@ -36,6 +37,8 @@ def check_clinical(task: Task) -> None:
 
 def with_extras(task: Task, result: StudyResult) -> StudyResult:
     """The result, with each analysis that the task's options ask for and that it lacks."""
+    if isinstance(task, RegressionTask) and task.related is not None:
+        result = replace(result, borrowing=assess_borrowing(task, task.related, result))
     if result.clinical is None and any(map(task.options.is_changed, CLINICAL_OPTIONS)):
         result = replace(result, clinical=_clinical(task, result))
     if result.details is None and any(map(task.options.is_changed, EXPLAINING_OPTIONS)):

@@ -30,15 +30,14 @@ def group_rows(
     X: pd.DataFrame, others: pd.DataFrame, roles: RoleColumns, learned: Flags, options: StudyOptions
 ) -> Grouping:
     """`others` is searched for sample codes. The `learned` rows are grouped without the rest."""
-    codes = np.column_stack([pd.factorize(values)[0] for _, values in X.items()])
-    design_points = distinct_rows(codes.astype(float))[1]
-    Z, names = _encoded(X)
+    design_points = equal_inputs(X)
+    Z, names = encoded(X)
     related = row_groups(Z, others)
     if "time" in roles.columns:
         return Grouping(design_points, related, roles.time_ranks(), {}, ())
     candidates = [related.labels, design_points, np.arange(len(X))]
     if not learned.all():
-        Z, names = _encoded(X[learned])
+        Z, names = encoded(X[learned])
         candidates[0] = related.labels + len(X)
         candidates[0][learned] = row_groups(Z, others[learned]).labels
     candidates = candidates[("auto", "copies", "none").index(options.keep_together) :]
@@ -51,7 +50,12 @@ def group_rows(
     return replace(grouping, levels=_levels(Z, names, X, learned))
 
 
-def _encoded(X: pd.DataFrame) -> tuple[Floats, tuple[str, ...]]:
+def equal_inputs(X: pd.DataFrame) -> Integers:
+    codes = np.column_stack([pd.factorize(values)[0] for _, values in X.items()])
+    return distinct_rows(codes.astype(float))[1]
+
+
+def encoded(X: pd.DataFrame) -> tuple[Floats, tuple[str, ...]]:
     encoder = fit_preprocessor(X, None, None, classification=False)
     if not encoder.output_names:  # no input varies
         return np.zeros((len(X), 1)), ("",)

@@ -12,6 +12,7 @@ from gpstudio.study import metrics
 from gpstudio.study.censoring import as_reported, nearest_to_constant, with_censoring
 from gpstudio.study.diagnostics import AT_LEVEL, COVERAGE_LEVELS, regression_diagnostics
 from gpstudio.study.metrics import Scores, magnitude, weighted_mean
+from gpstudio.study.related import RelatedRows
 from gpstudio.study.result import (
     LEVEL,
     Floats,
@@ -34,6 +35,7 @@ class RegressionTask(Task):
     noise_std: Floats | None = None
     censored: Sides | None = None
     target_range: Range = OPEN
+    related: RelatedRows | None = None
 
     @property
     def unequal_precision(self) -> bool:
@@ -56,10 +58,11 @@ class RegressionTask(Task):
             sample_weight=self.weights,
             noise_std=self.noise_std,
             censored=self.censored,
+            related=(self.related and self.related.for_fit(self.rows)) or None,
         )
 
-    def predict(self, model: Model) -> RegressionPredictions:
-        y, distribution = self.y, model.predict_distribution(self.X)
+    def predict(self, model: Model, measured: pd.DataFrame | None = None) -> RegressionPredictions:
+        y, distribution = self.y, model.predict_distribution(self.X, measured=measured)
         domain = model.preprocessor_.extrapolation(self.X)
         lower, upper = (
             np.column_stack([distribution.quantile(p) for p in 0.5 + side * COVERAGE_LEVELS / 2])

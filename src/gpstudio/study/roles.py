@@ -1,6 +1,7 @@
-"""Columns with a role other than input or target: weights, noise, groups, time and split."""
+"""Columns with a role other than input or target: weights, noise, groups, time, split, level."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,7 @@ from gpstudio.tables.inputs import TEST_WORDS, TRAIN_WORDS
 from gpstudio.tables.names import name_key
 from gpstudio.tables.table import kind_of
 
-ROLES = ("weight", "noise_std", "group", "time", "split_column")
+ROLES = ("weight", "noise_std", "group", "time", "split_column", "fidelity")
 
 
 @dataclass(frozen=True)
@@ -53,6 +54,16 @@ class RoleColumns:
         self.refuse(role, "not-amount", ~valid)
         # Only a refit on all rows reads a test file's amounts.
         return np.where(valid, amounts, np.median(amounts[valid]))
+
+    def weightless(self) -> Flags:
+        """The rows of the main file that a weight of 0 sets aside."""
+        if "weight" not in self.columns:
+            return np.zeros(len(self.frame), dtype=bool)
+        return np.asarray(self.own & (self.frame[self.columns["weight"]] == 0))
+
+    def take(self, rows: Flags) -> Self:
+        frame = self.frame[rows].reset_index(drop=True)
+        return replace(self, frame=frame, source_rows=self.source_rows[rows], own=self.own[rows])
 
     def time_ranks(self) -> Integers:
         """Each row's rank in time. A test file's rows without a time come last."""

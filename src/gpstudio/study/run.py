@@ -18,6 +18,7 @@ from gpstudio.study.extras import check_extras, with_extras
 from gpstudio.study.findings import CheckContext, find
 from gpstudio.study.interpolation import LevelFolds, plan_level_folds, with_interpolation
 from gpstudio.study.parallel import Job, workers
+from gpstudio.study.regression import RegressionTask
 from gpstudio.study.repeats import repeat_jobs, repeated_splits
 from gpstudio.study.result import (
     Explanations,
@@ -106,18 +107,38 @@ def opening_remarks(plan: StudyPlan) -> list[Message]:
     return [inputs, *reasons, *plan.notes, plan.split.description]
 
 
+def _settle_borrowing(plan: StudyPlan, report: Reporter) -> tuple[StudyPlan, Task, Model | None]:
+    """Fit first where the model may borrow. If it does not, the folds are spared their joint fits.
+
+    Returns the plan, the task that is validated, and the model if it has been fitted.
+    """
+    task = plan.prepared.task
+    if not isinstance(task, RegressionTask) or task.related is None:
+        return plan, task, None
+    with report.step("fit"):
+        model = _fit_to_keep(task.take(plan.split.train))
+    if task.related.can_move(model.summary_.joint):
+        return plan, task, model
+    task = replace(task, related=None)
+    validation = plan_validation(task.take(plan.split.train))
+    level_folds = plan_level_folds(validation.folds.task, plan.prepared.grouping.levels)
+    return replace(plan, validation=validation, level_folds=level_folds), task, model
+
+
 def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
+    plan, validated, model = _settle_borrowing(plan, report)
     task, split, validation = plan.prepared.task, plan.split, plan.validation
     options, train = task.options, task.take(split.train)
     comparison_jobs = (
-        [] if options.quick else baseline_jobs(task, split, validation.folds, plan.lineup)
+        [] if options.quick else baseline_jobs(validated, split, validation.folds, plan.lineup)
     )
     final_model = explanations = None
     with workers(options) as start:
         # The longest go first, so that the workers finish together.
         results = start([*plan.repeats, *plan.level_folds.jobs, *validation.jobs, *comparison_jobs])
-        with report.step("fit"):
-            model = _fit_to_keep(train)
+        if model is None:
+            with report.step("fit"):
+                model = _fit_to_keep(train)
         if options.refit_all:
             with report.step("refit"):
                 final_model = _fit_to_keep(task)

@@ -22,7 +22,10 @@ from gpstudio.tables.table import kind_of
 _MOST_CODES = 10  # more distinct integers than this are a quantity, not class codes
 _AFFIRMATIVE = ("true", "yes", "y", "positive", "pos", "是", "有", "阳性", "正")
 _OPTIONS_OF: dict[TaskName, tuple[str, ...]] = {
-    "regression": ("noise_std", "noise_free", "alpha", "likelihood", "target_range"),
+    "regression": (
+        *("noise_std", "noise_free", "alpha", "likelihood", "target_range"),
+        *("related", "fidelity"),
+    ),
     "classification": ("positive_class", "inference", "class_weight"),
 }
 
@@ -77,6 +80,12 @@ def read_target(column: TargetColumn, options: StudyOptions, learned: Flags) -> 
     positive = choose_positive(y[learned], labels, options.positive_class)
     stated = message("study.note.positive", label=str(labels[positive]))
     return Target(task, y, labels, positive, (note, stated))
+
+
+def is_quantity(values: pd.Series, options: StudyOptions) -> bool:
+    """Whether a study of these values would be a regression."""
+    numeric = kind_of(values) == "number" and values.nunique() > 1
+    return numeric and _choose_task(values, values, options)[0] == "regression"
 
 
 def _regression_target(

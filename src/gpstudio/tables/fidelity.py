@@ -4,12 +4,15 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from gpstudio.errors import GPStudioError
 from gpstudio.tables.cells import as_text
 from gpstudio.tables.labels import match_known
 from gpstudio.tables.names import name_key, some
+from gpstudio.tables.table import Table
 
 _GRADE = r"(-|_)?(fidelity|fi|accuracy|res|resolution)?"
 _TOP = re.compile(
@@ -45,3 +48,13 @@ def top_level(values: Iterable[Any], given: str | None = None) -> Any:
     if len(top) != 1 or not _TOP.fullmatch(name_key(top[0])):
         raise GPStudioError("related.level.unclear", levels=listed)
     return top[0]
+
+
+def rows_at_level(table: Table, column: str, level: str, target: str) -> NDArray[np.bool_]:
+    """Which rows are of this level: all, in a table without the column. A result needs a level."""
+    if column not in table.frame:
+        return np.ones(len(table.frame), dtype=bool)
+    levels = table.frame[column]
+    for row in table.source_rows[levels.isna() & table.frame[target].notna()]:
+        raise GPStudioError("related.level.blank", column=column, row=int(row))
+    return np.asarray(levels.map(as_text) == level)

@@ -18,7 +18,8 @@ from gpstudio.web.job_checks import CHECKS, READERS, Outlook
 from gpstudio.web.job_messages import JobKind
 from gpstudio.web.store import Result
 
-READING_FIELDS = (*InspectOptions.model_fields, "failed")  # those that change how a file is read
+# Those that change how a file is read.
+READING_FIELDS = (*InspectOptions.model_fields, "failed", "related")
 _KEPT_TABLES = 3
 
 

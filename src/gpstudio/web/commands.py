@@ -27,6 +27,8 @@ _COLUMN_FIELDS = (
     "features",
     "exclude",
     "categorical",
+    "related",
+    "fidelity",
     "integer",
     "log",
     "context",
@@ -87,6 +89,10 @@ class Command:
             kept["goal"] = [goal for target, goal in target_goals(values) if target in columns]
         if kept.get("features"):  # making an input the target must not need a second change
             kept["features"] = [name for name in kept["features"] if name not in kept["target"]]
+        if kept.get("related"):
+            kept["related"] = [name for name in kept["related"] if name not in kept["target"]]
+        if "fidelity" in kept and not kept["fidelity"]:  # clearing the column clears its level
+            kept["fidelity_level"] = None
         return kept, list(dict.fromkeys(absent))
 
 

@@ -11,12 +11,16 @@ from nicegui.elements.mixins.value_element import ValueElement
 
 from gpstudio.locales import catalogue
 from gpstudio.options import choices, is_list, is_switch
+from gpstudio.tables import Table
+from gpstudio.tables.cells import as_text
 from gpstudio.web.advice import reword
 from gpstudio.web.commands import COMMANDS, Command, Values, as_list
 from gpstudio.web.dropzone import dropzone
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.targets import target_rows
 from gpstudio.web.widgets import alert, box, label, select, typed
+
+_MOST_LEVELS = 100
 
 
 class Form:
@@ -32,6 +36,7 @@ class Form:
         self._context, self._command, self._values = context, command, values
         self._on_change = on_change
         self._columns: Sequence[str] = ()
+        self._levels: Sequence[str] = ()
         self._places: dict[str, ui.element] = {}
         self._alerts: dict[str, TextElement] = {}
 
@@ -56,10 +61,16 @@ class Form:
                     label(self._text("help.study-target" if own else f"help.{name}"), "note")
                 self.redraw(name)
 
-    def offer(self, columns: Sequence[str]) -> None:
-        if columns != self._columns:
+    def offer(self, table: Table) -> None:
+        """Let the controls choose among this table's columns, and its fidelity levels."""
+        if (columns := list(table.frame.columns)) != self._columns:
             self._columns = columns
             self.redraw(*self._command.column_fields)
+        fidelity = self._values.get("fidelity")
+        found = table.frame[fidelity].dropna().unique() if fidelity in columns else ()
+        if (levels := [*map(as_text, found[:_MOST_LEVELS])]) != self._levels:
+            self._levels = levels
+            self.redraw("fidelity_level")
 
     def redraw(self, *names: str) -> None:
         for name in self._places.keys() & names:
@@ -88,6 +99,9 @@ class Form:
             absent = [column for column in as_list(value) if column not in self._columns]
             control = select({c: c for c in self._columns}, title, value, several, optional=True)
             self._bind(name, control, lambda picked: [*picked, *absent] if several else picked)
+        elif name == "fidelity_level":
+            levels = {each: each for each in (*self._levels, *as_list(value))}
+            self._bind(name, select(levels, title, value, optional=True))
         elif offered := self._choices(kind):
             self._bind(name, select(offered, title, value, several, optional=default is None))
         elif several:

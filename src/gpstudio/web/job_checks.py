@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from gpstudio.api.campaign_file import read_campaign
-from gpstudio.api.predict import read_for
+from gpstudio.api.predict import read_new_rows
 from gpstudio.api.study import check_study, read_study_table
 from gpstudio.api.suggest import check_campaign, check_design
 from gpstudio.bayesopt.problem import Problem
@@ -53,7 +53,7 @@ def _campaign(problem: Problem) -> Outlook:
 
 
 def _read_new_rows(options: Any, file: Path, model: Result) -> Table:
-    return read_for(load_model(model.folder / MODEL_FILE), file, options, strict=False)
+    return read_new_rows(load_model(model.folder / MODEL_FILE), file, options, strict=False)
 
 
 def _check_new_rows(options: Any, table: Table, **_: object) -> Outlook:
@@ -62,9 +62,11 @@ def _check_new_rows(options: Any, table: Table, **_: object) -> Outlook:
 
 
 def _read_labelled(options: Any, file: Path, model: Result) -> Table:
+    from gpstudio.api.evaluate import read_labelled  # loads matplotlib
+
     fitted = load_model(model.folder / MODEL_FILE)
     target = options.target or fitted.annotations_["target"]
-    return read_for(fitted, file, options, strict=False, labelled=target)
+    return read_labelled(fitted, file, options, target, strict=False)
 
 
 def _check_evaluation(options: Any, table: Table, **_: object) -> Outlook:

@@ -77,7 +77,8 @@ class Result:
         options, inputs = record.get("options"), self.folder / INPUTS
         if targets := record.get("targets"):  # a joint report holds each target's study
             options = next(iter(targets.values()))["options"] | {"target": [*targets]}
-            options["exclude"] = [n for n in options.get("exclude", ()) if n not in targets]
+            for field in ("exclude", "related"):
+                options[field] = [n for n in options.get(field, ()) if n not in targets]
             inputs = next((each for each in copies if each.name == INPUTS), inputs)
         if options is None:
             return None, {}

@@ -7,7 +7,7 @@ import pandas as pd
 
 from gpstudio.locales import Message, catalogue
 from gpstudio.report.blocks import Math, Paragraph, Span
-from gpstudio.report.prose import averaging, clinical, comparison, explanations, learning
+from gpstudio.report.prose import averaging, clinical, comparison, explanations, learning, related
 from gpstudio.report.prose.draft import BlockWriter, Draft, Sentence
 from gpstudio.report.prose.study_facts import input_kinds
 from gpstudio.report.tasks import task_report
@@ -26,6 +26,7 @@ def write(draft: Draft) -> None:
     task_report(result).describe_model(draft)
     learning.write(draft)
     averaging.describe(draft)
+    related.describe(draft)
     _validation(draft)
     comparison.describe(draft)
     clinical.describe(draft, result.clinical, result.options.min_sensitivity)

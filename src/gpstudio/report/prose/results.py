@@ -1,7 +1,7 @@
 """The section on results."""
 
 from gpstudio.report.formatting import number
-from gpstudio.report.prose import clinical, comparison, statements
+from gpstudio.report.prose import clinical, comparison, related, statements
 from gpstudio.report.prose.draft import Draft, Sentence
 from gpstudio.report.tables.settings import describe
 from gpstudio.report.tasks import task_report
@@ -13,6 +13,7 @@ def write(draft: Draft) -> None:
     task_report(result).report_performance(draft, result, statements.accuracy(result, draft.say))
     draft.present([], "applicability_domain")
     clinical.report(draft, result.clinical)
+    related.report(draft)
     _learning_curve(draft)
     comparison.report(draft)
 

@@ -15,6 +15,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "auc-test": (result.AucTest, "name auc difference p_value"),
     "band": (result.Band, "column grid mean lower upper"),
     "baseline": (result.Baseline, "name cv test train_rows difference verdict train points"),
+    "borrowing": (result.Borrowing, "overlaps in_folds test_pairing cv_pairing given_measured"),
     "class-curves": (
         result.ClassCurves,
         "label auc ap prevalence roc_false_positive roc_true_positive pr_recall pr_precision "
@@ -58,6 +59,7 @@ RECORDS: dict[str, tuple[type, str]] = {
     "explanations": (result.Explanations, "permutation effects surface shap sobol notes"),
     "finding": (result.Finding, "code severity message remedy evidence"),
     "fold": (result.Fold, "number repeat train_rows evaluation"),
+    "given-measured": (result.GivenMeasured, "rows rmse_without rmse coverage"),
     "input-by-outcome": (
         result.InputByOutcome,
         "column summary levels statistics blanks test p_value",
@@ -70,7 +72,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     ),
     "mistyped-cell": (MistypedCell, "row column value"),
     "operating-point": (result.OperatingPoint, "part threshold counts rates"),
+    "overlap": (result.Overlap, "quantity rows correlation"),
+    "pairing": (result.Pairing, "paired rows"),
     "permutation": (result.Permutation, "metric columns mean std repeats sampling"),
+    "quantity": (result.Quantity, "name column level"),
     "regression-diagnostics": (
         result.RegressionDiagnostics,
         "histogram_edges histogram_counts normal_quantiles residual_quantiles test_coverage "
@@ -91,7 +96,7 @@ RECORDS: dict[str, tuple[type, str]] = {
         result.StudyResult,
         "options source test_source data split processed train test cv learning_curve "
         "diagnostics comparison explanations description findings notes groups version "
-        "repeats details clinical",
+        "borrowing repeats details clinical",
     ),
     "surface": (result.Surface, "columns kinds x y mean label"),
 }

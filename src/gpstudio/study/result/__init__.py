@@ -25,6 +25,7 @@ from gpstudio.study.result.basics import (
     Sampling,
     Sides,
 )
+from gpstudio.study.result.borrowing import Borrowing, GivenMeasured, Overlap, Pairing, Quantity
 from gpstudio.study.result.checks import (
     Band,
     ClassCurves,
@@ -79,6 +80,7 @@ __all__ = [
     "AucTest",
     "Band",
     "Baseline",
+    "Borrowing",
     "ClassCurves",
     "ClassDiagnostics",
     "ClassPredictions",
@@ -104,6 +106,7 @@ __all__ = [
     "Flags",
     "Floats",
     "Fold",
+    "GivenMeasured",
     "InputByOutcome",
     "Integers",
     "Interactions",
@@ -112,8 +115,11 @@ __all__ = [
     "Metrics",
     "Model",
     "OperatingPoint",
+    "Overlap",
+    "Pairing",
     "Permutation",
     "Predictions",
+    "Quantity",
     "Question",
     "RegressionDiagnostics",
     "RegressionPredictions",

@@ -10,6 +10,7 @@ from gpstudio.gp.summary import ModelSummary
 from gpstudio.locales import Message
 from gpstudio.options import StudyOptions
 from gpstudio.study.result.basics import Integers, Metrics, Model
+from gpstudio.study.result.borrowing import Borrowing
 from gpstudio.study.result.checks import ClassDiagnostics, RegressionDiagnostics
 from gpstudio.study.result.clinical import Clinical
 from gpstudio.study.result.data import Dataset, Description, Source, Split
@@ -57,6 +58,7 @@ class StudyResult:
     notes: tuple[Message, ...]  # the study's own decisions: the task, rows set aside, ...
     groups: Integers | None = None  # (n,) rows of one group are not independent
     version: str = __version__  # of the gpstudio that ran the study
+    borrowing: Borrowing | None = None  # with related columns or cheaper levels
     # These come on request.
     repeats: RepeatedSplits | None = None
     details: DetailedExplanations | None = None

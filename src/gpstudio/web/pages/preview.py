@@ -9,12 +9,13 @@ from gpstudio.locales import text
 from gpstudio.report.build_page_data import first_rows
 from gpstudio.tables import Column, Table
 from gpstudio.web.checks import Check
-from gpstudio.web.commands import Values, as_list
+from gpstudio.web.commands import COMMANDS, Values, as_list
 from gpstudio.web.page_context import PageContext
 from gpstudio.web.pages.questions import Questions
 from gpstudio.web.widgets import box, label, table_body
 
 _DIGITS = 10
+_LEVELS = 5  # a column with more values is seldom one of fidelity levels
 _ICONS = {"number": "tag", "date": "event", "category": "label"}
 
 
@@ -99,7 +100,12 @@ class Preview:
         def without(field: str) -> list[str]:
             return [each for each in self._listed(field) if each != name]
 
-        if name not in self._listed("target"):
+        fields = COMMANDS[self._values["mode"]].fields
+        if name == self._values.get("fidelity"):
+            item("not-fidelity", fidelity=None, fidelity_level=None)
+        elif name in self._listed("related"):
+            item("not-related", related=without("related"))
+        elif name not in self._listed("target"):
             item("target", target=[name], goal=self._listed("goal")[:1])
             if name in self._listed("exclude"):
                 item("not-exclude", exclude=without("exclude"))
@@ -107,6 +113,10 @@ class Preview:
                 item("include", features=[*without("features"), name])
             else:
                 item("exclude", exclude=[*without("exclude"), name])
+            if "related" in fields and column.kind == "number":
+                item("related", related=[*without("related"), name])
+            if "fidelity" in fields and 1 < column.distinct <= _LEVELS:
+                item("fidelity", fidelity=name, fidelity_level=None)
         if name in self._listed("categorical"):
             item("not-categorical", categorical=without("categorical"))
         elif column.kind != "category" or (table and name in table.problems):

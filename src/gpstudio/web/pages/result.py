@@ -116,6 +116,7 @@ class _Page:
             # Or a row's weight would be a setting to choose.
             aside = {options.pop(role, None) for role in ROLE_FIELDS}
             aside -= {None, *options.get("features", ())}
+            aside |= {*options.pop("related", ())}
             options["exclude"] = sorted({*options.get("exclude", ()), *aside})
 
         async def reopen() -> None:

@@ -76,7 +76,7 @@ class SettingsPanel:
                 return
             self.check = found
             if found.table is not None:
-                self.form.offer(list(found.table.frame.columns))
+                self.form.offer(found.table)
             self._show(found, submitting)
             if self._on_check is not None:
                 await self._on_check(found)

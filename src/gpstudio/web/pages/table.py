@@ -23,7 +23,10 @@ from gpstudio.web.store import Result
 from gpstudio.web.widgets import alert, box, label, link, select
 
 _READING = [name for name in ReadOptions.model_fields if name != "sheet"]
-_OF_THE_TABLE = (*ReadOptions.model_fields, "target", "goal", "features", "exclude", "categorical")
+_OF_THE_TABLE = (
+    *ReadOptions.model_fields,
+    *("target", "goal", "features", "exclude", "categorical", "fidelity", "fidelity_level"),
+)
 
 
 async def show(context: PageContext, key: str) -> None:
