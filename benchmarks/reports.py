@@ -65,7 +65,8 @@ def both_reports(listed: Contents, folder: Path) -> None:
     from gpstudio.report.word import write_word
 
     write_html(folder / "report.html", listed.document, folder)
-    write_word(folder / "report.docx", listed.document, folder)
+    pictures = (folder / f"{chart.name}.png" for chart in listed.charts)
+    write_word(folder / "report.docx", listed.document, pictures)
 
 
 def main() -> None:

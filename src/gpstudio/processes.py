@@ -27,9 +27,7 @@ Start = Callable[[Sequence[Job]], Iterator[Any]]  # starts jobs, and gives their
 # A future gives its job's result in a tuple, which is empty if the job failed. None ends a worker.
 _Queue = SimpleQueue[tuple[Job, Future[tuple[Any, ...]]] | None]
 
-# Imports and figures make many lasting objects. Scanning them took a tenth of the time.
-ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
-
+_ALLOCATIONS_BETWEEN_COLLECTIONS = 200_000
 _MOST_DEFAULT_JOBS = 8  # each process costs its imports, and a study has few long fits
 _SWITCH_SECONDS = 2e-4  # with Python's 5 ms, a worker would wait long for each job
 _ONE_THREAD = dict.fromkeys(
@@ -67,6 +65,17 @@ def process_count(options: object) -> int | None:
     return getattr(options, "jobs", None) or (1 if on_gpu else None)
 
 
+def collect_less() -> None:
+    """For a process of our own. Scanning what imports and figures make took a tenth of its time."""
+
+    def spare_the_imports(*_: object) -> None:
+        gc.freeze()
+        gc.callbacks.remove(spare_the_imports)
+
+    gc.set_threshold(_ALLOCATIONS_BETWEEN_COLLECTIONS)
+    gc.callbacks.append(spare_the_imports)
+
+
 def _usual_count() -> int:
     from joblib import cpu_count
 
@@ -81,6 +90,7 @@ class _Pool:
     def __init__(self) -> None:
         self._waiting = _Queue()
         self._workers: list[subprocess.Popen[bytes]] = []
+        self._modules: Sequence[str] = ()
 
     def launch(self, modules: Sequence[str]) -> None:
         worker = subprocess.Popen(
@@ -93,6 +103,7 @@ class _Pool:
             creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
         )
         self._workers.append(worker)
+        self._modules = modules
         served = self._waiting, worker.stdin, worker.stdout
         threading.Thread(target=_feed, args=served, daemon=True).start()
 
@@ -110,6 +121,8 @@ class _Pool:
         self._waiting = _Queue()
 
     def _result(self, job: Job, future: Future[tuple[Any, ...]]) -> Any:
+        for name in self._modules:  # while the workers have jobs, and not as they wait for the next
+            import_module(name)
         with suppress(Empty):
             while not future.done() and (taken := self._waiting.get_nowait()):
                 if taken[1] is future:
@@ -163,7 +176,7 @@ def _work(modules: Sequence[str]) -> None:
     """A worker's life. It ends with its pipes, and so with a caller that was killed."""
     answers = os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)  # what a library prints is no answer
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_less()
     for name in modules:
         import_module(name)
 

@@ -158,7 +158,7 @@ def test_scripts_hold_awkward_names_as_text(folder, study):
 
 def test_an_interrupt_midway_leaves_nothing(study, tmp_path):
     def interrupt(done, total):
-        assert list(tmp_path.glob("*/*.png"))
+        assert list(tmp_path.glob("*/*.xlsx"))
         raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):

@@ -65,9 +65,9 @@ def main(argv: Sequence[str] | None = None) -> int:
 @contextmanager
 def _own_process(name: str, options: Options) -> Iterator[None]:
     """Tune the process for the command. Its workers load their modules while it loads its own."""
-    from gpstudio.processes import ALLOCATIONS_BETWEEN_COLLECTIONS, process_count, processes
+    from gpstudio.processes import collect_less, process_count, processes
 
-    gc.set_threshold(ALLOCATIONS_BETWEEN_COLLECTIONS)
+    collect_less()
     modules = _WORKERS_LOAD.get(name, ())
     with processes(process_count(options) if modules else 1, modules):
         yield

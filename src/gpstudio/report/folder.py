@@ -1,8 +1,9 @@
 """A report's folder: its figures, workbook, two documents and the web page's text."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from itertools import count
 from pathlib import Path
 from typing import get_args
 
@@ -65,21 +66,28 @@ def write_report(
         drawn = start(
             [partial(_write_chart, folder, chart, style, listed.quick) for chart in listed.charts]
         )
-        steps = [
-            partial(_write_sheets, folder / workbook, listed),
-            *(
-                partial(completed(each.page, each.document, workbook, language).write, folder, code)
-                for code, each in both.items()
-            ),
-            partial(write_files, folder, stamp, say),
-            *(partial(next, drawn) for _ in listed.charts),
-        ]
-        if not listed.quick:
-            steps.append(partial(_write_documents, folder, listed))
-        for done, step in enumerate(steps, 1):
-            step()
+        done, total = count(1), len(listed.charts) + 3
+
+        def advance() -> None:
             if progress is not None:
-                progress(done, len(steps))
+                progress(next(done), total)
+
+        def pictures() -> Iterator[Path]:
+            for path in drawn:
+                advance()
+                yield path
+
+        _write_sheets(folder / workbook, listed)
+        advance()
+        for code, each in both.items():
+            completed(each.page, each.document, workbook, language).write(folder, code)
+        write_files(folder, stamp, say)
+        advance()
+        if listed.quick:
+            list(pictures())
+        else:
+            _write_documents(folder, listed, pictures())
+        advance()
     return out / name(stamp)
 
 
@@ -90,13 +98,14 @@ def _sized(listed: Contents, style: Style) -> Contents:
     return replace(listed, document=replace(listed.document, blocks=tuple(blocks)))
 
 
-def _write_chart(folder: Path, chart: Chart, style: Style, quick: bool) -> None:
+def _write_chart(folder: Path, chart: Chart, style: Style, quick: bool) -> Path:
     # The workbook and the reports show the PNG, so other formats come in addition.
     paths = [folder / f"{chart.name}.{suffix}" for suffix in {"png", *style.formats}]
     save_chart(chart.draw, paths, chart.size, style)
     if not quick:
         (folder / DATA_FOLDER).mkdir(exist_ok=True)
         write_csv(chart.data, folder / DATA_FOLDER / f"{chart.name}.csv")
+    return folder / f"{chart.name}.png"
 
 
 def _write_sheets(path: Path, listed: Contents) -> None:
@@ -105,10 +114,10 @@ def _write_sheets(path: Path, listed: Contents) -> None:
     )
 
 
-def _write_documents(folder: Path, listed: Contents) -> None:
+def _write_documents(folder: Path, listed: Contents, pictures: Iterator[Path]) -> None:
     # A quick study need not wait for Jinja and python-docx to load.
     from gpstudio.report.html import write_html
     from gpstudio.report.word import write_word
 
+    write_word(folder / "report.docx", listed.document, pictures)
     write_html(folder / "report.html", listed.document, folder)
-    write_word(folder / "report.docx", listed.document, folder)

@@ -2,6 +2,7 @@
 
 import re
 import zlib
+from collections.abc import Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -45,8 +46,8 @@ _LETTERS_ACROSS = 98  # of table text, in the width of the page
 _PADDING = 2  # letters, for a cell's margins
 
 
-def write_word(path: Path, document: Document, pictures: Path) -> None:
-    """`pictures` is the folder that holds each chart's PNG."""
+def write_word(path: Path, document: Document, pictures: Iterator[Path]) -> None:
+    """`pictures` gives each chart's PNG in turn, so that later ones may still be in the making."""
     writer = _Writer(document, pictures)
     writer.front()
     for block in document.blocks:
@@ -55,7 +56,7 @@ def write_word(path: Path, document: Document, pictures: Path) -> None:
 
 
 class _Writer:
-    def __init__(self, document: Document, pictures: Path) -> None:
+    def __init__(self, document: Document, pictures: Iterator[Path]) -> None:
         self.document = document
         self.say = document.say
         self.pictures = pictures
@@ -195,7 +196,7 @@ class _Writer:
     def _chart(self, block: Chart) -> None:
         across = min(block.size[0] * min(_TALLEST_PICTURE / block.size[1], 1), TEXT_WIDTH.inches)
         run = self._paragraph("Picture").add_run()
-        picture = run.add_picture(str(self.pictures / f"{block.name}.png"), Inches(across))
+        picture = run.add_picture(str(next(self.pictures)), Inches(across))
         picture._inline.docPr.set("descr", formatting.printable(block.title))
         self._caption(block)
         self._paragraph("Picture Note", block.note)

@@ -1,6 +1,6 @@
 """How much each input matters: by permutation, by Shapley value and by share of variance."""
 
-from math import comb
+from math import comb, log2
 
 import numpy as np
 import pandas as pd
@@ -102,7 +102,7 @@ def sobol(sampler: PredictionSampler, train: Integers, ranked: tuple[str, ...]) 
     X, columns = sampler.task.X.take(train), ranked[:SOBOL_COLUMNS]
     # SciPy needs two factors, so the rest are always one, even when there are none.
     factors = len(columns) + 1
-    samples = 1 << (sampler.affordable(factors + 2, 256, 4096).bit_length() - 1)
+    samples = 2 ** round(log2(sampler.affordable(factors + 2, 256, 4096)))
     ordered = [train[_equally_likely(X[name].reset_index(drop=True))] for name in columns]
 
     def predicted(shares: Floats) -> Floats:

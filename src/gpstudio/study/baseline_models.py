@@ -17,6 +17,7 @@ from gpstudio.study.tuning import EncodedRows
 Fitter = Callable[[EncodedRows], Any]
 
 SVM_ROWS = 5000  # its cost grows with the square of the rows, or faster
+_SVM_TOLERANCE = 0.02  # a fifth of the tube; the usual 0.001 takes twice as long for the same error
 _ROWS_PER_TREE = 10_000
 _TREES = 100
 _BOOSTING_ROUNDS, _PATIENCE = (30, 60, 90, 130, 180, 240, 300), 10
@@ -86,8 +87,8 @@ def _svm(data: EncodedRows) -> Any:
     usual = 1 / (data.Z.var(axis=0).sum() or 1.0)
     grid = {"C": [1.0, 5.0, 25.0], "gamma": [usual, usual / 3, usual * 3]}
     if data.task.classes:
-        return with_probabilities(data, data.tuned(svm.SVC(), **grid))
-    return data.fit(data.tuned(svm.SVR(), **grid))
+        return with_probabilities(data, data.tuned(svm.SVC(tol=_SVM_TOLERANCE), **grid))
+    return data.fit(data.tuned(svm.SVR(tol=_SVM_TOLERANCE), **grid))
 
 
 def with_probabilities(data: EncodedRows, classifier: Any) -> Any:

@@ -7,6 +7,7 @@ from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
+from sklearn import config_context
 from sklearn.base import clone
 
 from gpstudio.errors import GPStudioError
@@ -74,7 +75,10 @@ def fit_baselines(
     scaled = data if task.classes else data.rescaled(centre, scale)
     fitters = STANDARD[task.name] | {name: EXTRA[name] for name in lineup.names if name in EXTRA}
     # The libraries warn of unconverged trial fits, about which the user can do nothing.
-    with warnings.catch_warnings(action="ignore", category=UserWarning):
+    with (
+        warnings.catch_warnings(action="ignore", category=UserWarning),
+        config_context(assume_finite=True, skip_parameter_validation=True),  # for every tree
+    ):
         points = {
             n: centre + scale * scaled.points(fit(scaled), Z_held) for n, fit in fitters.items()
         }

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from itertools import combinations
+from math import isqrt
 
 import numpy as np
 import pandas as pd
@@ -12,23 +13,29 @@ from gpstudio.study.result import Effect, Floats, Integers, Interactions, Surfac
 from gpstudio.tables.table import kind_of
 
 CURVE_POINTS, SURFACE_POINTS = 49, 20
+_COARSE_CURVE, _COARSE_SURFACE = 25, 14  # for a model whose predictions are costly
 
 
 def effect(
-    sampler: PredictionSampler, train: pd.DataFrame, column: str, background: Integers
+    sampler: PredictionSampler, train: pd.DataFrame, column: str, background: Integers, curves: int
 ) -> Effect:
-    """The band averages each row's own bounds, so it is wider than that of the average."""
-    grid = grid_of(train[column], CURVE_POINTS)
+    """The band averages each row's own bounds, so it is wider than that of the average.
+
+    So many `curves` share the budget.
+    """
+    points = sampler.affordable(2 * len(background) * curves, _COARSE_CURVE, CURVE_POINTS)
+    grid = grid_of(train[column], points)
     X = _at_each(sampler, grid.to_frame(column), background)
-    labels, curves = sampler.task.effect_curves(sampler.model, X)
-    mean, lower, upper = (c.reshape(len(grid), len(background), -1).mean(axis=1) for c in curves)
+    labels, parts = sampler.task.effect_curves(sampler.model, X)
+    mean, lower, upper = (c.reshape(len(grid), len(background), -1).mean(axis=1) for c in parts)
     return Effect(column, kind_of(grid), as_array(grid), labels, mean, lower, upper)
 
 
 def surface(
     sampler: PredictionSampler, train: pd.DataFrame, columns: tuple[str, str], background: Integers
 ) -> Surface:
-    x, y = (grid_of(train[column], SURFACE_POINTS) for column in columns)
+    points = isqrt(sampler.affordable(len(background), _COARSE_SURFACE**2, SURFACE_POINTS**2))
+    x, y = (grid_of(train[column], points) for column in columns)
     settings = y.to_frame(columns[1]).merge(x.to_frame(columns[0]), how="cross")
     values: Floats = sampler.output(sampler.points_at(_at_each(sampler, settings, background)))
     mean = values[:, 0].reshape(len(y), len(x), -1).mean(axis=2)

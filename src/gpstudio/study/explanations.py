@@ -51,7 +51,7 @@ def explain(task: Task, model: Model, split: Split) -> Explanations:
     one_class = _of_one_output(sampler, split, None)
     return Explanations(
         permutation,
-        tuple(effect(sampler, train, column, averaged) for column in ranked),
+        tuple(effect(sampler, train, column, averaged, len(ranked)) for column in ranked),
         surface(one_class, train, (ranked[0], ranked[1]), averaged) if len(ranked) > 1 else None,
         shap,
         sobol,

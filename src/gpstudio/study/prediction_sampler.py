@@ -10,7 +10,7 @@ from gpstudio.study.task import Task
 
 _BLOCK_CELLS = 1_000_000
 _MOST_PREDICTIONS, _FEWEST_PREDICTIONS = 50_000, 5000
-_KERNEL_VALUES = 25_000_000  # predicted rows × training rows, within those limits
+_KERNEL_VALUES = 10_000_000  # predicted rows × training rows × processes, within those limits
 
 
 @dataclass(frozen=True)
@@ -66,6 +66,8 @@ class PredictionSampler:
 def prediction_sampler(task: Task, model: Model, explained: tuple[int, ...]) -> PredictionSampler:
     """A sampler whose budget follows the model's size, not the clock, so that a study repeats."""
     functions = len(task.classes) if len(task.classes) > 2 else 1
-    affordable = _KERNEL_VALUES // (model.summary_.rows * functions)
-    budget = min(max(affordable, _FEWEST_PREDICTIONS), _MOST_PREDICTIONS)
+    processes = functions * max(len(model.summary_.members), 1)
+    affordable = _KERNEL_VALUES // (model.summary_.rows * processes)
+    fewest = _FEWEST_PREDICTIONS // (2 if task.classes else 1)  # a probability needs a variance
+    budget = min(max(affordable, fewest), _MOST_PREDICTIONS)
     return PredictionSampler(model, task, explained, budget)
