@@ -103,11 +103,12 @@ def test_an_unrelated_level_changes_nothing_and_is_not_run():
 
 
 def test_a_candidate_is_run_once_at_each_level_and_keeps_its_name():
-    runs = table(24, 0).assign(id=[f"m{k}" for k in range(24)])
+    runs = table(18, 0).assign(id=[f"m{k}" for k in range(18)])
     worst = runs.nsmallest(12, "y")[::3].assign(level="HF", y=truth)
     both, listed = pd.concat([runs, worst], ignore_index=True), runs[["id", "a", "b"]]
-    new = plan(both, candidates=listed, costs=COSTS, batch=20).settings
+    new = plan(both, candidates=listed, costs=COSTS, batch=14).settings
     assert set(new["level"]) == {"HF"}
+    assert plan(both).problem.inputs == ("a", "b")
     assert set(new["id"]) == set(runs["id"]) - set(worst["id"])
     assert new["id"][0] == runs["id"][truth(runs).idxmax()]
 
@@ -229,3 +230,15 @@ def test_every_row_needs_its_level():
     runs.loc[4, "level"] = None
     with pytest.raises(GPStudioError, match="have no level in “level”"):
         plan(runs)
+
+
+def test_the_detail_of_many_cheap_rows_reaches_the_level_that_matters():
+    """They have a broad shape and a fine one, and five costly rows must get both."""
+
+    def both_scales(runs):
+        return 8 * np.sin(3 * runs["a"]) + np.sin(14 * runs["a"]) * np.cos(11 * runs["b"])
+
+    runs = table(150).assign(y=both_scales)
+    model, new = plan(runs, batch=1).campaign.surrogates["y"], table(200, 0)[160:]
+    predicted = model.unscaled(model.normal(new[["a", "b"]].to_numpy())[0])
+    assert np.abs(predicted - both_scales(new)).mean() < 0.1

@@ -96,6 +96,9 @@ def _best_additions(
         if not offers:
             break
         _, level, point = max(offers, key=lambda offer: offer[0])
+        if not level:  # it leaves nothing for a cheap run at the same setting to tell
+            kept = space.is_new(chosen.points, point[None])
+            chosen = Runs(chosen.points[kept], chosen.levels[kept])
         chosen = chosen.plus(point[None], level)
     return chosen
 

@@ -76,11 +76,9 @@ class Fidelity:
 
     @property
     def choices(self) -> dict[int, float]:
-        """The levels that may be suggested, and their costs over that of level 0."""
-        if self.costs is None:
-            return {0: 1.0}
-        shares = (self.costs / self.costs[0]).tolist()
-        return {level: share for level, share in enumerate(shares) if np.isfinite(share)}
+        """The levels that may be suggested, and their costs."""
+        costs = [1.0] if self.costs is None else self.costs.tolist()
+        return {level: cost for level, cost in enumerate(costs) if np.isfinite(cost)}
 
 
 def _one_spelling(cells: pd.Series) -> pd.Series:

@@ -28,12 +28,18 @@ class OtherLevels:
     levels: Indices  # of the outputs from 1 on
     X: Matrix  # the kernel's inputs, whose last column is the output
     y: Vector  # in the user's units
+    listed: bool  # whether the settings are candidates
 
     @classmethod
     def of(cls, problem: Problem, name: str, encoding: Encoding, rows: Mask) -> "OtherLevels":
         levels, outputs = np.unique(problem.fidelity.of_row[rows], return_inverse=True)
         X = np.column_stack([encoding.of_factors(encoding.rows[rows]), outputs + 1])
-        return cls(levels, X, problem.table.frame[name].to_numpy(float)[rows])
+        return cls(
+            levels,
+            X,
+            problem.table.frame[name].to_numpy(float)[rows],
+            problem.candidates is not None,
+        )
 
     def beside(
         self, data: Data, target: TargetTransform, same_unit: bool

@@ -157,7 +157,12 @@ def read_problem(table: Table, options: SuggestOptions, listed: Table | None = N
             raise GPStudioError("experiments.fidelity.other-part", column=column)
         aside.append(column)
     roles = assign_roles(
-        table, options, aside, constraints, None if listed is None else listed.frame
+        table,
+        options,
+        aside,
+        constraints,
+        None if listed is None else listed.frame,
+        fidelity.of_row,
     )
     context = tuple(
         Context.of(

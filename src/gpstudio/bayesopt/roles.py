@@ -9,9 +9,11 @@ import pandas as pd
 
 from gpstudio.bayesopt.constraints import Constraints
 from gpstudio.bayesopt.options import SuggestOptions
+from gpstudio.engine.arrays import Indices
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Message, message
 from gpstudio.tables import Inputs, Table, choose_inputs
+from gpstudio.tables.inputs import is_id_name
 from gpstudio.tables.names import name_key
 from gpstudio.tables.table import kind_of
 
@@ -39,6 +41,7 @@ def assign_roles(
     results: Sequence[str],
     constraints: Constraints,
     listed: pd.DataFrame | None,
+    levels: Indices,
 ) -> Roles:
     """`results` start with the first target. `listed` are the candidates, if any."""
     frame, words, named = table.frame, constraints.vocabulary, constraints.columns
@@ -53,6 +56,8 @@ def assign_roles(
     if options.infer and not features:
         context += [n for n in offered if n not in (*named, *dates) and is_batch(frame[n])]
     offered = [name for name in offered if name not in context]
+    known = (*features, *named, *options.categorical)
+    samples = [n for n in offered if n not in known and _names_samples(frame[n], levels)]
     # What the rules or the candidates vary is an input, whatever its values so far look like.
     fixed = [name for name, allowed in constraints.allowed.items() if allowed.fix is not None]
     opened = [
@@ -69,7 +74,7 @@ def assign_roles(
                 table,
                 results[0],  # another, such as a cost, may well be proportional to an input
                 features=features or None,
-                exclude=[*results[1:], *excluded, *context, *aside],
+                exclude=[*results[1:], *excluded, *context, *samples, *aside],
                 categorical=[*options.categorical, *named, *opened],
             )
         except GPStudioError as error:
@@ -95,9 +100,18 @@ def assign_roles(
     kept = (*inputs, *constants, *named)
     others = [name for name in frame if name not in (*kept, *results, *context)]
     counters = [name for name in others if _counts_up(frame[name], {1})]
-    labels = [name for name in others if name not in counters and _may_name_rows(frame[name])]
+    labels = [
+        name
+        for name in others
+        if name not in counters and (name in samples or _may_name_rows(frame[name]))
+    ]
     notes = [
         *(e.message for e in chosen.left_out if e.reason != "excluded" and e.name not in kept),
+        *(
+            message("tables.left-out.identifier", column=name)
+            for name in samples
+            if name not in kept
+        ),
         *(message("experiments.note.awaited", column=name) for name in awaited),
     ]
     warnings = [*chosen.warnings]
@@ -126,6 +140,15 @@ def _counts_up(values: pd.Series, steps: set[int]) -> bool:
     if kind_of(values) != "number" or values.count() < 2:
         return False
     return set(np.diff(values.dropna())) <= steps and not values.dropna().iloc[0] % 1
+
+
+def _names_samples(values: pd.Series, levels: Indices) -> bool:
+    """Whether it is an ID that repeats only because a sample was run at several levels."""
+    if not levels.any() or not (kind_of(values) == "category" or is_id_name(values.name)):
+        return False
+    parts = values.groupby(levels)
+    once = parts.nunique().equals(parts.count()) and parts.count().max() > 3
+    return bool(once and not values.dropna().is_unique)
 
 
 def _may_name_rows(values: pd.Series) -> bool:

@@ -15,6 +15,7 @@ from gpstudio.engine.arrays import (
     Matrix,
     Observations,
     Vector,
+    sample_rows,
 )
 from gpstudio.engine.pairs import Rows
 from gpstudio.engine.posterior import DensePosterior, noise_variance
@@ -23,6 +24,7 @@ from gpstudio.gp.target import TargetTransform
 TINY = 1e-12  # a variance, of the target's
 
 _OUT_OF_REACH = 10.0  # standard deviations of the target
+_COMPARED = 128  # settings
 _WIDENING, _MOST_WIDENING = 3.0, 4.0
 
 
@@ -57,15 +59,21 @@ class Surrogate:
         row[:, -1] = 1 + self.levels.index(level)
         return float(np.sum(noise_variance(self.posterior.term, self.posterior.theta, row)))
 
-    def _prior(self, level: int) -> Matrix:
-        """(2, 2): the covariance of the true values at level 0 and at this one, at any setting."""
-        pair = self.posterior.data.X[[0, 0]]
-        pair[:, -1] = 0, 1 + self.levels.index(level)
-        return tiles.symmetric(self.posterior.term, Rows(pair, self.posterior.theta), 0.0)
+    def _prior(self, level: int, size: int) -> Array:
+        """(2, 2, n, n): the covariance of level 0 and this one, at up to `size` of the settings."""
+        posterior = self.posterior
+        X = posterior.data.X[sample_rows(len(posterior.data), size)]
+        both = np.vstack([X, X])
+        both[:, -1] = np.repeat([0, 1 + self.levels.index(level)], len(X))
+        K = tiles.symmetric(posterior.term, Rows(both, posterior.theta), 0.0)
+        return K.reshape(2, len(X), 2, len(X)).swapaxes(1, 2)
 
-    def correlation(self, level: int) -> float:
-        prior = self._prior(level)
-        return float(prior[0, 1] / np.sqrt(prior[0, 0] * prior[1, 1]))
+    def correlation(self, level: int, runs: float = 1.0) -> float:
+        """Between the mean of some runs at a level and the truth at level 0, over the settings."""
+        prior = self._prior(level, _COMPARED)
+        varying = prior.diagonal(axis1=2, axis2=3).mean(axis=2) - prior.mean(axis=(2, 3))
+        variances = varying.diagonal() + np.array([TINY, TINY + self.noise_at(level) / runs])
+        return float(varying[0, 1] / np.sqrt(variances.prod()))
 
     def forward(self, y: Array) -> Array:
         return self.target.forward(y)
@@ -104,7 +112,8 @@ class Surrogate:
     def telling(self, level: int) -> Callable[[Matrix], Vector]:
         """What a run at this level would cut from level 0's variance at the same setting, as a
         share of what a run at level 0 would."""
-        posterior, prior, noise = self.posterior, self._prior(level), self.noise_at(level)
+        posterior, noise = self.posterior, self.noise_at(level)
+        prior = self._prior(level, 1)[..., 0, 0]  # the same at every setting
         rows = Rows(posterior.data.X, posterior.theta)
 
         def share(points: Matrix) -> Vector:

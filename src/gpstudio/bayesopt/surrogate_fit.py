@@ -27,7 +27,7 @@ from gpstudio.engine.posterior import DensePosterior, condition
 from gpstudio.engine.transforms import Scaled
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.dense import Dense
-from gpstudio.gp.kernel import Kernel, KernelBuilder
+from gpstudio.gp.kernel import Kernel, KernelBuilder, summands
 from gpstudio.gp.likelihoods.censored import Censored
 from gpstudio.gp.likelihoods.gaussian import GaussianLikelihood
 from gpstudio.gp.noise import NoiseModel
@@ -45,7 +45,9 @@ FEWEST_ROWS = thresholds.FEWEST_ROWS
 
 _NO_NOISE = 1e-10
 _SKEWED = 0.5
-_RELATED = 0.5  # the least correlation at which another level is worth modelling
+# The least correlation at which another level is worth modelling. Many rows make up for its noise,
+# as if they were repeats at a few places.
+_RELATED, _PLACES = 0.5, 10
 # Expected improvement explores more than a short campaign can repay, so the search doubts less.
 # It doubts least when screening candidates, where every good one counts. Only a loosely held model
 # of a noisy result needs all of its doubt.
@@ -87,8 +89,10 @@ def fit_surrogate(problem: Problem, name: str, sign: float) -> Surrogate:
     """
     rows = informing_rows(problem, name)
     model = _fit_surrogate(problem, name, sign, rows)
-    if unrelated := [k for k in model.levels if abs(model.correlation(k)) < _RELATED]:
-        rows &= ~np.isin(problem.fidelity.of_row, unrelated)
+    levels = problem.fidelity.of_row
+    runs = {k: max(np.sum(levels[rows] == k) / _PLACES, 1.0) for k in model.levels}
+    if unrelated := [k for k in runs if abs(model.correlation(k, runs[k])) < _RELATED]:
+        rows &= ~np.isin(levels, unrelated)
         return _fit_surrogate(problem, name, sign, rows)
     return model
 
@@ -111,7 +115,8 @@ def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) ->
     Z = Z if others is None else np.column_stack([Z, np.zeros(len(Z))])
     data, of_row = Data.of_measurements(Z, y, weights, sides)
 
-    skewed = y.min() >= 0 and np.ptp(y) > 1e-3 * y.max() and skew(y / y.max()) > _SKEWED
+    # A few costly rows may not show the long tail that many cheap ones do.
+    skewed = _is_skewed(y) or (others is not None and y.min() >= 0 and _is_skewed(others.y))
     transforms: list[TransformName] = ["identity"]
     # A long tail on the good side is what the search is after, and is left as it is. So is the
     # scale of a front, whose volume counts in the user's units.
@@ -148,7 +153,7 @@ def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) ->
         gp.posterior,
         fit.noise,
         doubt,
-        (0.0 if skewed else low, high),
+        (0.0 if _is_skewed(y) else low, high),
         y,
         fit.r2 if np.ptp(y) else np.nan,
         places[~kept[of_row]],
@@ -161,6 +166,10 @@ def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) ->
         posterior = condition(gp.kernel.term, theta, gp.posterior.data)
         surrogate = replace(surrogate, posterior=posterior).recentred(0.0)
     return surrogate.recentred(0.0 if pareto or untried else sign)
+
+
+def _is_skewed(y: Vector) -> bool:
+    return bool(y.min() >= 0 and np.ptp(y) > 1e-3 * y.max() and skew(y / y.max()) > _SKEWED)
 
 
 @dataclass(frozen=True)
@@ -191,7 +200,7 @@ class _Fit:
         else:
             data, target, jacobian = others.beside(data, likelihood.target, scale.same_unit)
             likelihood = replace(likelihood, target=target)
-            kernel = _joint_kernel(encoding, belief, known / target.unit**2, len(others.levels))
+            kernel = _joint_kernel(encoding, belief, known / target.unit**2, others)
         gp = GP(kernel, likelihood, Dense())
         if belief is not _MEASURED and varies:  # lest the optimiser call the signal noise
             scales = kernel.named["length_scale"]
@@ -263,19 +272,33 @@ class _Fit:
         return 1 - float(np.mean((misses[kept] / span) ** 2) / np.var(data.y[kept] / span))
 
 
-def _joint_kernel(encoding: Encoding, belief: _Belief, known_noise: float, others: int) -> Kernel:
+def _joint_kernel(
+    encoding: Encoding, belief: _Belief, known_noise: float, others: OtherLevels
+) -> Kernel:
     """The kernel of related targets, with this belief's priors and the levels expected to agree."""
     factors = len(encoding.span)
     names, spread = tuple(map(str, range(factors))), np.where(encoding.categories, 1.0, 0.3)
     unused = np.zeros(factors, dtype=int), np.zeros((2, len(encoding.factor)))
     inputs = Inputs(names, encoding.factor, ~encoding.categories, spread, *unused)
     nu, learned = getattr(belief.family, "nu", None), np.isnan(known_noise)
-    structure = Structure("matern" if nu else "rbf", nu, ard=True, related=others)
+    structure = Structure("matern" if nu else "rbf", nu, ard=True, related=len(others.levels))
     noise = (0.1, belief.noise.sd) if learned else (known_noise, 0.0)
     priors = Priors(1.0, belief.variance_sd, belief.scale_sd, belief.scale_sd, *noise)
     kernel = build_kernel(structure, inputs, priors)
-    agreeing = kernel.starting_from(first_loadings(np.ones((1 + others, 1 + others))))
-    return replace(agreeing, centre=agreeing.theta)
+    theta = kernel.starting_from(first_loadings(np.ones((1 + structure.related,) * 2))).theta
+    # The level with the most rows has no private part, as in Kennedy & O'Hagan (2000). Its rows
+    # would use one to fit themselves better, and level 0 would not get what went there.
+    richest = np.bincount(others.X[:, -1].astype(int)).argmax()
+    place, bounds = kernel.parameters["private_variance"].places[richest], kernel.bounds.copy()
+    theta[place] = bounds[place] = np.log(TINY)
+    # A candidate may have quirks that every level sees. Among free settings, a nugget would only
+    # pass noise off as something to find.
+    parts = (
+        part
+        for part in summands(kernel.term)
+        if others.listed or not any(isinstance(leaf, terms.Nugget) for leaf in terms.leaves(part))
+    )
+    return replace(kernel, term=reduce(terms.Sum, parts), theta=theta, bounds=bounds, centre=theta)
 
 
 def _kernel(encoding: Encoding, belief: _Belief, known_noise: float) -> Kernel:
