@@ -13,6 +13,7 @@ from gpstudio.gp.average import Average
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.base import Approximation, Inference
 from gpstudio.gp.inference.choice import choose_inference
+from gpstudio.gp.inference.clustered import SITE_TOLERANCE_PER_ROW, Clustered, StartedOnClusters
 from gpstudio.gp.likelihoods.labels import ClassCodes, LabelLikelihood, Logistic, Probit, favoured
 from gpstudio.gp.model import Model, Provenance, row_map
 from gpstudio.gp.noise import NoiseModel
@@ -50,14 +51,18 @@ def label_model(
     approximation: Approximation = "laplace" if laplace else "ep"
     work = 1.0 if term else max(1.0, classes / thresholds.FEW_CLASSES)
     latents = len(favoured(classes)) if options.priors else 1
-    chosen = choose_inference(options.method, rows, columns, term, work, options.device, latents)
+    chosen = choose_inference(
+        options.method, rows, columns, term, work, options.device, latents, options.automatic
+    )
     ours = options.priors and term is None
     if chosen.name != "exact" and ours and options.inference == "auto" and work > 1:
         from gpstudio.gp.inference.sparse import SparseByError  # it loads Numba
 
         return ClassCodes(NoiseModel(typical_scale=0.0)), SparseByError()
-    tolerance = ours * thresholds.FINAL_SITE_TOLERANCE
-    inference = type(chosen)(approximation, options.max_iter_predict, tolerance, chosen.device)
+    kind, tolerance = type(chosen), ours * thresholds.FINAL_SITE_TOLERANCE
+    if kind is Clustered:
+        kind, tolerance = StartedOnClusters, SITE_TOLERANCE_PER_ROW * rows
+    inference = kind(approximation, options.max_iter_predict, tolerance, chosen.device)
     return Logistic() if laplace else Probit(), inference
 
 
