@@ -27,7 +27,7 @@ from gpstudio.report.tasks import task_report
 from gpstudio.report.translation import Translator, beside
 from gpstudio.study.result import StudyResult
 
-_ROWS, _COLUMNS, _LINES, _CHARTS = 10, 16, 8, 4  # the most that are shown
+_ROWS, _COLUMNS, _LINES, _CHARTS = 10, 16, 10, 4  # the most that are shown
 _CELL_WIDTH = 90
 _PIXELS_PER_INCH = 120  # on the screen; the picture has twice as many, for sharp displays
 _MAIN_CHARTS = ("pred_vs_true", "confusion_matrix")
