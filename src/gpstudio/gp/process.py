@@ -252,15 +252,16 @@ class FittedGP(GP, DerivesLazily):
         input_of = np.empty(self.observed.at.max() + 1, int)
         input_of[self.observed.at] = data.at
         apart = len(input_of) > inputs and self.inference.name == "exact"
-        if data.related is None:
-            return [labels[input_of] for labels in data.groups] or ([input_of] if apart else [])
-        twin = find_rows(data.related.X[:, :-1], data.X[:, :-1])
-        alone = (twin < 0) | (not whole_rows)
+        twin = np.full(len(data.related or ()), -1)  # each related row's input of the target
+        if data.related is not None and whole_rows:
+            twin = find_rows(data.related.X[:, :-1], data.X[:, :-1])
+        alone = twin < 0
+        partitions = data.groups or ([np.arange(inputs)] if apart or not alone.all() else [])
         return [
             np.append(
                 labels[input_of], np.where(alone, labels.max() + alone.cumsum(), labels[twin])
             )
-            for labels in data.groups or [np.arange(inputs)]
+            for labels in partitions
         ]
 
 

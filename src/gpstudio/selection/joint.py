@@ -1,7 +1,7 @@
 """Borrow from related outputs, where a joint model predicts better than the target's own."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
@@ -11,13 +11,13 @@ from gpstudio.engine.arrays import Gaussian, Matrix, Vector, sample_rows
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.gp.data import Data
 from gpstudio.gp.inference.choice import choose_inference
-from gpstudio.gp.kernel import Named
 from gpstudio.gp.likelihoods.base import Observed
 from gpstudio.gp.model import Model
-from gpstudio.gp.process import GP, FittedGP
+from gpstudio.gp.process import FittedGP
 from gpstudio.gp.related import of_output
 from gpstudio.gp.summary import JointSummary, RelatedSummary, Structure
-from gpstudio.gp.target import TransformName
+from gpstudio.gp.target import UNBOUNDED, TransformName
+from gpstudio.preprocessing.groups import find_rows
 from gpstudio.selection import thresholds
 from gpstudio.selection.joint_rows import JointRows, Related, stack, thinned
 from gpstudio.selection.kernels import Priors, first_loadings
@@ -26,24 +26,6 @@ from gpstudio.selection.outliers import discount_outliers, discounting_helps
 from gpstudio.selection.regression_fit import RegressionFit, RegressionTask
 from gpstudio.selection.search import Spec
 from gpstudio.selection.shared_moves import with_input_noise
-
-
-@dataclass(frozen=True)
-class _Task(RegressionTask):
-    correlations: Sequence[float] = ()  # of each related output with the target, roughly
-
-    def fresh_starts(self, spec: Spec, gp: GP) -> tuple[list[Named], Data]:
-        pull = np.append(
-            1.0, np.copysign(np.abs(self.correlations).clip(0.5, 0.9), self.correlations)
-        )
-        loadings = first_loadings(np.outer(pull, pull) + np.diag(1 - pull**2))
-        starts, _ = super().fresh_starts(spec, gp)
-        # What looks like noise may be shared with the other outputs, or be each one's own.
-        starts += [
-            {**each, "nugget_amplitude": each["noise"], "noise": each["noise"] - 3}
-            for each in starts
-        ]
-        return [{**each, **loadings} for each in starts], thinned(spec.data, thresholds.SCAN_ROWS)
 
 
 class _GivenRelated(RegressionFit):
@@ -70,15 +52,15 @@ def borrowing(options: ModelOptions, X: Any, own: Model, related: Sequence[Relat
         return _better_of(own, task, rows, learned_fit)
 
 
-def _task(options: ModelOptions, own: Model, rows: JointRows) -> _Task:
+def _task(options: ModelOptions, own: Model, rows: JointRows) -> RegressionTask:
     target, known = own.likelihood.target, own.structure.noise == "known"
     known_std = own.likelihood.target.unit * np.exp(own.gp.kernel.named["noise"][0] / 2) * known
     dense = choose_inference("exact", thresholds.JOINT_ROWS, 1, device=options.device)
     bounds = target.low, target.high
-    return _Task(options, rows.training, dense, rows.data, known_std, bounds, rows.correlations)
+    return RegressionTask(options, rows.training, dense, rows.data, known_std, bounds)
 
 
-def _search(task: _Task, rows: JointRows, own: Model) -> RegressionFit:
+def _search(task: RegressionTask, rows: JointRows, own: Model) -> RegressionFit:
     """On a sample. What few rows of the target chose is chosen again, by the evidence of all."""
     found, options = own.structure, task.options
     few = options.automatic and len(own.gp.data) < thresholds.ROWS_TO_TRUST_OWN
@@ -96,7 +78,7 @@ def _search(task: _Task, rows: JointRows, own: Model) -> RegressionFit:
         related=len(rows.names),
     )
 
-    def fit(spec: Spec, task: _Task = task) -> RegressionFit:
+    def fit(spec: Spec) -> RegressionFit:
         size = len(spec.data.X) + len(spec.data.related or ())
         return task.fit(
             spec, thresholds.JOINT_TOLERANCE_PER_ROW * size, steps=thresholds.JOINT_STEPS
@@ -122,10 +104,8 @@ def _search(task: _Task, rows: JointRows, own: Model) -> RegressionFit:
         return max(best, fit(spec), key=evidence)
 
     noise = replace(own.likelihood.noise, curve=None)
-    best = fit(Spec(structure, sample(transform), Priors(), noise))
-    if few and len(best.data) < thresholds.ROWS_TO_TRUST_SIGNS:
-        opposed = replace(task, correlations=np.negative(task.correlations).tolist())
-        best = max(best, fit(replace(best.spec, start={}), opposed), key=evidence)
+    spec = Spec(structure, sample(transform), Priors(), noise)
+    best = max((fit(each) for each in _starts(task, spec, rows.correlations)), key=evidence)
     for transform in others:
         best = better(best, transform=transform)
     if few and options.nu is None:
@@ -140,13 +120,54 @@ def _search(task: _Task, rows: JointRows, own: Model) -> RegressionFit:
     return best
 
 
-def _better_of(own: Model, task: _Task, rows: JointRows, learned: RegressionFit) -> Model:
+def _starts(task: RegressionTask, spec: Spec, correlations: Sequence[float]) -> Iterator[Spec]:
+    """From a fit of the commonest output, lest a private part take the shared function's place."""
+    gp = task.gp(spec)
+    rows, outputs = gp.observe(spec.data).rows, 1 + len(correlations)
+    numbers = rows.X[:, -1].astype(int)
+    counts = np.bincount(numbers)
+    counts[0] *= spec.structure.likelihood != "count"  # counts have no latent values yet
+    most = rows.subset(np.flatnonzero(numbers == counts.argmax()))
+    plain = Structure(spec.structure.family, spec.structure.nu, spec.structure.ard)
+    pilot = replace(task, known_std=0.0, bounds=UNBOUNDED).fit(
+        Spec(
+            plain,
+            Data.of_rows(most.X[:, :-1], most.y, 1 / np.full(len(most), most.noise_scale)),
+            Priors(),
+        ),
+        thresholds.CANDIDATE_TOLERANCE,
+    )
+    pull = np.append(1.0, correlations)
+    if counts[0] and counts.argmax():
+        with np.errstate(all="ignore"):
+            foreseen = np.corrcoef(pilot.gp.mean(rows.X[numbers == 0, :-1]), rows.y[numbers == 0])
+        pull[counts.argmax()] = np.nan_to_num(foreseen[0, 1])
+    pull = np.copysign(np.abs(pull).clip(0.6, 0.97), pull)
+    noise, sample = pilot.spec.start["noise"], thinned(spec.data, thresholds.SCAN_ROWS)
+    for sign in (1, -1) if len(spec.data) < thresholds.ROWS_TO_TRUST_SIGNS else (1,):
+        signed = pull * np.where(np.arange(outputs), 1, sign)
+        start = {
+            **pilot.spec.start,
+            **first_loadings(np.outer(signed, signed) + np.diag(1 - pull**2)),
+        }
+        # What looks like noise may be shared between the outputs, or be each one's own.
+        splits = [(noise - 3, noise), (noise, noise - 3), (noise - 3, np.maximum(noise, -3))]
+        starts = [{**start, "nugget_amplitude": shared, "noise": own} for shared, own in splits]
+        best = gp.best_start(sample, [gp.kernel.starting_from(each).theta for each in starts])
+        yield replace(spec, start=best.kernel.named)
+
+
+def _better_of(own: Model, task: RegressionTask, rows: JointRows, learned: RegressionFit) -> Model:
     without = RegressionFit(learned.spec, learned.gp.condition(replace(learned.data, related=None)))
     informative = _information(learned.gp, without.gp) > thresholds.JOINT_EVIDENCE + len(rows.names)
-    joint = _on_all_rows(task, rows, learned)
-    alone = RegressionFit(_spec_of(own), own.gp, sample=joint.sample, average=own.average)
+    if informative or len(learned.data) == len(rows.data):
+        joint = _on_all_rows(task, rows, learned) if informative else learned
+        alone = RegressionFit(_spec_of(own), own.gp, sample=joint.sample, average=own.average)
+    else:  # the sample has shown enough
+        joint, alone = learned, without
     given = _GivenRelated(joint.spec, joint.gp, sample=joint.sample)
-    paired = rows.paired[joint.data.at if joint.sample is None else joint.sample[joint.data.at]]
+    assert joint.data.related is not None
+    paired = find_rows(joint.data.X[joint.data.at, :-1], joint.data.related.X[:, :-1]) >= 0
     enough = paired.sum() >= thresholds.FEWEST_ROWS
 
     expected = _expected_gain(learned, without) * len(paired)
@@ -175,17 +196,15 @@ def _information(gp: FittedGP, without: FittedGP) -> float:
     return gp.log_likelihood - without.log_likelihood - theirs[0].log_likelihood
 
 
-def _on_all_rows(task: _Task, rows: JointRows, learned: RegressionFit) -> RegressionFit:
+def _on_all_rows(task: RegressionTask, rows: JointRows, learned: RegressionFit) -> RegressionFit:
     spec, gp, options = learned.spec, learned.gp.with_doubt(), task.options
     # Most hyperparameters are learned from the other outputs, and flatter no row of this one.
     leverage = RegressionFit(spec, gp).leverage
-    share = float(np.sum(leverage / (1 + leverage)))
+    share = max(float(np.sum(leverage / (1 + leverage))), thresholds.JOINT_OWN_PARAMETERS)
     data = gp.data if len(gp.data) == len(rows.data) else rows.data
     data = with_input_noise(rows.with_related(data, spec.structure.transform), gp)
     size = len(data.X) + len(data.related or ())
-    inference = choose_inference(
-        options.method, size, data.X.shape[1], work=thresholds.JOINT_WORK, device=options.device
-    )
+    inference = choose_inference(options.method, size, data.X.shape[1], device=options.device)
     sample = None
     if len(data.X) > thresholds.JOINT_JUDGED_ROWS:
         sample = sample_rows(len(data.X), thresholds.JOINT_JUDGED_ROWS)

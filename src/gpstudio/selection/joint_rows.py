@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from gpstudio.engine.arrays import Mask, Observations, Vector, fair_shares, sample_rows
+from gpstudio.engine.arrays import Observations, Vector, fair_shares, sample_rows
 from gpstudio.gp.data import Data
+from gpstudio.gp.inference.choice import EXACT_ROWS
 from gpstudio.gp.likelihoods.compound import CompoundLikelihood
 from gpstudio.gp.model import Model
 from gpstudio.gp.related import RelatedOutput, of_output
@@ -48,11 +48,6 @@ class JointRows:
     @property
     def sizes(self) -> list[int]:
         return [len(each.y) for each in self.related]
-
-    @cached_property
-    def paired(self) -> Mask:
-        """Which of the target's inputs have a related value too."""
-        return find_rows(self.data.X[:, :-1], np.vstack([each.X for each in self.related])) >= 0
 
     def transforms(self, own: Structure) -> list[TransformName]:
         """Those worth trying, the plainest first."""
@@ -106,7 +101,9 @@ def stack(options: ModelOptions, X: Any, own: Model, related: Sequence[Related])
         ((_rough_correlation(own, each), index) for index, each in enumerate(related)),
         key=lambda pair: -abs(pair[0]) * len(related[pair[1]].y) ** 0.5,
     )
-    kept = sorted(ranked[: thresholds.MOST_RELATED], key=lambda pair: pair[1])
+    totals = len(y) + np.cumsum([len(related[index].y) for _, index in ranked])
+    count = np.clip(np.sum(totals <= EXACT_ROWS), *thresholds.MOST_RELATED)
+    kept = sorted(ranked[:count], key=lambda pair: pair[1])
     related, correlations = [related[index] for _, index in kept], [value for value, _ in kept]
 
     tables, values = [X, *(each.X for each in related)], [y, *(each.y for each in related)]

@@ -121,12 +121,12 @@ TRIAL_SHARE = 0.1  # of repeated inputs with mixed labels, above which repeats a
 RARE_CLASS_ROWS = 5  # fewer give a rough probability
 
 # Related outputs
-MOST_RELATED = 4  # the most promising; each adds as many rows again, and a fifth seldom adds more
+MOST_RELATED = (2, 4)  # the most promising, on a long table and on a short one: each adds its rows
 JOINT_ROWS = 700  # of all the outputs, to learn from
 JOINT_TOLERANCE_PER_ROW, JOINT_STEPS = 5e-4, 40  # few rows leave long, flat ridges to climb
-JOINT_WORK = 0.2  # they are only conditioned on, so the exact method can hold more rows
 JOINT_JUDGED_ROWS = 2000  # enough to tell two models apart
 ROWS_TO_TRUST_OWN = 100  # with more, the target's own search has settled its transform and family
 ROWS_TO_TRUST_SIGNS = 15  # with fewer, a correlation may have the wrong sign by chance
 SMOOTHER_SHRINK = 1.0  # in log length scale, from a Matérn kernel to an RBF
+JOINT_OWN_PARAMETERS = 4.0  # at least: the target's loading, private part, nugget and noise
 JOINT_EVIDENCE = 2.0  # and 1 for each output: chance gives as much to an unrelated one

@@ -17,7 +17,9 @@ class OutputTrees:
 
     def nearest(self, queries: Matrix, count: int, before: Vector | None = None) -> Indices:
         """As a tree's. Each output's nearest comes first, then each one's second nearest."""
-        shares = fair_shares(np.array([len(rows) for rows in self._rows]), count)
+        sizes = np.array([len(rows) for rows in self._rows])
+        # For all the other rows, there is no telling which output has one fewer.
+        shares = sizes if count + 1 >= sizes.sum() else fair_shares(sizes, count)
         found = [
             np.append(rows, -1)[tree.nearest(queries, share, before)]
             for rows, tree, share in zip(self._rows, self._trees, shares, strict=True)
