@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from scipy import stats
+from sklearn.gaussian_process import GaussianProcessRegressor as ScikitRegressor
 from sklearn.metrics import confusion_matrix, root_mean_squared_error
 
 from gpstudio import GaussianProcessRegressor
@@ -68,6 +69,37 @@ def test_folds_and_the_curve_match_fits_made_by_hand(clean_table, small_study):
     )
     assert curve.sizes.tolist() == [5, 32]
     assert study.cv.pooled.predictions.rows.tolist() == study.split.train.tolist()
+
+
+@pytest.mark.parametrize("classes", [0, 2])
+def test_large_folds_search_a_sample_and_predict_from_every_row(clean_table, planned, classes):
+    frame = clean_table(250, classes=classes)
+    plan = planned(frame, kernel="auto", cv_folds=2, cv_search_rows=50, curve_points=5).validation
+    task, (train, held), served = plan.jobs[0].args
+    model = task.take(train).fit()
+    assert (model.summary_.candidates[0].rows, model.summary_.rows) == (50, 100)
+    assert [len(rows) for rows in served.values()] == [56, 100]
+    assert "Above 50 rows" in str(plan.curve_description)
+    fit = plan.jobs[0]()
+    assert [score.train_rows for score in fit.scores] == [56, 100]
+    task.y[held] = task.y[held][::-1]
+    assert (plan.jobs[0]().predictions.points == fit.predictions.points).all()
+
+
+def test_a_size_that_keeps_its_folds_model_predicts_from_its_own_rows(clean_table):
+    frame, rows = clean_table(80), np.arange(0, 80, 2)
+    X, y = frame[["a", "b", "c"]], frame["y"]
+    model = GaussianProcessRegressor("rbf", target_range=None).fit(X, y)
+    Z, scaled = model.preprocessor_.transform(X), (y - y.mean()) / y.std(ddof=0)
+    by_hand = ScikitRegressor(model.kernel_, optimizer=None).fit(Z[rows], scaled[rows])
+    expected = y.mean() + y.std(ddof=0) * by_hand.predict(Z)
+    assert model._on_fewer_rows(rows).predict(X) == pytest.approx(expected, abs=1e-5)
+
+
+def test_a_sampled_search_is_disclosed(clean_table, small_study):
+    study = small_study(clean_table(140), kernel="auto", average=False, cv_search_rows=50)
+    assert "at most 50 of them" in str(study.cv.description)
+    assert study.summary.candidates[0].rows == 112
 
 
 def test_interval_scores_describe_the_written_intervals(clean_table, small_study):

@@ -51,7 +51,7 @@ def test_near_copies_stay_together_and_noise_scores_nothing(thrice, small_study)
 
 def test_the_learning_curve_adds_whole_samples(thrice, planned):
     for job in planned(thrice).validation.jobs:
-        task, (train, _) = job.args
+        task, (train, _), _ = job.args
         assert set(np.unique(task.rows[train] // 3, return_counts=True)[1]) == {3}
 
 

@@ -47,7 +47,7 @@ from gpstudio.study.validation import FoldFit, cross_validation, plan_validation
 
 Record = dict[str, Any]
 # What version 0.1.0 did, in the options that came later.
-_AS_THEN = {"average": False, "fill_down": ["none"]}
+_AS_THEN = {"cv_search_rows": 10**9, "average": False, "fill_down": ["none"]}
 _UNORDERED_AS_THEN = {"keep_together": "copies"}
 _REGRESSION_AS_THEN = {"likelihood": "gaussian", "target_range": "none"}
 

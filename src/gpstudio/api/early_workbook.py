@@ -91,12 +91,10 @@ class EarlyWorkbook:
         ]
         summary = self.sheet("folds")
         if len(summary) == 1:  # leave-one-out, whose folds are not listed
-            return [FoldFit(each, 0, None) for each in held_out]
+            return [FoldFit((), each, 0) for each in held_out]
         # After the fold's number, and that of its repeat if any, come its two counts of rows.
         counts = summary.loc[:, summary.iloc[-1] == ""].iloc[:-2, -2]
-        return [
-            FoldFit(each, int(count), None) for each, count in zip(held_out, counts, strict=True)
-        ]
+        return [FoldFit((), each, int(count)) for each, count in zip(held_out, counts, strict=True)]
 
     def _predictions(self, lines: pd.DataFrame, tested: bool) -> Predictions:
         rows, outside = self.places(lines[0], tested), lines.iloc[:, -1].isin(_YES).to_numpy()

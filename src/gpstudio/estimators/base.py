@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections.abc import Sequence
-from copy import deepcopy
+from copy import copy, deepcopy
 from dataclasses import fields
 from functools import cached_property
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -26,6 +26,7 @@ from gpstudio.kernels.translation import translate, with_free
 from gpstudio.preprocessing import Preprocessing, as_pandas, fit_preprocessor
 from gpstudio.preprocessing.cells import RawTable
 from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.update import with_fewer_rows
 
 _OPTIONS = [field.name for field in fields(ModelOptions)]
 _DERIVED = ("summary_", "preprocessor_", "noise_std_", "L_")
@@ -40,6 +41,7 @@ class BaseGaussianProcess(BaseEstimator):
     """All that was learned is in `_models`: one, or one per target or per class."""
 
     _models: tuple[Model, ...]
+    search_rows: int  # see `ModelOptions`
     _kernel_state: Any = None  # of `kernel_` as it was fitted
     _edited: tuple[Any, tuple[Model, ...]] = (None, ())
 
@@ -167,6 +169,12 @@ class BaseGaussianProcess(BaseEstimator):
         for name in (*_DERIVED, *_HANDED_OUT, *names):
             self.__dict__.pop(name, None)
 
+    def _on_fewer_rows(self, rows: NDArray[np.intp]) -> Self:
+        """A copy for the learning curve, which predicts from some of the training rows."""
+        other = copy(self)
+        other._models = tuple(with_fewer_rows(model, rows) for model in self._fitted)
+        return other
+
     def _require_fit(self) -> None:
         if not self.__sklearn_is_fitted__():
             raise NotFittedError(f"This {type(self).__name__} is not fitted yet. Call `fit` first.")
@@ -240,13 +248,13 @@ class BaseGaussianProcess(BaseEstimator):
 
     def _kernel_object_inputs(self, X: Any, kernel: Kernel, reset: bool) -> Any:
         """scikit-learn's own rules."""
-        vectors, copy = kernel.requires_vector_input, reset and self.copy_X_train
+        vectors, copied = kernel.requires_vector_input, reset and self.copy_X_train
         if reset and vectors and self._is_plain_matrix(X):
             self.n_features_in_ = X.shape[1]
-            return X.copy() if copy else X
+            return X.copy() if copied else X
         dtype = np.float64 if vectors else None
         return validate_data(
-            self, as_pandas(X), reset=reset, ensure_2d=vectors, dtype=dtype, copy=copy
+            self, as_pandas(X), reset=reset, ensure_2d=vectors, dtype=dtype, copy=copied
         )
 
     def _is_plain_matrix(self, X: Any) -> bool:

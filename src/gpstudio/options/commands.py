@@ -179,9 +179,10 @@ class StudyOptions(ReadOptions):
     cv_folds: Annotated[int, VALIDATION, Field(ge=2, le=100)] = 5
     cv_repeats: Annotated[int, VALIDATION, Field(ge=1, le=100)] = 1
     leave_one_out: Annotated[bool, VALIDATION] = False
-    cv_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 5000
-    curve_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 1500
-    curve_points: Annotated[int, VALIDATION, Field(ge=2, le=50)] = 5
+    cv_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 4000
+    cv_search_rows: Annotated[int, VALIDATION, Field(ge=50)] = 640
+    curve_max_rows: Annotated[int, VALIDATION, Field(ge=10)] = 4000
+    curve_points: Annotated[int, VALIDATION, Field(ge=2, le=50)] = 4
 
     compare: Annotated[tuple[Compared, ...], EXTRAS, BeforeValidator(_choices)] = ()
     repeats: Annotated[int, EXTRAS, Field(ge=1, le=1000)] = 1

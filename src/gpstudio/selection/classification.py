@@ -151,12 +151,14 @@ def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
     """The most rows to choose the model on, and to refit its hyperparameters on."""
     shared = isinstance(task.likelihood, ClassCodes)
     latents = 1 if shared else len(favoured(task.data.counts.shape[1]))
+    most = task.options.search_rows if task.options.automatic else len(task.data.X)
     if task.inference.name != "exact":
-        return round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), len(task.data.X)
+        return min(round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), most), len(task.data.X)
     limits = thresholds.LABEL_SEARCH_ROWS, thresholds.LABEL_REFIT_ROWS
     search, refit = (round(rows / latents ** (1 / 3)) for rows in limits)
     refit = len(task.data.X) if task.inference.device.name == "cuda" else refit
-    return max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2)), refit
+    search = max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2))
+    return min(search, most), min(refit, most)
 
 
 def _calibrate(gp: FittedGP, average: Average | None, rows: float, trials: bool) -> Softmax:

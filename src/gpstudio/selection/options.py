@@ -1,5 +1,6 @@
 """The arguments that say which model to fit, checked."""
 
+import sys
 from dataclasses import dataclass
 from numbers import Real
 from typing import Any, get_args
@@ -36,6 +37,8 @@ class ModelOptions:
     optimizer: Method = "fmin_l_bfgs_b"
     n_restarts_optimizer: int = 0
     random_state: Any = None
+    # Not an argument. A study's folds set it, to choose their models on at most so many rows.
+    search_rows: int = sys.maxsize
     # Regression
     noise_free: bool = False
     normalize_y: bool = False

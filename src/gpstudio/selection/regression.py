@@ -30,7 +30,7 @@ from gpstudio.selection.kernels import NO_NOISE, Priors
 from gpstudio.selection.options import ModelOptions
 from gpstudio.selection.preparation import prepare
 from gpstudio.selection.regression_fit import RegressionFit, RegressionTask
-from gpstudio.selection.regression_moves import MOVES
+from gpstudio.selection.regression_moves import BRIEF_MOVES, MOVES
 from gpstudio.selection.search import Search, Spec
 from gpstudio.selection.shared_moves import blank_inputs, with_input_noise
 from gpstudio.selection.target_checks import check_target, natural_range, read_range
@@ -83,11 +83,12 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     learnable = options.optimizer is not None and len(data.X) > 1
     with one_blas_thread():
         if searched := learnable and options.automatic:
-            sample = sample_rows(len(data.X), thresholds.SEARCH_ROWS[inference.name])
+            most = min(thresholds.SEARCH_ROWS[inference.name], options.search_rows)
+            sample = sample_rows(len(data.X), most)
             search = Search(
                 task, first.on(data.subset(sample)), thresholds.CANDIDATE_TOLERANCE, restarts=False
             )
-            search.run(MOVES)
+            search.run(BRIEF_MOVES if len(data.X) > options.search_rows else MOVES)
         else:
             search = Search(task, first, thresholds.NAMED_TOLERANCE, restarts=True)
             blank_inputs(search)
@@ -161,8 +162,11 @@ def _members(task: RegressionTask, best: RegressionFit, sample: Indices) -> list
     fits = []
     for spec in specs:
         for fit in fit_members(task, [spec.on(spec.data.subset(sample))]):
-            gp = replace(fit.gp, likelihood=task.gp(spec).likelihood).finalized(spec.data)
-            fits.append(RegressionFit(fit.spec.on(spec.data), gp))
+            # Unlike conditioning, a fit of no steps keeps its leave-one-out, which is used twice.
+            whole = task.fit(fit.spec.on(spec.data), thresholds.MEMBER_TOLERANCE, steps=0)
+            learned = ("fitted_parameters", "curvature", "converged")
+            gp = replace(whole.gp, **{name: getattr(fit.gp, name) for name in learned})
+            fits.append(RegressionFit(whole.spec, gp))
     return fits
 
 

@@ -170,6 +170,15 @@ def all_rows(search: RegressionSearch) -> None:
         search.refit(spec.on(with_input_noise(data, search.best.gp)))
 
 
+def all_rows_briefly(search: RegressionSearch) -> None:
+    """The same for a study's fold. It keeps the sample's noise curve, and takes one Newton step."""
+    best, data = search.best, search.task.data
+    data = _centred(data)[0] if best.structure.nugget else data
+    X, search.steps = data.X[data.at], 1
+    data = replace(data, noise_factor=best.spec.noise.factor(X, best.gp.mean(X)))
+    search.refit(best.spec.changed(robust=False).on(with_input_noise(data, best.gp)))
+
+
 def varying_noise(search: RegressionSearch) -> None:
     best, large = search.best, _is_large(search)
     varied = any(each.structure.noise == "varying" for each in search.winners)
@@ -247,7 +256,7 @@ def piled_values(search: RegressionSearch) -> None:
         search.challenge(fit, fit.gain(best, ~best.data.outliers)[0])
 
 
-MOVES = (
+_ON_THE_SAMPLE = (
     sample_effects,
     ard,
     outliers_then_ard,
@@ -267,11 +276,9 @@ MOVES = (
     detail,
     straight_line,
     piled_values,
-    all_rows,
-    varying_noise,
-    outliers_again,
-    restarts,
 )
+MOVES = (*_ON_THE_SAMPLE, all_rows, varying_noise, outliers_again, restarts)
+BRIEF_MOVES = (*_ON_THE_SAMPLE, varying_noise, restarts, all_rows_briefly, outliers_again)
 
 
 def _is_large(search: RegressionSearch) -> bool:

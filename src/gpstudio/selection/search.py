@@ -131,7 +131,7 @@ class Task(ABC, Generic[AnyFit]):
 
 class Search(Generic[AnyFit]):
     def __init__(self, task: Task[AnyFit], first: Spec, tolerance: float, restarts: bool) -> None:
-        self.task, self.tolerance = task, tolerance
+        self.task, self.tolerance, self.steps = task, tolerance, 200
         self.best = task.fit(first, tolerance, restarts)
         self.tried, self.winners = [self.best], [self.best]
         self._merits, self._merit = [0.0], 0.0  # summed advantages: of each, and of the best
@@ -151,7 +151,7 @@ class Search(Generic[AnyFit]):
             move(self)
 
     def fit(self, spec: Spec) -> AnyFit:
-        return self.task.fit(spec, self.tolerance)
+        return self.task.fit(spec, self.tolerance, steps=self.steps)
 
     def attempt(self, spec: Spec, tolerance: float | None = None) -> bool:
         try:
@@ -174,7 +174,7 @@ class Search(Generic[AnyFit]):
 
     def refit(self, spec: Spec, tolerance: float | None = None, restarts: bool = False) -> None:
         """Replace the best with no contest."""
-        self.best = self.task.fit(spec, tolerance or self.tolerance, restarts)
+        self.best = self.task.fit(spec, tolerance or self.tolerance, restarts, self.steps)
         self.tried.append(self.best)
         self._merits.append(self._merit)
 

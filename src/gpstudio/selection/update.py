@@ -1,4 +1,4 @@
-"""Add rows to a regression that was fitted without a kernel object."""
+"""Change the rows of a model that was fitted without a kernel object."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -43,6 +43,21 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
         average=replace(model.average, others=tuple(others)) if model.average and others else None,
         companion=companion,
     )
+
+
+def with_fewer_rows(model: Model, rows: Indices) -> Model:
+    """To predict from the inputs of these training rows alone, with all else as it was learned."""
+    measurements = model.rows[rows]
+    inputs = np.unique(model.gp.data.at[measurements[measurements >= 0]])
+
+    def fewer(gp: FittedGP) -> FittedGP:
+        return gp.given(gp.data.subset(inputs))
+
+    average = model.average
+    if average is not None:
+        average = replace(average, others=tuple(replace(m, gp=fewer(m.gp)) for m in average.others))
+    companion = model.companion and with_fewer_rows(model.companion, rows)
+    return replace(model, gp=fewer(model.gp), average=average, companion=companion)
 
 
 def _with_rows(

@@ -72,6 +72,7 @@ class ClassificationTask(Task):
             inference=options.inference,
             class_weight=options.class_weight,
         )
+        model.search_rows = self.search_rows
         return model.fit(self.X, np.array(self.classes)[self.y], sample_weight=self.weights)
 
     def predict(self, model: Model) -> ClassPredictions:

@@ -52,6 +52,7 @@ class RegressionTask(Task):
             likelihood=options.likelihood,
             target_range=(low, high),
         )
+        model.search_rows = self.search_rows
         return model.fit(
             self.X,
             self.y,

@@ -1,5 +1,6 @@
 """A learning task: the rows of a study, and all that differs between kinds of target."""
 
+import sys
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields, replace
 from typing import Any, ClassVar, Self
@@ -63,6 +64,7 @@ class Task(ABC):
     weights: Floats | None = None
     classes: tuple[Any, ...] = ()  # as the table holds them; none in regression
     positive: int | None = None  # with two classes
+    search_rows: int = sys.maxsize  # a fold chooses its model on at most so many
 
     def __len__(self) -> int:
         return len(self.rows)

@@ -1,8 +1,10 @@
 """Cross-validation and the learning curve. Every fold repeats preprocessing and model choice."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
+from itertools import groupby
+from operator import attrgetter
 from typing import Literal
 
 import numpy as np
@@ -16,6 +18,7 @@ from gpstudio.study.parallel import Job
 from gpstudio.study.partition import Parts
 from gpstudio.study.result import (
     CrossValidation,
+    Floats,
     Fold,
     Integers,
     LearningCurve,
@@ -28,6 +31,7 @@ from gpstudio.study.result import (
 from gpstudio.study.task import Task
 
 _SMALLEST_SHARE = 0.1  # of a fold's training rows, at the start of the learning curve
+_SCORED_ROWS = 640  # for a training score; predicting them all could take longer than the fit
 _CURVE_GROUPS = 20  # with fewer, whole groups are too coarse a step for the curve
 
 
@@ -42,12 +46,28 @@ class Folds:
 
 
 @dataclass(frozen=True)
-class FoldFit:
+class CurveScore:
+    """One fold at one training size, by the learning curve's metric."""
+
+    point: int  # the size's place on the curve
+    train_rows: int
+    train: float
+    held_out: float
+
+
+@dataclass(frozen=True)
+class CurveFit:
+    """What one fit adds to the learning curve."""
+
+    scores: tuple[CurveScore, ...]
+
+
+@dataclass(frozen=True)
+class FoldFit(CurveFit):
     """One model, fitted on a fold's training rows, with its predictions of the rest."""
 
     predictions: Predictions
     train_rows: int
-    train_score: float | None  # by the learning curve's metric, for a fit that lies on it
 
 
 @dataclass(frozen=True)
@@ -55,29 +75,47 @@ class ValidationPlan:
     """The fits that cross-validation and the learning curve need, each listed once."""
 
     folds: Folds
+    curve_folds: int
+    curve_description: Message
     curve_sampling: Sampling
-    jobs: tuple[Job, ...]  # one for each fold, then the rest of the curve's
-    curve_jobs: tuple[tuple[int, ...], ...]  # (points, folds) positions in `jobs`
+    jobs: tuple[Job, ...]  # a FoldFit for each fold, then the CurveFits that remain
 
 
 def plan_validation(train: Task) -> ValidationPlan:
     options = train.options
+    train = replace(train, search_rows=options.cv_search_rows)
     folds = _cv_folds(*_capped(train, options.cv_max_rows))
     curve, sampling = _capped(train, options.curve_max_rows)
+    points = _curve_points(curve)
+    last = len(points) - 1
+    # A size above the search's sample would repeat its fold's search, so that model serves it.
+    kept = [k for k in range(last) if all(_is_large(curve, rows) for rows, _ in points[k])]
+    served = [{k: points[k][fold][0] for k in (*kept, last)} for fold in range(len(points[last]))]
     # With the same rows and folds, the curve's last point is the cross-validation itself.
     shared = sampling == folds.sampling and not options.leave_one_out
     jobs: list[Job] = [
-        partial(_fit_fold, folds.task, parts, on_curve=shared and repeat == 1)
-        for parts, repeat in zip(folds.parts, folds.repeats, strict=True)
+        partial(_fit_fold, folds.task, parts, served[fold] if shared and repeat == 1 else {})
+        for fold, (parts, repeat) in enumerate(zip(folds.parts, folds.repeats, strict=True))
     ]
-    *points, last = _curve_points(curve)
-    curve_jobs = [tuple(range(len(last)))] if shared else []
-    # The longest fits go first, so that the workers finish together.
-    for point in reversed(points if shared else [*points, last]):
-        curve_jobs.insert(0, tuple(range(len(jobs), len(jobs) + len(point))))
-        fit_fold = partial(_fit_fold, on_curve=True) if point is last else _fit_small_fold
-        jobs += [partial(fit_fold, curve, parts) for parts in point]
-    return ValidationPlan(folds, sampling, tuple(jobs), tuple(curve_jobs))
+    if not shared:
+        jobs += [
+            partial(_fit_fold, curve, *each) for each in zip(points[last], served, strict=True)
+        ]
+    for k in (k for k in reversed(range(last)) if k not in kept):
+        jobs += [partial(_fit_small_fold, curve, parts, k) for parts in points[k]]
+    said = message("study.cv.curve", folds=len(served), rows=_rows_used(sampling))
+    if kept:
+        said = message("study.cv.kept-models", curve=said, rows=train.search_rows)
+    elif any(_is_large(curve, rows) for rows, _ in points[last]) and not shared:
+        said = message("study.cv.sampled-search", cv=said, rows=train.search_rows)
+    if any(len(rows) > _SCORED_ROWS for rows, _ in points[last]):
+        said = message("study.cv.sampled-scores", curve=said, rows=_SCORED_ROWS)
+    return ValidationPlan(folds, len(served), said, sampling, tuple(jobs))
+
+
+def _is_large(task: Task, rows: Integers) -> bool:
+    """Whether a model of these rows is chosen on a sample of them."""
+    return task.options.kernel == "auto" and len(set(task.design_points[rows])) > task.search_rows
 
 
 def _capped(train: Task, cap: int) -> tuple[Task, Sampling]:
@@ -100,7 +138,7 @@ def _curve_points(task: Task) -> list[list[Parts]]:
     folds = splits.k_folds(task)
     fewest = max(splits.MIN_TRAIN_ROWS, 2 * len(task.classes))
     points = {}
-    for share in np.linspace(_SMALLEST_SHARE, 1.0, task.options.curve_points):
+    for share in np.geomspace(_SMALLEST_SHARE, 1.0, task.options.curve_points):
         point = []
         for number, (train, held) in enumerate(folds):
             count = max(round(share * len(train)), fewest)
@@ -125,24 +163,37 @@ def _mean_size(sizes: Sequence[int]) -> int:
     return round(sum(sizes) / len(sizes))
 
 
-def _fit_fold(task: Task, parts: Parts, *, on_curve: bool) -> FoldFit:
+def _fit_fold(task: Task, parts: Parts, served: Mapping[int, Integers]) -> FoldFit:
+    """`served` holds the training rows of each point of the curve that this model scores."""
     train, held = (task.take(rows) for rows in parts)
     model = train.fit()
-    return FoldFit(
-        held.predict(model), len(train), _train_score(model, train) if on_curve else None
-    )
+    predictions, scores = held.predict(model), []
+    for point, rows in served.items():
+        fewer, points = model, predictions.points
+        # A model holds equal inputs together, so their rows come or go together.
+        inside = np.flatnonzero(np.isin(train.design_points, task.design_points[rows]))
+        if len(inside) < len(train):
+            fewer = model._on_fewer_rows(inside)
+            points = held.point_predictions(fewer, held.X)
+        scores.append(_score(point, fewer, train.take(inside), held, points))
+    return FoldFit(tuple(scores), predictions, len(train))
 
 
-def _fit_small_fold(task: Task, parts: Parts) -> FoldFit | None:
+def _fit_small_fold(task: Task, parts: Parts, point: int) -> CurveFit:
     """A handful of rows may be refused, say by the variance threshold. The curve starts later."""
+    train, held = (task.take(rows) for rows in parts)
     try:
-        return _fit_fold(task, parts, on_curve=True)
+        model = train.fit()
+        return CurveFit((_score(point, model, train, held, held.point_predictions(model, held.X)),))
     except GPStudioError:
-        return None
+        return CurveFit(())
 
 
-def _train_score(model: Model, train: Task) -> float:
-    return train.point_metrics(train.point_predictions(model, train.X))[train.curve_metric]
+def _score(point: int, model: Model, train: Task, held: Task, points: Floats) -> CurveScore:
+    scored = train.take(partition.sample(train.strata, _SCORED_ROWS, train.random("sample")))
+    on_train = scored.point_metrics(scored.point_predictions(model, scored.X))
+    metric = train.curve_metric
+    return CurveScore(point, len(train), on_train[metric], held.point_metrics(points)[metric])
 
 
 def cross_validation(
@@ -193,7 +244,9 @@ def _describe(task: Task, folds: Folds) -> Message:
         column=options.time or options.group,
     )
     if options.cv_repeats > 1:
-        return message("study.cv.repeated", cv=description, repeats=options.cv_repeats)
+        description = message("study.cv.repeated", cv=description, repeats=options.cv_repeats)
+    if any(_is_large(folds.task, rows) for rows, _ in folds.parts):
+        return message("study.cv.sampled-search", cv=description, rows=folds.task.search_rows)
     return description
 
 
@@ -202,21 +255,19 @@ def _rows_used(sampling: Sampling) -> Message:
     return message(key, used=sampling.used, available=sampling.available)
 
 
-def learning_curve(task: Task, plan: ValidationPlan, fold_fits: Sequence[FoldFit]) -> LearningCurve:
-    metric = task.curve_metric
-    points = [[fold_fits[job] for job in point] for point in plan.curve_jobs]
-    points = [point for point in points if all(point)]
-    train = np.array([[fit.train_score for fit in point] for point in points])
-    held = np.array(
-        [[evaluate(task, t.predictions).metrics[metric] for t in point] for point in points]
-    )
+def learning_curve(task: Task, plan: ValidationPlan, fits: Sequence[CurveFit]) -> LearningCurve:
+    scores = sorted((score for fit in fits for score in fit.scores), key=attrgetter("point"))
+    points = [list(point) for _, point in groupby(scores, attrgetter("point"))]
+    points = [point for point in points if len(point) == plan.curve_folds]
+    train = np.array([[score.train for score in point] for point in points])
+    held = np.array([[score.held_out for score in point] for point in points])
     return LearningCurve(
-        metric,
-        np.array([_mean_size([fit.train_rows for fit in point]) for point in points]),
+        task.curve_metric,
+        np.array([_mean_size([score.train_rows for score in point]) for point in points]),
         train.mean(axis=1),
         spread(train, axis=1),
         held.mean(axis=1),
         spread(held, axis=1),
         plan.curve_sampling,
-        message("study.cv.curve", folds=train.shape[1], rows=_rows_used(plan.curve_sampling)),
+        plan.curve_description,
     )
