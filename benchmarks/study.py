@@ -1,8 +1,14 @@
-"""Whole studies from the command line, beside scikit-learn, on one numeric regression table.
+"""Whole studies from the command line. Each command is a new process, imports and writing included.
+
+    python benchmarks/study.py --against OTHER/src [--rows 300 3000 30000] [--tables A.csv B.csv]
+
+Default studies, and the start of `predict` and `suggest`, beside another checkout's source. The
+tables are simulated, or else sampled from each given file that has the rows. It takes five minutes,
+and more if Numba has yet to compile. A ratio above 1 is in this checkout's favour.
 
     python benchmarks/study.py FILE.csv [default] [quick] [help]
 
-The target is the last column. Each command is a new process, imports and writing included.
+Beside scikit-learn, on one numeric regression table. In every file the target is the last column.
 
 default  `gpstudio run`, in units of one scikit-learn ARD fit of the training rows (at most 8)
 quick    `--quick --kernel matern`, against a plain script with the same outputs (at least 3x)
@@ -10,6 +16,7 @@ help     `gpstudio run --help` (at most 0.5 s)
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import tempfile
@@ -20,6 +27,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
+from common import simulate
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn import metrics, model_selection
@@ -27,6 +35,8 @@ from sklearn.gaussian_process import GaussianProcessRegressor
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
+
+SOURCE = Path(__file__).resolve().parents[1] / "src"
 
 
 def seconds(work, *arguments, **keywords):
@@ -127,12 +137,81 @@ def plain_figures(out, tested, relevance, curve):
     return list(drawings)
 
 
+def command(source, folder, *words):
+    """Wall and processor seconds. Both checkouts keep compiled Python, as an installed one does."""
+    env = os.environ | {"PYTHONPATH": str(source)}
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    line, before = [sys.executable, "-m", "gpstudio", *map(str, words)], sum(os.times()[2:4])
+    wall = seconds(subprocess.run, line, env=env, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    return wall, sum(os.times()[2:4]) - before
+
+
+def simulated(rows):
+    X, y = simulate(rows, 8, seed=rows)
+    inputs = pd.DataFrame(X).add_prefix("x")
+    labels = np.where(y > np.median(y), "high", "low")
+    return {"regression": inputs.assign(y=y), "two classes": inputs.assign(y=labels)}
+
+
+def sampled(files, rows):
+    tables = {file.stem: pd.read_csv(file) for file in files}
+    return {name: t.sample(rows, random_state=0) for name, t in tables.items() if len(t) >= rows}
+
+
+def against(other, sizes, files, folder):
+    sources = {"other": other.resolve(), "ours": SOURCE}
+
+    def race(label, words, repeats=1):
+        """They take turns, so that a change in the machine's load falls on both."""
+        rounds = [
+            [command(source, folder, *words(side)) for side, source in sources.items()]
+            for _ in range(repeats)
+        ]
+        (theirs, their_work), (ours, our_work) = np.min(rounds, axis=0)
+        if label:
+            times = (
+                f"{theirs:8.2f}{ours:8.2f}{theirs / ours:7.2f}x{their_work:11.1f}{our_work:7.1f}"
+            )
+            print(f"{label:30}{times}", flush=True)
+
+    def study(table, *options, out="results"):
+        table.to_csv(folder / "table.csv", index=False)
+        words = ("run", "table.csv", "--target", table.columns[-1], *options)
+        return lambda side: (*words, "--out", f"{out}-{side}")
+
+    def on_model(side):
+        return "predict", max((folder / f"model-{side}").iterdir()), "new.csv", "--out", "out.csv"
+
+    # Untimed, so that Python and Numba compile.
+    small, few = simulated(60), ("--cv-folds", 2, "--curve-points", 2, "--dpi", 50, "--jobs", 1)
+    race("", study(small["two classes"], *few, "--method", "vecchia"))
+    race("", study(small["regression"], *few, "--method", "vecchia", "--quick"))
+    race("", study(simulated(300)["regression"], *few, "--quick", out="model"))
+    small["regression"][:20].to_csv(folder / "new.csv", index=False)
+    print(f"{'seconds':30}{'other':>8}{'ours':>8}{'ratio':>8}{'CPU, other':>11}{'ours':>7}")
+    race("predict, 20 rows", on_model, 4)
+    wish = ("new.csv", "--target", "y", "--goal", "max", "--batch", 1, "--out", "next.xlsx")
+    race("suggest, 1 after 20 runs", lambda _: ("suggest", *wish), 3)
+    for rows in sizes:
+        for name, table in (sampled(files, rows) if files else simulated(rows)).items():
+            race(f"run, {rows:,} rows, {name}", study(table), 2 if rows <= 300 else 1)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("file", type=Path)
+    parser.add_argument("file", type=Path, nargs="?")
     parser.add_argument("parts", nargs="*", default=["default", "quick", "help"])
     parser.add_argument("--plain-into", type=Path, help=argparse.SUPPRESS)
+    parser.add_argument("--against", type=Path)
+    parser.add_argument("--rows", type=int, nargs="*", default=[300, 3000, 30_000])
+    parser.add_argument("--tables", type=Path, nargs="*", default=[])
     arguments = parser.parse_args()
+    if arguments.against:
+        with tempfile.TemporaryDirectory() as folder:
+            against(arguments.against, arguments.rows, arguments.tables, Path(folder))
+        return
+    if arguments.file is None:
+        parser.error("give a table, or --against")
     warnings.simplefilter("ignore")  # scikit-learn warns of length scales at their bounds
     if arguments.plain_into:
         plain_script(arguments.file, arguments.plain_into)
