@@ -184,7 +184,7 @@ def _fit_small_fold(task: Task, parts: Parts, point: int) -> CurveFit:
     train, held = (task.take(rows) for rows in parts)
     try:
         model = train.fit()
-        return CurveFit((_score(point, model, train, held, held.point_predictions(model, held.X)),))
+        return CurveFit((_score(point, model, train, held, held.predict(model).points),))
     except GPStudioError:
         return CurveFit(())
 
