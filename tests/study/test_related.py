@@ -1,6 +1,7 @@
 """What reaches each fit of a study with related data, seen from the estimator's side."""
 
 from dataclasses import dataclass, field
+from functools import partial, partialmethod
 
 import numpy as np
 import pandas as pd
@@ -27,7 +28,7 @@ class Fit:
 @pytest.fixture
 def fits(monkeypatch):
     """Every fit, by the rows' numbers, which y carries in its far decimals."""
-    found, fit, predict = {}, GaussianProcessRegressor.fit, RegressionTask.predict
+    found, fit = {}, GaussianProcessRegressor.fit
 
     def fitting(model, X, y, related=None, **others):
         for inputs, _ in (related or {}).values():
@@ -36,13 +37,15 @@ def fits(monkeypatch):
         found[id(model)] = model, Fit(numbers(y), values)
         return fit(model, X, y, **others)
 
-    def predicting(task, model, *others):
+    def predicting(predict, task, model, *others):
         record = found[id(model)][1]
         record.held |= numbers(task.y) - record.trained
         return predict(task, model, *others)
 
     monkeypatch.setattr(GaussianProcessRegressor, "fit", fitting)
-    monkeypatch.setattr(RegressionTask, "predict", predicting)
+    for name in ("predict", "point_predictions"):
+        spy = partialmethod(partial(predicting, getattr(RegressionTask, name)))
+        monkeypatch.setattr(RegressionTask, name, spy)
     monkeypatch.setattr(RelatedRows, "can_move", lambda *_: True)  # or the folds would get none
     return lambda: [record for _, record in found.values()]
 
@@ -205,3 +208,11 @@ def test_an_input_that_only_the_cheap_level_explores_stays_an_input(planned):
     frame = frame.assign(dose=[1.5] * 10 + [1.5, 2.5] * 30, solvent=solvents)
     plan = planned(frame.assign(mesh=[np.nan] * 10 + [0.1, 0.2] * 30), fidelity="level")
     assert plan.prepared.data.features == ("a", "b", "dose", "solvent")
+
+
+@pytest.mark.parametrize(
+    ("labels", "hinted"), [(["experiment", "simulation"], True), (["high", "low"], False)]
+)
+def test_a_forgotten_fidelity_column_is_pointed_out(planned, clean_table, labels, hinted):
+    plan = planned(clean_table(20).assign(source=labels * 10))
+    assert any("--fidelity" in str(note) for note in plan.notes) == hinted

@@ -55,7 +55,6 @@ def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
     )
     excluded, level, left_out = [*options.exclude, *related, *aside], None, []
     if fidelity := roles.get("fidelity"):
-        aside[fidelity] = "fidelity"
         level, studied = _studied_level(table, fidelity, target, options)
         suspects = choose(studied, exclude=[*excluded, fidelity]).left_out
         left_out = [*_idle_at_every_level(suspects, table, studied, fidelity)]
@@ -65,6 +64,8 @@ def choose_columns(table: Table, options: StudyOptions) -> ColumnChoice:
     reasons |= {column: message("related.note.no-input", column=column) for column in related}
     for column, role in aside.items():
         reasons[column] = message("study.note.role", column=column, option=flag(role))
+    if fidelity:
+        reasons[fidelity] = message("related.note.level-column", column=fidelity)
     ids = tuple(e.name for e in left_out if e.reason in ("row-number", "identifier"))
     return ColumnChoice(
         target, inputs.names, roles, tuple(reasons.items()), ids, inputs.warnings, related, level

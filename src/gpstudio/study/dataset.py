@@ -23,7 +23,7 @@ from gpstudio.study.splits import require_both_sides
 from gpstudio.study.target import Target, TargetColumn, read_target
 from gpstudio.study.task import Task
 from gpstudio.tables import Table
-from gpstudio.tables.fidelity import rows_at_level
+from gpstudio.tables.fidelity import looks_like_levels, rows_at_level
 from gpstudio.tables.table import kind_of
 
 
@@ -97,6 +97,9 @@ def prepare(
     if columns.level is not None:
         cheap = int(every.frame[columns.target][~top].count())
         unscored = (*_level_notes(columns, len(frame), cheap, related), *unscored)
+    elif target.task == "regression":
+        sources = (n for n, v in X.items() if kind_of(v) == "category" and looks_like_levels(v))
+        unscored += tuple(message("related.note.pooled", column=name) for name in sources)
     notes = (*target.notes, *grouping.notes, *unscored, *about_related)
     return PreparedData(data, task, given_test, notes, columns, grouping)
 

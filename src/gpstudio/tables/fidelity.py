@@ -14,6 +14,7 @@ from gpstudio.tables.labels import match_known
 from gpstudio.tables.names import name_key, some
 from gpstudio.tables.table import Table
 
+_MOST_LEVELS = 20
 _GRADE = r"(-|_)?(fidelity|fi|accuracy|res|resolution)?"
 _TOP = re.compile(
     rf"hf|(high|hi){_GRADE}|fine|accurate|exp|experiment(s|al)?|measured|measurements?|real"
@@ -24,6 +25,14 @@ _LOWER = re.compile(
     r"|calculat(ed|ions?)|computed|dft|cfd|fe[am]"
     r"|[低中](保真度?|精度)?|粗(略|糙|网格)?|(模拟|仿真|计算)值?"
 )
+# Unlike high and low, or fine and coarse, these are never the settings of a factor.
+_SOURCES = re.compile(r"[lm]f\d*|.*fidelity|.*保真度?|sim|simulat(ed|ions?)|dft|cfd|(模拟|仿真)值?")
+
+
+def looks_like_levels(values: pd.Series) -> bool:
+    """Whether a column of labels tells simulated or cheap results from real ones."""
+    keys = {name_key(label) for label in values.dropna().unique()[:_MOST_LEVELS]}
+    return any(map(_TOP.fullmatch, keys)) and any(map(_SOURCES.fullmatch, keys))
 
 
 def top_level(values: Iterable[Any], given: str | None = None) -> Any:

@@ -101,7 +101,8 @@ class Form:
             self._bind(name, control, lambda picked: [*picked, *absent] if several else picked)
         elif name == "fidelity_level":
             levels = {each: each for each in (*self._levels, *as_list(value))}
-            self._bind(name, select(levels, title, value, optional=True))
+            # A campaign may not have run the level that matters yet.
+            self._bind(name, select(levels, title, value, optional=True, open_ended=True))
         elif offered := self._choices(kind):
             self._bind(name, select(offered, title, value, several, optional=default is None))
         elif several:

@@ -43,9 +43,14 @@ def button(
 
 
 def select(
-    offered: dict[Any, str], title: str, value: Any, several: bool = False, optional: bool = False
+    offered: dict[Any, str],
+    title: str,
+    value: Any,
+    several: bool = False,
+    optional: bool = False,
+    open_ended: bool = False,
 ) -> ui.select:
-    """A value that is not on offer is not shown."""
+    """A value that is not on offer is not shown. An `open_ended` select also takes typed ones."""
     shown = [each for each in (value or () if several else [value]) if each in offered]
     return ui.select(
         offered,
@@ -54,6 +59,7 @@ def select(
         multiple=several,
         clearable=optional and not several,
         with_input=len(offered) > 20,
+        new_value_mode="add-unique" if open_ended else None,
     ).props(FIELD + " options-dense" + " use-chips" * several)
 
 

@@ -22,7 +22,7 @@ from gpstudio.web.widgets import alert, box, button, label, link, text_table
 
 _LEADING_FIGURES = (
     *("prediction_interval.png", "pred_vs_true.png", "confusion_matrix.png"),
-    *("feature_relevance_topN.png", "roc_curve.png"),
+    *("feature_relevance_topN.png", "roc_curve.png", "target_correlations.png"),
 )
 
 
