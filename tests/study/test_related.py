@@ -152,6 +152,16 @@ def test_cheap_rows_stay_in_unless_their_group_is_held_out(fits, small_study, gr
     assert (found.cv_pairing.paired, found.cv_pairing.rows) == (0 if grouped else 16, 16)
 
 
+def test_the_folds_sample_the_cheap_rows_but_keep_those_at_the_studys_inputs(fits, small_study):
+    inputs = uniform(60).iloc[np.r_[np.arange(15), np.arange(60)]].reset_index(drop=True)
+    frame = as_levels(traceable(inputs, np.arange(75) < 15))
+    study = small_study(frame, fidelity="level", cv_max_rows=20)
+    model, *folds = fits()
+    assert model.seen == set(range(15, 75))
+    assert all(len(fit.seen) == 35 and fit.seen > set(range(15, 30)) for fit in folds)
+    assert (study.borrowing.apart.used, study.borrowing.apart.available) == (20, 45)
+
+
 def test_only_exact_numbers_of_other_targets_are_related(fits, small_study):
     frame = traceable(uniform(30), True)
     frame["z"] = ["<1003", "<1003", *frame["z"][2:]]

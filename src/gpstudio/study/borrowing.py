@@ -15,6 +15,7 @@ from gpstudio.study.result import (
     Integers,
     Overlap,
     Pairing,
+    Sampling,
     StudyResult,
 )
 
@@ -28,7 +29,10 @@ def assess_borrowing(task: RegressionTask, related: RelatedRows, result: StudyRe
         on_folds = _pairing(related, list(_folds(task, result)))
     overlaps = tuple(_overlaps(task.take(split.train), related))
     in_folds = related.can_move(result.summary.joint)
-    return Borrowing(overlaps, in_folds, on_test, on_folds, _given_measured(task, related, result))
+    apart = Sampling(min(len(related.apart), task.options.cv_max_rows), len(related.apart))
+    return Borrowing(
+        overlaps, in_folds, apart, on_test, on_folds, _given_measured(task, related, result)
+    )
 
 
 def _overlaps(train: RegressionTask, related: RelatedRows) -> Iterator[Overlap]:

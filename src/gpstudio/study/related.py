@@ -1,6 +1,7 @@
 """Values that may inform the target, and which of them a fit on some of the rows may see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 import pandas as pd
@@ -39,8 +40,18 @@ class RelatedRows:
         """Whether they move such a model's predictions of held-out rows, made from their inputs."""
         if joint is None or not joint.uses_measured:
             return False
-        scored, unscored = np.split(self.design_points, [self.studied])
-        return joint.used or bool(np.isin(unscored, scored).any())
+        return joint.used or self.studied + len(self.apart) < len(self.X)
+
+    @property
+    def apart(self) -> Integers:
+        """The rows whose inputs none of the study's rows has."""
+        return np.flatnonzero(~np.isin(self.design_points, self.design_points[: self.studied]))
+
+    def sampled(self, most: int, random: np.random.Generator) -> Self:
+        """With the values of at most so many of the rows that lie `apart`."""
+        values = self.values.copy()
+        values[random.permutation(self.apart)[most:]] = np.nan
+        return replace(self, values=values)
 
     def admitted(self, rows: Integers) -> Flags:
         """(m,) the rows whose values such a fit may see."""

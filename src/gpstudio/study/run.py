@@ -117,9 +117,10 @@ def _settle_borrowing(plan: StudyPlan, report: Reporter) -> tuple[StudyPlan, Tas
         return plan, task, None
     with report.step("fit"):
         model = _fit_to_keep(task.take(plan.split.train))
+    related = None
     if task.related.can_move(model.summary_.joint):
-        return plan, task, model
-    task = replace(task, related=None)
+        related = task.related.sampled(task.options.cv_max_rows, task.random("related"))
+    task = replace(task, related=related)
     validation = plan_validation(task.take(plan.split.train))
     level_folds = plan_level_folds(validation.folds.task, plan.prepared.grouping.levels)
     return replace(plan, validation=validation, level_folds=level_folds), task, model

@@ -58,23 +58,26 @@ def _names(quantities: Iterable[Quantity], say: Translator) -> str:
 
 def describe(draft: Draft) -> None:
     """The subsection of the methods."""
-    result, options = draft.result, draft.result.options
-    if result.borrowing is None or result.summary.joint is None:
+    result, options, found = draft.result, draft.result.options, draft.result.borrowing
+    if found is None or result.summary.joint is None:
         return
-    cheap = [each.level is not None for each in result.borrowing.quantities]
+    cheap = [each.level is not None for each in found.quantities]
     draft.heading("borrowing-method")
     draft.write(
         draft("/related.method.targets") if not all(cheap) else None,
         draft("/related.method.levels") if any(cheap) else None,
         draft("/related.method.model"),
         draft("/related.method.choice"),
-        draft(f"/related.method.{'refitted' if result.borrowing.in_folds else 'folds-alone'}"),
+        draft(f"/related.method.{'refitted' if found.in_folds else 'folds-alone'}"),
     )
     draft.write(
         draft("/related.method.whole-rows") if not all(cheap) else None,
         draft("/related.method.cheap-rows") if any(cheap) else None,
         draft("/related.method.groups") if options.group else None,
         draft("/related.method.time") if options.time else None,
+        draft("/related.method.sampled", used=found.apart.used, available=found.apart.available)
+        if found.in_folds and found.apart.sampled
+        else None,
         draft("/related.method.baselines") if result.comparison else None,
     )
 

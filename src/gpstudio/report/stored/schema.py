@@ -15,7 +15,10 @@ RECORDS: dict[str, tuple[type, str]] = {
     "auc-test": (result.AucTest, "name auc difference p_value"),
     "band": (result.Band, "column grid mean lower upper"),
     "baseline": (result.Baseline, "name cv test train_rows difference verdict train points"),
-    "borrowing": (result.Borrowing, "overlaps in_folds test_pairing cv_pairing given_measured"),
+    "borrowing": (
+        result.Borrowing,
+        "overlaps in_folds apart test_pairing cv_pairing given_measured",
+    ),
     "class-curves": (
         result.ClassCurves,
         "label auc ap prevalence roc_false_positive roc_true_positive pr_recall pr_precision "

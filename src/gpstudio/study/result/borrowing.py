@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from gpstudio.locales import Message, message
+from gpstudio.study.result.basics import Sampling
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,7 @@ class GivenMeasured:
 class Borrowing:
     overlaps: tuple[Overlap, ...]
     in_folds: bool  # whether the folds could borrow too; they cannot where the model does not
+    apart: Sampling  # of the related rows at inputs of their own, those that the folds had
     test_pairing: Pairing | None = None  # with cheaper levels, as is the next
     cv_pairing: Pairing | None = None
     given_measured: GivenMeasured | None = None
