@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from gpstudio.report import formatting
 from gpstudio.report.blocks import Chart
 from gpstudio.report.charts import marks
 from gpstudio.report.drawing import PAGE, in_grey, small
-from gpstudio.report.tables.related import modelled, title
+from gpstudio.report.tables.related import modelled, residual_correlation, title
 from gpstudio.report.translation import Translator
 from gpstudio.study.result import Quantity, StudyResult
 
@@ -21,11 +20,15 @@ _PRINTED = 8  # columns whose cells are wide enough for a coefficient
 def target_correlations(results: Sequence[StudyResult], say: Translator) -> Chart:
     """Each study has a joint model of its own, so the two halves of a matrix differ a little."""
     targets = [Quantity(each.data.target, each.data.target) for each in results]
-    lines = [(row, o.quantity, fit) for row, r in enumerate(results) for o, fit in modelled(r)]
+    lines = [
+        (row, overlap.quantity, (fitted.correlation, residual_correlation(overlap, fitted)))
+        for row, result in enumerate(results)
+        for overlap, fitted in modelled(result)
+    ]
     columns = list(dict.fromkeys([*targets, *(quantity for _, quantity, _ in lines)]))
     values = np.full((2, len(targets), len(columns)), np.nan)
-    for row, quantity, fitted in lines:
-        values[:, row, columns.index(quantity)] = fitted.correlation, fitted.residual_correlation
+    for row, quantity, pair in lines:
+        values[:, row, columns.index(quantity)] = pair
     titles = [title(each, say) for each in columns]
     labels = formatting.shorten_all(titles, _NAME_LETTERS)
     panels = [say.header("r_functions"), say.header("r_residuals")]
@@ -50,8 +53,8 @@ def target_correlations(results: Sequence[StudyResult], say: Translator) -> Char
     data = say.frame(
         target=[titles[row] for row, _, _ in lines],
         quantity=[title(quantity, say) for _, quantity, _ in lines],
-        r_functions=pd.Series([fitted.correlation for _, _, fitted in lines]),
-        r_residuals=pd.Series([fitted.residual_correlation for _, _, fitted in lines]),
+        r_functions=[pair[0] for _, _, pair in lines],
+        r_residuals=[pair[1] for _, _, pair in lines],
     )
     margin = 0.055 * max(map(formatting.width, labels))
     width = min(PAGE, max(4.6, margin + 1.1 + 1.1 * len(columns)))

@@ -26,7 +26,8 @@ def _kernel(draft: Draft, summary: ModelSummary) -> None:
     used = meanings(draft, summary.formula)
     draft.write(draft("kernel.leading-formula" if summary.members else "kernel.formula"))
     where = draft("kernel.where", meanings=used) if used else None
-    draft.equation("eq_kernel", where, latex=summary.formula)
+    outputs = draft("/related.method.symbols") if structure.related else None
+    draft.equation("eq_kernel", where, outputs, latex=summary.formula)
     define(draft, "kernel", summary.kernel_equations)
     encoded = "category" in input_kinds(draft.result) and not draft.result.options.reduction
     draft.write(

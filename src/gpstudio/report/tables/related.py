@@ -24,6 +24,11 @@ def modelled(result: StudyResult) -> Iterator[tuple[Overlap, RelatedSummary]]:
         yield from ((overlaps[each.name], each) for each in result.summary.joint.related)
 
 
+def residual_correlation(overlap: Overlap, fitted: RelatedSummary) -> float:
+    """NaN where too few rows have both values to show it."""
+    return np.nan if overlap.correlation is None else fitted.residual_correlation
+
+
 def title(quantity: Quantity, say: Translator) -> str:
     stem = say.stem(quantity.column)
     return stem if quantity.level is None else say.qualified(stem, say.name(quantity.level))
@@ -44,7 +49,8 @@ def _gain(joint: JointSummary, say: Translator) -> Table:
         kept=say.yes_or_no(kept for _, kept in known.values()),
     )
     frame = frame.rename(columns={(header := say.header("loo_rmse")): say.with_unit(header)})
-    note = say("related.table.gain")
+    third = say("related.table.measured") if "measured" in known else ""
+    note = say.sentences(say("related.table.gain"), third)
     return say.table("borrowing", frame, note, percent=(say.header("of_own_fit"),))
 
 
@@ -55,7 +61,7 @@ def correlations(results: Sequence[StudyResult], say: Translator) -> Table:
     measures = {
         "r_values": [overlap.correlation for _, overlap, _ in lines],
         "r_functions": [fitted.correlation for _, _, fitted in lines],
-        "r_residuals": [fitted.residual_correlation for _, _, fitted in lines],
+        "r_residuals": [residual_correlation(*line[1:]) for line in lines],
     }
     frame = say.frame(
         quantity=[title(overlap.quantity, say) for _, overlap, _ in lines],
