@@ -27,7 +27,7 @@ from pathlib import Path
 import joblib
 import numpy as np
 import pandas as pd
-from common import simulate
+from common import simulate, timed
 from matplotlib.figure import Figure
 from scipy import stats
 from sklearn import metrics, model_selection
@@ -137,12 +137,14 @@ def plain_figures(out, tested, relevance, curve):
     return list(drawings)
 
 
-def command(source, folder, *words):
+def command(source, folder, *words, code=0):
     """Wall and processor seconds. Both checkouts keep compiled Python, as an installed one does."""
     env = os.environ | {"PYTHONPATH": str(source)}
     env.pop("PYTHONDONTWRITEBYTECODE", None)
     line, before = [sys.executable, "-m", "gpstudio", *map(str, words)], sum(os.times()[2:4])
-    wall = seconds(subprocess.run, line, env=env, cwd=folder, check=True, stdout=subprocess.DEVNULL)
+    wall, done = timed(lambda: subprocess.run(line, env=env, cwd=folder, capture_output=True))
+    if done.returncode != code:
+        sys.exit(done.stderr.decode())
     return wall, sum(os.times()[2:4]) - before
 
 
@@ -161,10 +163,10 @@ def sampled(files, rows):
 def against(other, sizes, files, folder):
     sources = {"other": other.resolve(), "ours": SOURCE}
 
-    def race(label, words, repeats=1):
+    def race(label, words, repeats=1, code=0):
         """They take turns, so that a change in the machine's load falls on both."""
         rounds = [
-            [command(source, folder, *words(side)) for side, source in sources.items()]
+            [command(source, folder, *words(side), code=code) for side, source in sources.items()]
             for _ in range(repeats)
         ]
         (theirs, their_work), (ours, our_work) = np.min(rounds, axis=0)
@@ -189,9 +191,10 @@ def against(other, sizes, files, folder):
     race("", study(simulated(300)["regression"], *few, "--quick", out="model"))
     small["regression"][:20].to_csv(folder / "new.csv", index=False)
     print(f"{'seconds':30}{'other':>8}{'ours':>8}{'ratio':>8}{'CPU, other':>11}{'ours':>7}")
-    race("predict, 20 rows", on_model, 4)
-    wish = ("new.csv", "--target", "y", "--goal", "max", "--batch", 1, "--out", "next.xlsx")
-    race("suggest, 1 after 20 runs", lambda _: ("suggest", *wish), 3)
+    race("predict, 20 rows", on_model, 3)
+    wish = ("--target", "y", "--goal", "max", "--batch", 1, "--out", "next.xlsx")
+    race("suggest, until it reads", lambda _: ("suggest", "absent.csv", *wish), 2, code=1)
+    race("suggest, 1 after 20 runs", lambda _: ("suggest", "new.csv", *wish))
     for rows in sizes:
         for name, table in (sampled(files, rows) if files else simulated(rows)).items():
             race(f"run, {rows:,} rows, {name}", study(table), 2 if rows <= 300 else 1)

@@ -81,7 +81,7 @@ class Chart:
     name: str  # also the stem of its files
     title: str
     note: str  # how to read it
-    draw: Callable[[Figure], object]
+    draw: Callable[[Figure], object]  # it may be sent to a worker, with all that it refers to
     data: pd.DataFrame  # what is drawn, for redrawing elsewhere
     size: tuple[float, float]  # inches, as printed
 

@@ -136,7 +136,10 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
     final_model = explanations = None
     with workers(options) as start:
         # The longest go first, so that the workers finish together.
-        results = start([*plan.repeats, *plan.level_folds.jobs, *validation.jobs, *comparison_jobs])
+        folds = len(validation.folds.parts)
+        cv_jobs, curve_jobs = validation.jobs[:folds], validation.jobs[folds:]
+        jobs = [*plan.repeats, *plan.level_folds.jobs, *cv_jobs, *comparison_jobs, *curve_jobs]
+        results = start(jobs)
         if model is None:
             with report.step("fit"):
                 model = _fit_to_keep(train)
@@ -150,8 +153,9 @@ def _fit_everything(plan: StudyPlan, report: Reporter) -> _Fits:
                 explanations = explain(task, model, split)
         repeats = report.gather("repeat", results, len(plan.repeats))
         between_levels = report.gather("levels", results, len(plan.level_folds.jobs))
-        fold_fits = report.gather("validate", results, len(validation.jobs))
+        fold_fits = report.gather("validate", results, folds)
         baseline_points = report.gather("baselines", results, len(comparison_jobs))
+        fold_fits += report.gather("curve", results, len(curve_jobs))
     return _Fits(
         model,
         final_model,

@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
 
-import chardet
 import numpy as np
 
 from gpstudio.errors import GPStudioError
@@ -50,7 +49,8 @@ class Text:
 def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
     saved = np.fromfile(path, np.uint8)  # three times as fast as read_bytes on a large file
     is_ascii = bool(saved.max() < 128)
-    encoding = encoding or _detected(saved.data, path)
+    plain = is_ascii and bool(saved[:_SAMPLE].all())  # UTF-16 would hold zeros
+    encoding = encoding or ("utf-8" if plain else _detected(saved.data, path))
     try:
         encoding = codecs.lookup(encoding).name
         data = original = saved.data
@@ -71,6 +71,8 @@ def read_text(path: Path, encoding: str | None, sep: str | None) -> Text:
 
 
 def _detected(saved: memoryview, path: Path) -> str:
+    import chardet  # with its codecs, a tenth of a second
+
     start = bytes(saved[: chardet.DEFAULT_MAX_BYTES + 1])
     found = chardet.detect(start, include_encodings=_ENCODINGS)["encoding"]
     if found is None:

@@ -22,7 +22,8 @@ def write_csv(frame: pd.DataFrame | Iterable[pd.DataFrame], file: str | os.PathL
     """Write a table, or its blocks one after another, so that Excel opens it and runs nothing."""
     blocks = [frame] if isinstance(frame, pd.DataFrame) else frame
     # Without the byte-order mark, Excel reads UTF-8 in the system's code page.
-    with Path(file).open("w", encoding="utf-8-sig", newline="") as stream:
+    with Path(file).open("w", encoding="utf-8", newline="") as stream:
+        stream.write("\ufeff")  # the codec utf-8-sig would run Python code for every line
         for position, block in enumerate(blocks):
             header = [_guard(name) for name in block.columns] if position == 0 else False
             _guarded(block).to_csv(stream, header=header, index=False, lineterminator="\r\n")

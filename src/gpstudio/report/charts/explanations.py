@@ -126,6 +126,8 @@ def _effects(result: StudyResult, effects: Sequence[Effect], say: Translator) ->
     names = formatting.shorten_all(say.named(labels), 20)
     abreast = max(28 * across // (max(map(formatting.width, names)) + 6), 1)
     legend_rows = -(-len(labels) // abreast) if 1 < len(labels) <= DISTINCT_LINES else 0
+    several = say("figures.axis.probability")
+    name = tables.outcome(result, labels[0], say) if len(labels) == 1 else several
 
     def draw(figure: Figure) -> None:
         first, handles = None, list[Any]()
@@ -135,8 +137,6 @@ def _effects(result: StudyResult, effects: Sequence[Effect], say: Translator) ->
             drawn = _effect(axes, effect, 28 if across > 1 else 44, say)
             handles = handles or drawn
             axes.tick_params(labelleft=place % across == 0)
-        several = say("figures.axis.probability")
-        name = tables.outcome(result, labels[0], say) if len(labels) == 1 else several
         figure.supylabel(formatting.wrap(name, 26 * down + 4))
         if legend_rows:
             figure.legend(handles, names, loc="outside upper center", ncols=abreast)

@@ -83,6 +83,7 @@ def _predicted_against_true(
     names = [
         say.with_unit(say(f"figures.axis.{key}", name=target)) for key in ("true", "predicted")
     ]
+    on_test = result.test.metrics
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -92,10 +93,10 @@ def _predicted_against_true(
         marks.truth_against_prediction(axes, test.truth, test.mean, test.std, say)
         marks.limits(axes, test.truth, test.mean, test.censored, "<>")
         if train is None or len(test.rows) > CROWD:
-            summary = "\n".join(scores(result.test.metrics))
+            summary = "\n".join(scores(on_test))
             axes.text(0.04, 0.97, summary, transform=axes.transAxes, va="top")
         else:
-            parts = {"train": train.metrics, "test": result.test.metrics}
+            parts = {"train": train.metrics, "test": on_test}
             labels = [say.qualified(say.header(k), ", ".join(scores(m))) for k, m in parts.items()]
             figure.legend(axes.lines[:2], labels, loc="outside upper center", handlelength=0.8)
         for axis in (axes.xaxis, axes.yaxis):
@@ -159,6 +160,7 @@ def _along_rows(
     shown, x = order[places], places + 1
     truth, mean, lower, upper = (v[shown] for v in (test.truth, test.mean, test.lower, test.upper))
     sides = None if test.censored is None else test.censored[shown]
+    target = say.label(result.data.target)
 
     def draw(figure: Figure) -> None:
         axes = figure.add_subplot()
@@ -169,7 +171,7 @@ def _along_rows(
         marks.limits(axes, x, truth, sides)
         axes.margins(x=0.01)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, steps=[1, 2, 5, 10]))
-        marks.label_axes(axes, say.header(axis), say.label(result.data.target), 40)
+        marks.label_axes(axes, say.header(axis), target, 40)
         labels = [say.header(key) for key in ("truth", "prediction", "interval")]
         figure.legend(
             [*true, *predicted], labels, loc="outside upper center", ncols=3, handlelength=1.6
