@@ -214,7 +214,8 @@ class FittedGP(GP, DerivesLazily):
         """
         chosen = slice(None) if measurements is None else measurements
         at, inputs = self.observed.at[chosen], self.data.at[chosen]
-        wanted, place = (None, at) if measurements is None else np.unique(at, return_inverse=True)
+        every = measurements is None and self.data.related is None
+        wanted, place = (None, at) if every else np.unique(at, return_inverse=True)
         partitions, parts = self._partitions(whole_rows), []
         for latent in self.latents:
             rows = latent.posterior.data

@@ -74,6 +74,7 @@ class VecchiaPosterior(DerivesLazily):
         found = self.predictor.nearest(X, self.neighbours)
         each = self.predictor.predict(X, found)
         rows, first_seen = np.unique(found.T, return_index=True)
+        rows, first_seen = rows[rows >= 0], first_seen[rows >= 0]
         pooled = np.sort(rows[first_seen.argsort()[: max(self.joint_rows, len(X))]])
         _, covariance = condition(self.term, self.theta, self.data.subset(pooled)).joint(X)
         pooled_variance = covariance.diagonal()
