@@ -40,6 +40,7 @@ _VARIANCES = {
 # With the covariance between outputs that gives the target's part of each.
 _JOINT_VARIANCES = {
     "amplitude": ("shared_sd", "output_loadings"),
+    "detail_amplitude": ("detail_sd", "output_loadings"),
     "private_variance": ("private_sd", "private_variance"),
     "nugget_amplitude": ("nugget_sd", "nugget_loadings"),
 }

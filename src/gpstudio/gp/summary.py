@@ -139,7 +139,7 @@ class RelatedSummary:
     name: str
     rows: int
     correlation: float  # of the two modelled functions, over the training inputs
-    residual_correlation: float  # of what the inputs leave unexplained in one row
+    residual_correlation: float | None  # of their errors in one row, if enough rows have both
 
 
 @dataclass(frozen=True)

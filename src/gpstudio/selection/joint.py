@@ -1,28 +1,28 @@
 """Borrow from related outputs, where a joint model predicts better than the target's own."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
-from gpstudio.engine.arrays import Gaussian, Matrix, Vector, sample_rows
+from gpstudio.engine.arrays import Gaussian, Vector, sample_rows
+from gpstudio.engine.groups import leave_groups_out
 from gpstudio.engine.threads import one_blas_thread
-from gpstudio.gp.data import Data
 from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.gp.likelihoods.base import Observed
 from gpstudio.gp.model import Model
 from gpstudio.gp.process import FittedGP
 from gpstudio.gp.related import of_output
-from gpstudio.gp.summary import JointSummary, RelatedSummary, Structure
-from gpstudio.gp.target import UNBOUNDED, TransformName
-from gpstudio.preprocessing.groups import find_rows
+from gpstudio.gp.summary import JointSummary, RelatedSummary
+from gpstudio.preprocessing.groups import distinct_rows, find_rows
 from gpstudio.selection import thresholds
-from gpstudio.selection.joint_rows import JointRows, Related, stack, thinned
-from gpstudio.selection.kernels import Priors, first_loadings
+from gpstudio.selection.joint_rows import JointRows, Related, stack
+from gpstudio.selection.joint_search import learn_joint
+from gpstudio.selection.kernels import Priors
 from gpstudio.selection.options import ModelOptions
-from gpstudio.selection.outliers import discount_outliers, discounting_helps
 from gpstudio.selection.regression_fit import RegressionFit, RegressionTask
 from gpstudio.selection.search import Spec
 from gpstudio.selection.shared_moves import with_input_noise
@@ -46,10 +46,10 @@ def borrowing(options: ModelOptions, X: Any, own: Model, related: Sequence[Relat
         rows = stack(options, X, own, related)
         task = _task(options, own, rows)
         try:
-            learned_fit = _search(task, rows, own)
+            learned = learn_joint(task, rows, own)
         except np.linalg.LinAlgError:
             return own
-        return _better_of(own, task, rows, learned_fit)
+        return _better_of(own, task, rows, learned)
 
 
 def _task(options: ModelOptions, own: Model, rows: JointRows) -> RegressionTask:
@@ -58,103 +58,6 @@ def _task(options: ModelOptions, own: Model, rows: JointRows) -> RegressionTask:
     dense = choose_inference("exact", thresholds.JOINT_ROWS, 1, device=options.device)
     bounds = target.low, target.high
     return RegressionTask(options, rows.training, dense, rows.data, known_std, bounds)
-
-
-def _search(task: RegressionTask, rows: JointRows, own: Model) -> RegressionFit:
-    """On a sample. What few rows of the target chose is chosen again, by the evidence of all."""
-    found, options = own.structure, task.options
-    few = options.automatic and len(own.gp.data) < thresholds.ROWS_TO_TRUST_OWN
-    first = options.first_structure if few or not found.correlation else found
-    transform, *others = rows.transforms(found) if few else [found.transform]
-    structure = Structure(
-        first.family,
-        first.nu,
-        options.ard is not False and 1 < len(task.inputs.names) <= thresholds.ARD_COLUMNS,
-        trend=few or found.carries_on,
-        transform=transform,
-        noise="constant" if found.noise == "varying" else found.noise,
-        robust=bool(rows.data.outliers.any()),
-        likelihood=found.likelihood,
-        related=len(rows.names),
-    )
-
-    def fit(spec: Spec) -> RegressionFit:
-        size = len(spec.data.X) + len(spec.data.related or ())
-        return task.fit(
-            spec, thresholds.JOINT_TOLERANCE_PER_ROW * size, steps=thresholds.JOINT_STEPS
-        )
-
-    def sample(transform: TransformName) -> Data:
-        return thinned(rows.with_related(rows.data, transform), thresholds.JOINT_ROWS)
-
-    def evidence(each: RegressionFit) -> float:
-        return each.evidence + rows.log_jacobian(each.gp.data, each.structure.transform)
-
-    def better(best: RegressionFit, **change: Any) -> RegressionFit:
-        spec = best.spec.changed(**change)
-        if "transform" in change:
-            spec = spec.on(sample(change["transform"]))
-        if "family" in change:  # a smoother kernel needs shorter scales for the same function
-            lengths = {
-                k: v - thresholds.SMOOTHER_SHRINK
-                for k, v in spec.start.items()
-                if k == "length_scale"
-            }
-            spec = replace(spec, start={**spec.start, **lengths})
-        return max(best, fit(spec), key=evidence)
-
-    noise = replace(own.likelihood.noise, curve=None)
-    spec = Spec(structure, sample(transform), Priors(), noise)
-    best = max((fit(each) for each in _starts(task, spec, rows.correlations)), key=evidence)
-    for transform in others:
-        best = better(best, transform=transform)
-    if few and options.nu is None:
-        middle, best = best, better(best, family="rbf", nu=None)
-        best = better(best, nu=1.5) if best is middle else best
-    if few:
-        best = better(best, trend=False)
-    if options.automatic and len(best.data) == len(rows.data):
-        robust = discount_outliers(best, fit)
-        added = (robust.data.outliers & ~best.data.outliers).any()
-        best = robust if not added or discounting_helps(robust, best) else best
-    return best
-
-
-def _starts(task: RegressionTask, spec: Spec, correlations: Sequence[float]) -> Iterator[Spec]:
-    """From a fit of the commonest output, lest a private part take the shared function's place."""
-    gp = task.gp(spec)
-    rows, outputs = gp.observe(spec.data).rows, 1 + len(correlations)
-    numbers = rows.X[:, -1].astype(int)
-    counts = np.bincount(numbers)
-    counts[0] *= spec.structure.likelihood != "count"  # counts have no latent values yet
-    most = rows.subset(np.flatnonzero(numbers == counts.argmax()))
-    plain = Structure(spec.structure.family, spec.structure.nu, spec.structure.ard)
-    pilot = replace(task, known_std=0.0, bounds=UNBOUNDED).fit(
-        Spec(
-            plain,
-            Data.of_rows(most.X[:, :-1], most.y, 1 / np.full(len(most), most.noise_scale)),
-            Priors(),
-        ),
-        thresholds.CANDIDATE_TOLERANCE,
-    )
-    pull = np.append(1.0, correlations)
-    if counts[0] and counts.argmax():
-        with np.errstate(all="ignore"):
-            foreseen = np.corrcoef(pilot.gp.mean(rows.X[numbers == 0, :-1]), rows.y[numbers == 0])
-        pull[counts.argmax()] = np.nan_to_num(foreseen[0, 1])
-    pull = np.copysign(np.abs(pull).clip(0.6, 0.97), pull)
-    noise, sample = pilot.spec.start["noise"], thinned(spec.data, thresholds.SCAN_ROWS)
-    for sign in (1, -1) if len(spec.data) < thresholds.ROWS_TO_TRUST_SIGNS else (1,):
-        signed = pull * np.where(np.arange(outputs), 1, sign)
-        start = {
-            **pilot.spec.start,
-            **first_loadings(np.outer(signed, signed) + np.diag(1 - pull**2)),
-        }
-        # What looks like noise may be shared between the outputs, or be each one's own.
-        splits = [(noise - 3, noise), (noise, noise - 3), (noise - 3, np.maximum(noise, -3))]
-        starts = [{**start, "nugget_amplitude": shared, "noise": own} for shared, own in splits]
-        best = gp.best_start(sample, [gp.kernel.starting_from(each).theta for each in starts])
-        yield replace(spec, start=best.kernel.named)
 
 
 def _better_of(own: Model, task: RegressionTask, rows: JointRows, learned: RegressionFit) -> Model:
@@ -176,7 +79,7 @@ def _better_of(own: Model, task: RegressionTask, rows: JointRows, learned: Regre
     summary = JointSummary(
         bool(used),
         bool(used or helps),
-        _correlations(joint.gp, rows),
+        _correlations(joint.gp, learned.gp, rows),
         _rmse(alone),
         _rmse(joint),
         _rmse(given, paired) if enough else None,
@@ -209,10 +112,8 @@ def _on_all_rows(task: RegressionTask, rows: JointRows, learned: RegressionFit) 
     if len(data.X) > thresholds.JOINT_JUDGED_ROWS:
         sample = sample_rows(len(data.X), thresholds.JOINT_JUDGED_ROWS)
     if inference.name != "exact":
-        gp = (
-            replace(task, inference=inference).fit(spec.on(data), thresholds.CANDIDATE_TOLERANCE).gp
-        )
-        gp = gp.finalized()
+        sparse = replace(task, inference=inference)
+        gp = sparse.fit(spec.on(data), thresholds.CANDIDATE_TOLERANCE).gp.finalized()
     elif size > len(gp.observed.rows) or data.blanks is not None:
         gp = gp.finalized(data)
     root = gp.theta_root if share > thresholds.DOUBT_SHARE * len(data) else None
@@ -239,20 +140,27 @@ def _rmse(fit: RegressionFit, counted: Vector | slice = slice(None)) -> float:
     return float(np.ptp(fit.data.y) * np.sqrt(fit.losses[0, counted].mean()))
 
 
-def _correlations(gp: FittedGP, rows: JointRows) -> tuple[RelatedSummary, ...]:
-    kernel, X = gp.kernel, gp.observed.rows.X
-    Z, outputs = X[sample_rows(len(X), thresholds.SCAN_ROWS), :-1], range(1 + len(rows.names))
-    means = np.array([gp.mean(of_output(Z, t)) for t in outputs])
-    shared = kernel.parameters["nugget_loadings"].values(kernel.theta).reshape(len(outputs), -1)
-    noise = kernel.white_variance(np.vstack([of_output(Z[:1], t) for t in outputs]))
-    unexplained = np.exp(kernel.named["nugget_amplitude"]) * shared @ shared.T + np.diag(noise)
-
-    def with_the_target(covariance: Matrix) -> list[float]:
-        variances = covariance.diagonal() + 1e-300
-        return list(map(float, (covariance[0] / np.sqrt(variances[0] * variances))[1:].clip(-1, 1)))
-
-    each = rows.names, rows.sizes, with_the_target(np.cov(means)), with_the_target(unexplained)
-    return tuple(RelatedSummary(*values) for values in zip(*each, strict=True))
+def _correlations(gp: FittedGP, learned: FittedGP, rows: JointRows) -> tuple[RelatedSummary, ...]:
+    """Of the modelled functions; and of the errors where a whole row is left out of the sample."""
+    X, sample = gp.observed.rows.X, learned.posterior.data
+    Z, outputs = X[sample_rows(len(X), thresholds.SCAN_ROWS), :-1], 1 + len(rows.names)
+    means = pd.DataFrame({t: gp.mean(of_output(Z, t)) for t in range(outputs)})
+    inputs = distinct_rows(sample.X[:, :-1])[1]
+    left_out, errors = (
+        leave_groups_out(learned.posterior, [inputs]),
+        np.full((inputs.max() + 1, outputs), np.nan),
+    )
+    errors[inputs, sample.X[:, -1].astype(int)] = (
+        sample.y - left_out.mean
+    ) / left_out.variance**0.5
+    functions = means.corr()[0].fillna(0.0)
+    residuals = pd.DataFrame(errors).corr(min_periods=thresholds.FEWEST_REPEATS)[0]
+    return tuple(
+        RelatedSummary(name, size, float(r), None if np.isnan(e) else float(e))
+        for name, size, r, e in zip(
+            rows.names, rows.sizes, functions[1:], residuals[1:], strict=True
+        )
+    )
 
 
 def _model(own: Model, rows: JointRows, joint: RegressionFit, given: RegressionFit) -> Model:

@@ -71,7 +71,7 @@ def build_kernel(structure: Structure, inputs: Inputs, priors: Priors) -> Kernel
         return build.finish(reduce(terms.Sum, build.joint(1 + structure.related)))
     parts = [build.main()]
     if structure.detail:
-        parts.append(build.stationary("detail_", families.Matern(DETAIL_NU), 0.02, 0.3))
+        parts.append(build.detail())
     if structure.additive:
         parts.append(build.additive())
     if structure.trend:
@@ -178,6 +178,9 @@ class _Builder(KernelBuilder):
         close = terms.Stationary(families.RBF(), Scaled(self.columns, scale, 0 * self.columns))
         return terms.Product(amplitude, close)
 
+    def detail(self) -> Term:
+        return self.stationary("detail_", families.Matern(DETAIL_NU), 0.02, 0.3)
+
     def trend(self) -> Term:
         slopes = self.variance("trend", 1 / self.total_variance)
         return terms.Product(slopes, terms.Linear(self.columns))
@@ -203,7 +206,9 @@ class _Builder(KernelBuilder):
             bounds = np.tile([-50.0, 50.0], (count, 1))
             return between(self.add(name, np.zeros(count), bounds, self.prior(1.0), signed=True))
 
-        yield terms.Product(mixed("output_loadings"), self.stationary("", family, 1.0, 1.0))
+        loadings, shared = mixed("output_loadings"), self.stationary("", family, 1.0, 1.0)
+        shared = terms.Sum(shared, self.detail()) if self.structure.detail else shared
+        yield terms.Product(loadings, shared)
         own = self.positive("private_variance", 0.1 * ones, self.priors.amplitude_sd, 1e-9, 1e6)
         yield terms.Product(
             between(own), self.correlation("private_", family, 1.5, _PRIVATE_SCALE_SD)

@@ -40,7 +40,9 @@ class OutputTrees:
         return _each_once(np.hstack([found, partners]))
 
     def _search(self, output: int, queries: Matrix, count: int, before: Vector | None) -> Indices:
-        return np.append(self._rows[output], -1)[self._trees[output].nearest(queries, count, before)]
+        return np.append(self._rows[output], -1)[
+            self._trees[output].nearest(queries, count, before)
+        ]
 
 
 def _each_once(found: Indices) -> Indices:
