@@ -1,6 +1,8 @@
 """A campaign from an empty page, in Chromium."""
 
+import numpy as np
 import openpyxl
+import pandas as pd
 from playwright.sync_api import expect
 
 from .browsing import download, drop, field, fill, pick, press, read_sheet
@@ -63,3 +65,22 @@ def test_a_campaign_goes_from_an_empty_page_through_three_rounds(page, tmp_path)
     assert runs["T"].isin(range(60, 205, 5)).all()
     page.get_by_role("link", name="中文").click()
     expect(page.get_by_role("heading", name="第 3 轮")).to_be_visible()
+
+
+def test_a_campaign_keeps_its_levels_and_their_costs(page, tmp_path):
+    heat = np.random.default_rng(0).uniform(60, 200, 12).round(1)
+    runs = pd.DataFrame({"T": heat, "scale": ["bench"] * 8 + ["plant"] * 4})
+    runs.assign(strength=80 - (heat - 150) ** 2 / 200).to_csv(tmp_path / "runs.csv", index=False)
+    drop(page, tmp_path / "runs.csv")
+    press(page, "Suggest experiments")
+    pick(page, field(page, "target"), "strength")
+    pick(page, field(page, "goal"), "As high as possible")
+    pick(page, field(page, "fidelity"), "scale")
+    fill(page, costs="bench=1\nplant=0")
+    expect(field(page, "costs").get_by_role("alert")).to_contain_text("above zero")
+    fill(page, costs="bench=1\nplant=10")
+    press(page, "Suggest the next batch")
+    expect(page.get_by_text("about the level “plant” alone")).to_be_visible()
+    drop(page, download(page, "Workbook", tmp_path))
+    expect(field(page, "costs").locator("textarea")).to_have_value("bench=1\nplant=10")
+    expect(field(page, "fidelity_level")).to_contain_text("plant")

@@ -112,8 +112,11 @@ def find_answer(campaign: Campaign, pool: Matrix, complete: bool, seed: int) -> 
         front = points = pool[[judge.score(pool).argmax()]] if found is None else found[None]
     gains = _gains(judge, front, pool, complete, rng)
     targets = [each.surrogate for each in campaign.objectives]
-    needed = max(_FEWEST_ROWS, _ROWS_PER_INPUT * int(np.sum(space.width[problem.modelled] > 0)))
-    trusted = all(len(each.y) >= needed and each.r2 >= _LEAST_R2 for each in targets)
+    needed = _ROWS_PER_INPUT * int(np.sum(space.width[problem.modelled] > 0))
+    trusted = all(
+        len(each.y) >= _FEWEST_ROWS and each.effective_rows >= needed and each.r2 >= _LEAST_R2
+        for each in targets
+    )
     bound, small = float(np.quantile(gains, CONFIDENCE)), _small_gain(campaign, points)
     stop = trusted and bound <= small and not judge(points)[1].any()
     forecasts = forecast(campaign, judge.variants(points), noisy=False)

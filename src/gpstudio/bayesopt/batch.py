@@ -91,12 +91,14 @@ def _best_additions(
         taken, offers = campaign.problem.runs().plus(*chosen), []
         for level, finder in finders.items():
             score = scorer(chosen, level)
-            if (point := finder.best(score, taken.at(level))) is not None:
+            # A run at level 0 leaves nothing for a cheap one at the same setting to tell.
+            point = finder.best(score, taken.points[np.isin(taken.levels, [0, level])])
+            if point is not None:
                 offers.append((score(point[None])[0] - np.log(costs[level]), level, point))
         if not offers:
             break
         _, level, point = max(offers, key=lambda offer: offer[0])
-        if not level:  # it leaves nothing for a cheap run at the same setting to tell
+        if not level:
             kept = space.is_new(chosen.points, point[None])
             chosen = Runs(chosen.points[kept], chosen.levels[kept])
         chosen = chosen.plus(point[None], level)

@@ -75,6 +75,13 @@ class Surrogate:
         variances = varying.diagonal() + np.array([TINY, TINY + self.noise_at(level) / runs])
         return float(varying[0, 1] / np.sqrt(variances.prod()))
 
+    @property
+    def effective_rows(self) -> float:
+        """A row of another level counts by the share of the variance that its level explains."""
+        outputs = self.posterior.data.X[:, -1]
+        counts = ((np.sum(outputs == 1 + k), level) for k, level in enumerate(self.levels))
+        return len(self.y) + sum(int(n) * self.correlation(level) ** 2 for n, level in counts)
+
     def forward(self, y: Array) -> Array:
         return self.target.forward(y)
 
