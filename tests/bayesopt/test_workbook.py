@@ -183,3 +183,8 @@ def test_a_workbook_of_version_0_1_continues(language):
     again = plan_experiments(plan.save()[0])
     assert rules(again) == rules(plan)
     assert again.table["run"].tolist() == [*range(1, 31)]
+
+
+def test_small_values_of_both_signs_are_not_taken_for_fractions():
+    runs = pd.DataFrame({"x": np.linspace(0, 1, 7), "y": [0.1, -0.2, 0.15, -0.1, 0.2, 0.1, -5.0]})
+    assert plan_experiments(runs, "y", "min", 1).best_row == 6

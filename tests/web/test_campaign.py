@@ -83,4 +83,4 @@ def test_a_campaign_keeps_its_levels_and_their_costs(page, tmp_path):
     expect(page.get_by_text("about the level “plant” alone")).to_be_visible()
     drop(page, download(page, "Workbook", tmp_path))
     expect(field(page, "costs").locator("textarea")).to_have_value("bench=1\nplant=10")
-    expect(field(page, "fidelity_level")).to_contain_text("plant")
+    expect(field(page, "fidelity_level").get_by_role("combobox")).to_have_value("plant")

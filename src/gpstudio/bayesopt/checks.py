@@ -36,6 +36,8 @@ def check_scale(problem: Problem, returned: int | None) -> None:
             continue
         # Each level may have a unit of its own.
         values = table.frame[name].where(problem.fidelity.of_row == level).to_numpy(float)
+        if returned is None and (values < 0).any():  # then they are no fractions
+            continue
         variable = next((each for each in problem.space.variables if each.name == name), None)
         odd = _jumped(np.abs(values), returned, name in table.percent)
         if variable is not None:  # a setting that the design space allows is no slip

@@ -21,8 +21,6 @@ from gpstudio.locales import Message
 from gpstudio.preprocessing import Preprocessing, fit_preprocessor
 from gpstudio.progress import Reporter
 
-_LISTED = 4096  # a space with no more settings than this is searched in full
-
 
 @dataclass(frozen=True)
 class Pool:
@@ -40,7 +38,7 @@ class Pool:
             points, rows = problem.candidates.admitted(space)
             return cls(points, True, rows)
         points = scatter(space, rng)
-        return cls(space.every_setting(), True) if space.size <= _LISTED else cls(points, False)
+        return cls(space.every_setting(), True) if problem.is_listed else cls(points, False)
 
 
 @dataclass(frozen=True, eq=False)

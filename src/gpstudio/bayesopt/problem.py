@@ -27,6 +27,7 @@ from gpstudio.tables.names import matching, name_key
 from gpstudio.tables.table import kind_of
 
 MOST_ROWS, MOST_PENDING = 3000, 500
+_LISTED = 4096
 _MOST_BYSTANDERS = 30
 _FAILED = re.compile(r"fail(ed|ure)?|aborted|crashed|fehlgeschlagen|(实验|试验)?失败|未成功")
 
@@ -63,6 +64,11 @@ class Problem:
     def inputs(self) -> tuple[str, ...]:
         """What the models learn from."""
         return tuple(name for name in self.roles.inputs if name not in self.constraints.follows)
+
+    @property
+    def is_listed(self) -> bool:
+        """Whether the settings are candidates, or few enough to be ranked like them."""
+        return self.candidates is not None or self.space.size <= _LISTED
 
     @cached_property
     def modelled(self) -> Indices:

@@ -49,8 +49,8 @@ _SKEWED = 0.5
 # as if they were repeats at a few places.
 _RELATED, _PLACES = 0.5, 10
 # Expected improvement explores more than a short campaign can repay, so the search doubts less.
-# It doubts least when screening candidates, where every good one counts. Only a loosely held model
-# of a noisy result needs all of its doubt.
+# It doubts least when screening candidates, where every good one counts. A free search for one
+# noisy optimum needs all of its doubt, or the runs crowd where the noise hides their differences.
 _GREEDY, _SCREENING, _QUIET = 0.7, 0.5, 1e-3
 _ADDITIVE_ROWS, _ADDITIVE_FACTORS = 300, 20  # beyond these, the additive terms cost too much
 
@@ -139,7 +139,8 @@ def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) ->
     # Pessimism would keep the search from an input that has yet to vary, or from a front's ends.
     untried = (problem.space.width > 0) & (np.ptp(problem.points[rows | informing], axis=0) == 0)
     untried = untried[problem.modelled].any()
-    if untried or (fit.belief is not _MEASURED and fit.noise > _QUIET):
+    greedy = (problem.is_listed or pareto) and fit.belief is _MEASURED
+    if untried or (fit.noise > _QUIET and not greedy):
         doubt = 1.0
     gp, kept, places = fit.gp, ~fit.gp.data.outliers, np.flatnonzero(rows)
     assert isinstance(gp.posterior, DensePosterior)
