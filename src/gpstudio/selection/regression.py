@@ -12,6 +12,7 @@ from gpstudio.gp.average import Average
 from gpstudio.gp.data import Data
 from gpstudio.gp.grid import GridError
 from gpstudio.gp.inference.choice import choose_inference
+from gpstudio.gp.inference.clustered import CLUSTER_ROWS, Clustered
 from gpstudio.gp.model import Model, Provenance, row_map
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.process import FittedGP
@@ -77,7 +78,11 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     if constant := not np.ptp(y):
         options = replace(options, optimizer=None)
     inference = choose_inference(
-        options.method, len(data.X), data.X.shape[1], device=options.device
+        options.method,
+        len(data.X),
+        data.X.shape[1],
+        device=options.device,
+        automatic=options.automatic,
     )
     task = RegressionTask(options, rows, inference, data, known_std, bounds)
     learnable = options.optimizer is not None and len(data.X) > 1
@@ -105,6 +110,8 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
     if bounds != UNBOUNDED and read_range(options.target_range) is None:
         ends = "both" if np.isfinite(bounds[1]) else "low"
         notes.append(message(f"model.assumed-range-{ends}", low=bounds[0], high=bounds[1]))
+    if searched and isinstance(inference, Clustered):
+        notes.append(message("large.clustered", size=CLUSTER_ROWS))
     if not best.gp.converged:
         notes.append(message("model.not-converged"))
     provenance = Provenance(
@@ -155,9 +162,9 @@ def pooled(
 
 
 def _members(task: RegressionTask, best: RegressionFit, sample: Indices) -> list[RegressionFit]:
-    """They learn from as many rows as the search did, and are conditioned on all."""
+    """Unless on clusters, they learn from as many rows as the search did. They predict from all."""
     specs = regression_members(task.inputs, best)
-    if len(sample) == len(best.data.X):
+    if len(sample) == len(best.data.X) or isinstance(task.inference, Clustered):
         return fit_members(task, specs)
     fits = []
     for spec in specs:

@@ -59,7 +59,7 @@ class StartedOnClusters(Dense):
             self._with_sites(term, part, None, tolerance / len(members))
             if part.outcomes
             else self.marginal_likelihood(term, part, near)
-            for part in (_subset(observed, rows) for rows in members)
+            for part in map(observed.subset, members)
         ]
         return lambda theta: _ClusterValue(
             observed, members, parallel_map(lambda objective: objective(theta), objectives)
@@ -106,9 +106,3 @@ class _ClusterValue:
                 if latent.sites is not None:  # a cluster may hold no censored row
                     sites[:, np.isin(own.at, rows)] = latent.sites
         return [Sites(*sites) for sites in joined] or None
-
-
-def _subset(observed: Observed, rows: Indices) -> Observed:
-    outcomes = (each.subset(rows) for each in observed.outcomes)
-    kept = tuple(each for each in outcomes if len(each.at))
-    return Observed(observed.rows.subset(rows), np.arange(len(rows)), kept)

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
-
 from gpstudio.engine.arrays import Vector, sample_rows
 from gpstudio.engine.ep import ExpectationPropagation
 from gpstudio.engine.exact import ExactMarginalLikelihood
@@ -39,7 +37,8 @@ class Dense(Inference):
         if self.device.lean and isinstance(optimizer.method, str) and sites is None:
             for share in _WARM_SHARES:
                 if (size := len(observed.rows) // share) >= _FEWEST_WARM_ROWS:
-                    start = self._warmed(term, _sample(observed, size), start, optimizer)
+                    sample = observed.subset(sample_rows(len(observed.rows), size))
+                    start = self._warmed(term, sample, start, optimizer)
         return self._maximize(term, observed, start, optimizer, sites)
 
     def _warmed(self, term: Term, sample: Observed, start: Vector, optimizer: Optimizer) -> Vector:
@@ -75,11 +74,3 @@ class Dense(Inference):
         else:  # the likelihood is stationary in the sites, so its error is of second order
             approximate = ExpectationPropagation(max(0.5 * tolerance**0.5, 1e-6), self.max_steps)
         return SiteMarginalLikelihood(term, observed.outcomes, approximate, sites, self.device)
-
-
-def _sample(observed: Observed, size: int) -> Observed:
-    """To learn from. Where a few rows are censored, it may hold no outcome."""
-    rows = sample_rows(len(observed.rows), size)
-    outcomes = (each.subset(rows) for each in observed.outcomes)
-    kept = tuple(each for each in outcomes if len(each.at))
-    return Observed(observed.rows.subset(rows), np.arange(size), kept)

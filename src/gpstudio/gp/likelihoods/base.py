@@ -40,6 +40,12 @@ class Observed:
     outcomes: tuple[Outcomes, ...] = ()  # one per latent function; none if all rows are Gaussian
     scatter: Scatter | None = None
 
+    def subset(self, rows: Indices) -> "Observed":
+        """To learn from. Where a few rows are censored, it may hold no outcome."""
+        outcomes = (each.subset(rows) for each in self.outcomes)
+        kept = tuple(each for each in outcomes if len(each.at))
+        return Observed(self.rows.subset(rows), np.arange(len(rows)), kept)
+
     def beside(self, related: Observations | None) -> "Observed":
         """With other outputs' rows after its own."""
         if related is None:
