@@ -143,7 +143,7 @@ def test_everything_else_works_on_a_joint_model(lab, shared_scatter, tmp_path):
     np.testing.assert_allclose(model.predict_gradient(new[:5])[:, 0], slopes, rtol=1e-3)
     assert np.isnan(model.leave_one_out()[1].mean).tolist() == Y["yield_mpa"].isna().tolist()
     assert model.sample_y(new[:4], 3).shape == (4, 2, 3)
-    assert "B_{tt'}" in model.summary_[1].formula
+    assert "W W" in model.summary_[1].kernel_equations[0].latex
     assert model.kernel_[1](model.X_train_[1][:3, :2]).shape == (3, 3)
     assert not model.extrapolates(X).any()
 

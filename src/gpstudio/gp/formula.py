@@ -5,7 +5,7 @@ from gpstudio.engine.pairs import Term
 from gpstudio.engine.parameters import Parameter
 from gpstudio.engine.ranks import Ranked
 from gpstudio.engine.transforms import Circular, InputTransform, Projected, Scaled, Warped
-from gpstudio.gp.kernel import Kernel
+from gpstudio.gp.kernel import Kernel, summands
 from gpstudio.gp.summary import Equation
 from gpstudio.locales import message
 
@@ -21,20 +21,25 @@ _VARIANCES = {
     "noise": r"\sigma_n^2",
 }
 _COREGIONS = {
-    "output_loadings": "B_{tt'}",
-    "private_variance": r"v_t \delta_{tt'}",
-    "nugget_loadings": "C_{tt'}",
-    "noise_ratio": r"\lambda_t \delta_{tt'}",
+    "output_loadings": r"(W W^{\mathsf{T}})_{oo'}",
+    "private_variance": r"v_o \delta_{oo'}",
+    "nugget_loadings": r"(U U^{\mathsf{T}})_{oo'}",
+    "noise_ratio": r"\lambda_o \delta_{oo'}",
 }
-_BETWEEN_OUTPUTS = Equation(
-    message("model.equation.outputs"), r"B = W W^{\mathsf{T}}, \quad C = U U^{\mathsf{T}}"
-)
 
 
 def formula(kernel: Kernel) -> tuple[str, tuple[Equation, ...]]:
     """The covariance, and a definition of each correlation function and distance in it."""
-    writer = _Writer()
-    return rf"k(\mathbf{{x}}, \mathbf{{x}}') = {writer.term(kernel.term)}", (*writer.definitions,)
+    writer, left = _Writer(), r"k(\mathbf{x}, \mathbf{x}') = "
+    if terms.output_column(kernel.term) is None:
+        return left + writer.term(kernel.term), (*writer.definitions,)
+    # A joint kernel is too long for one line.
+    shared, *private, nugget, noise = map(writer.term, summands(kernel.term))
+    parts = {"f": shared, "v": " + ".join(private), "e": f"{nugget} + {noise}"}
+    named = (
+        Equation(message(f"model.equation.joint-{k}"), f"c_{k} = {v}") for k, v in parts.items()
+    )
+    return left + "c_f + c_v + c_e", (*named, *writer.definitions)
 
 
 class _Writer:
@@ -57,10 +62,8 @@ class _Writer:
             case terms.Nugget():
                 return r"[\mathbf{x} = \mathbf{x}']"
             case terms.Coregion(parameter=None):
-                return r"\delta_{tt'}"
+                return r"\delta_{oo'}"
             case terms.Coregion(parameter=Parameter(name=name)):
-                if _BETWEEN_OUTPUTS not in self.definitions:
-                    self.definitions.append(_BETWEEN_OUTPUTS)
                 return _COREGIONS[name]
             case terms.Linear():
                 return r"\mathbf{x}^{\mathsf{T}} \mathbf{x}'"

@@ -111,11 +111,11 @@ def _on_all_rows(task: RegressionTask, rows: JointRows, learned: RegressionFit) 
     sample = None
     if len(data.X) > thresholds.JOINT_JUDGED_ROWS:
         sample = sample_rows(len(data.X), thresholds.JOINT_JUDGED_ROWS)
-    if inference.name != "exact":
+    if inference.name != "exact" and len(gp.data) < len(data):  # the sample lacked target rows
         sparse = replace(task, inference=inference)
         gp = sparse.fit(spec.on(data), thresholds.CANDIDATE_TOLERANCE).gp.finalized()
-    elif size > len(gp.observed.rows) or data.blanks is not None:
-        gp = gp.finalized(data)
+    elif inference.name != "exact" or size > len(gp.observed.rows) or data.blanks is not None:
+        gp = replace(gp, inference=inference).finalized(data)
     root = gp.theta_root if share > thresholds.DOUBT_SHARE * len(data) else None
     return RegressionFit(spec, replace(gp, fitted_parameters=share, theta_root=root), sample=sample)
 
@@ -128,7 +128,7 @@ def _spec_of(model: Model) -> Spec:
 def _outdoes(joint: RegressionFit, alone: RegressionFit, counted: Vector, expected: float) -> bool:
     """By more than chance. On few rows leave-one-out is noisy, so the `expected` gain has a say."""
     gain, doubt = joint.gain(alone, counted)
-    return gain + min(expected, thresholds.EVIDENCE_SAY * doubt) > doubt
+    return gain + min(expected, thresholds.EVIDENCE_SAY * doubt) > thresholds.JOINT_MARGIN * doubt
 
 
 def _expected_gain(fit: RegressionFit, without: RegressionFit) -> float:

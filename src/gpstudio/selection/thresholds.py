@@ -130,4 +130,5 @@ ROWS_TO_TRUST_SIGNS = 15  # with fewer, a correlation may have the wrong sign by
 FIRST_CORRELATIONS = (0.6, 0.97)  # to start from: neither a saddle point nor a certainty
 SMOOTHER_SHRINK = 1.0  # in log length scale, from a Matérn kernel to an RBF
 JOINT_OWN_PARAMETERS = 4.0  # at least: the target's loading, private part, nugget and noise
-JOINT_EVIDENCE = 2.0  # and 1 for each output: chance gives as much to an unrelated one
+JOINT_EVIDENCE = 4.0  # and 1 for each output: chance gives as much to an unrelated one
+JOINT_MARGIN = 1.5  # in standard errors of leave-one-out, as a wrong loan can do great harm

@@ -26,7 +26,8 @@ def modelled(result: StudyResult) -> Iterator[tuple[Overlap, RelatedSummary]]:
 
 def residual_correlation(overlap: Overlap, fitted: RelatedSummary) -> float:
     """NaN where too few rows have both values to show it."""
-    return np.nan if overlap.correlation is None else fitted.residual_correlation
+    shown = None if overlap.correlation is None else fitted.residual_correlation
+    return np.nan if shown is None else shown
 
 
 def title(quantity: Quantity, say: Translator) -> str:
