@@ -6,6 +6,7 @@ from typing import Any
 
 import pandas as pd
 
+from gpstudio.engine.threads import one_blas_thread
 from gpstudio.locales import Message, message
 from gpstudio.progress import Reporter
 from gpstudio.study.baselines import Lineup, choose_lineup
@@ -91,7 +92,7 @@ def run_plan(
 ) -> StudyResult:
     report.remark(*opening_remarks(plan))
     fitted = _fit_everything(plan, report)
-    with report.step("assess"):
+    with report.step("assess"), one_blas_thread():  # or a sum's last digits follow the cores
         return with_extras(plan.prepared.task, _assess(plan, fitted, source, test_source))
 
 
