@@ -107,14 +107,29 @@ def studies():
 
 
 def commands():
-    print(f"{'commands, s':20}{'inspect':>9}{'run':>9}{'predict':>9}{'suggest':>9}")
-    for name in ("tiny", "usual", "ten times usual"):
+    run, goal = ("run", "t.csv", "--target", "y"), ("--target", "y", "--goal", "max")
+    design = ("design", "--bounds", "a=0:1", "b=0:1", "c=0:1", "--target", "y", "--runs")
+    print(f"{'commands, s':20}{'usual':>9}{'ten times':>11}")
+    times = {}
+    for name in ("usual", "ten times usual"):
         with tempfile.TemporaryDirectory() as folder:
             table(*SHAPES[name]).to_csv(Path(folder, "t.csv"), index=False)
-            times = [command(folder, verb, "t.csv", "--target", "y") for verb in ("inspect", "run")]
-            times.append(command(folder, "predict", next(Path(folder).glob("results/*")), "t.csv"))
-            times.append(command(folder, "suggest", "t.csv", "--target", "y", "--goal", "max"))
-        print(f"{name:20}", *(f"{seconds:8.1f}" for seconds in times), flush=True)
+            times.setdefault("run", []).append(command(folder, *run))
+            study = next(Path(folder).glob("results/*"))
+            for label, words in {
+                "inspect": ("inspect", "t.csv", "--target", "y"),
+                "predict": ("predict", study, "t.csv"),
+                "evaluate": ("evaluate", study, "t.csv"),
+                "render": ("render", study),
+                "render --explain": ("render", study, "--explain"),
+                "run --compare all": (*run, "--compare", "all"),
+                "run --repeats 5": (*run, "--repeats", "5"),
+                "suggest": ("suggest", "t.csv", *goal),
+                "design": (*design, str(SHAPES[name][0] // 25)),
+            }.items():
+                times.setdefault(label, []).append(command(folder, *words))
+    for label, (usual, larger) in times.items():
+        print(f"{label:20}{usual:9.1f}{larger:11.1f}")
     print(f"{'--help':20}{command('.', '--help'):9.2f}")
 
 

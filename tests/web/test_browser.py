@@ -182,7 +182,7 @@ def test_a_job_survives_a_reload_and_leaves_nothing_if_cancelled_or_killed(page,
     press(page, "Reaction yield (simulated)")
     pick(page, field(page, "kernel"), "Matérn")
     field(page, "quick").get_by_role("switch").click()
-    fill(page, cv_folds=20, cv_repeats=100, jobs=2)
+    fill(page, cv_folds=20, cv_repeats=100, jobs=3)
     before = listing(server)
 
     family = run_until_parallel()
