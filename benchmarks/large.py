@@ -1,7 +1,7 @@
 """Large tables: fit plus predict beside GPBoost, or the growth of time and memory with the rows.
 
     python benchmarks/large.py FOLDER NAME... [--no-rival]
-    python benchmarks/large.py --rows 100000 1000000
+    python benchmarks/large.py --rows 100000 1000000 [--kernel auto] [--classify]
 
 FOLDER holds NAME.csv with the target last, and may hold splits/NAME.json with lists of test rows.
 GPBoost is no dependency of gpstudio: install it to run the comparison. Compilation is not timed.
@@ -20,7 +20,7 @@ import numpy as np
 import psutil
 from common import encode, read_csv, simulate, timed
 
-from gpstudio import GaussianProcessRegressor
+from gpstudio import GaussianProcessClassifier, GaussianProcessRegressor
 
 KERNELS = ("matern", "auto")
 
@@ -79,10 +79,12 @@ def with_peak_memory(work):
     return seconds, max(sizes) / 1e9
 
 
-def grow(sizes: list[int], kernel: str) -> None:
+def grow(sizes: list[int], kernel: str, classify: bool) -> None:
     first = None
     for rows in sizes:
-        fit = partial(GaussianProcessRegressor(kernel).fit, *simulate(rows, 8))
+        X, y = simulate(rows, 8)
+        kind = GaussianProcessClassifier if classify else GaussianProcessRegressor
+        fit = partial(kind(kernel).fit, X, y > np.median(y) if classify else y)
         seconds, peak = with_peak_memory(fit)
         first = first or seconds
         print(f"{rows:>9,} × 8  {seconds:6.1f} s  {seconds / first:5.1f}x  {peak:.2f} GB")
@@ -95,10 +97,11 @@ def main() -> None:
     parser.add_argument("--no-rival", action="store_true")
     parser.add_argument("--rows", type=int, nargs="+", default=[100_000, 1_000_000])
     parser.add_argument("--kernel", default="matern", help="for --rows")
+    parser.add_argument("--classify", action="store_true", help="for --rows: two classes")
     arguments = parser.parse_args()
     GaussianProcessRegressor("rq", method="vecchia").fit(*simulate(100, 5))
     if not arguments.names:
-        grow(arguments.rows, arguments.kernel)
+        grow(arguments.rows, arguments.kernel, arguments.classify)
         return
     times = [compare(arguments.folder, name, not arguments.no_rival) for name in arguments.names]
     for kernel in () if arguments.no_rival else KERNELS:

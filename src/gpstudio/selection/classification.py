@@ -42,6 +42,10 @@ _PRIORS = Priors(amplitude=10.0, bias=4.0, noise=0.0, scale_sd=thresholds.NAMED_
 # Codes agree exactly wherever classes do, which would pass for proof that they hold no noise.
 _CODE_PRIORS = Priors(least_noise=0.02, scale_sd=thresholds.NAMED_SCALES)
 
+_WIDE_COLUMNS = 20  # among more, neighbours are slow to find and say little
+_MOST_REFIT_ROWS = 100_000  # more would take minutes, to move a few dozen values very little
+_WIDE_REFIT_ROWS = 3000  # so many length scales still gain from more rows than the usual refit's
+
 
 def label_model(
     options: ModelOptions, rows: int, columns: int, classes: int, term: Term | None = None
@@ -87,17 +91,22 @@ def _fit(
     likelihood, inference = label_model(options, len(data.X), data.X.shape[1], classes)
     data = rows.described(data, of_row, 1.0)
     learnt_from, counted = as_evidence(data) if options.priors else (data, data)
-    task = ClassificationTask(options, rows, inference, learnt_from, likelihood)
+    learner, inference = _by_size(options, data, likelihood, inference)
+    wide = learner.name != inference.name
+    task = ClassificationTask(options, rows, learner, learnt_from, likelihood, wide)
     search, average = _search(task), None
 
     def final(fit: ClassificationFit) -> FittedGP:
-        gp = _on_more_rows(task, fit).gp
+        gp = replace(_on_more_rows(task, fit).gp, inference=inference)
         return gp.finalized(with_input_noise(counted, gp))
 
     best = search.best
     if options.automatic and options.optimizer and may_average(task, best):
         fits = [best, *fit_members(task, classification_members(task.inputs, best))]
-        best, average = averaged(fits, classification_weights(fits), final)
+        if wide:  # each member would take as long again on all the rows
+            best = min(fits, key=lambda each: each.charged_loss)
+        else:
+            best, average = averaged(fits, classification_weights(fits), final)
     gp, calibration = final(best), None
     if options.priors:
         calibration = _calibrate(gp, average, learnt_from.weight.sum(), are_trials(data))
@@ -119,6 +128,24 @@ def _fit(
         rows.draws,
         average=average,
     )
+
+
+def _by_size(
+    options: ModelOptions, data: Data, likelihood: LabelLikelihood, inference: Inference
+) -> tuple[Inference, Inference]:
+    """What to learn by, and what to condition by.
+
+    Among many columns, an exact model of a sample learns more than neighbours do from every row.
+    """
+    free = options.automatic and options.method == "auto" and options.optimizer is not None
+    wide, long = data.X.shape[1] > _WIDE_COLUMNS, len(data.X) > _MOST_REFIT_ROWS
+    sparse_sites = inference.name != "exact" and not isinstance(likelihood, ClassCodes)
+    if not (free and sparse_sites and (wide or long)):
+        return inference, inference
+    from gpstudio.gp.inference.probed import Probed  # it loads Numba
+
+    how = inference.approximation, inference.max_steps, inference.tolerance
+    return StartedOnClusters(*how) if wide else inference, Probed(*how)
 
 
 def _search(task: ClassificationTask) -> Search[ClassificationFit]:
@@ -153,12 +180,15 @@ def _learning_rows(task: ClassificationTask) -> tuple[int, int]:
     latents = 1 if shared else len(favoured(task.data.counts.shape[1]))
     most = task.options.search_rows if task.options.automatic else len(task.data.X)
     if task.inference.name != "exact":
-        return min(round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), most), len(task.data.X)
+        capped = task.options.automatic and task.options.method == "auto" and not shared
+        refit = _MOST_REFIT_ROWS if capped else len(task.data.X)
+        return min(round(thresholds.SEARCH_ROWS["vecchia"] / latents**0.5), most), refit
     limits = thresholds.LABEL_SEARCH_ROWS, thresholds.LABEL_REFIT_ROWS
     search, refit = (round(rows / latents ** (1 / 3)) for rows in limits)
     refit = len(task.data.X) if task.inference.device.name == "cuda" else refit
     search = max(search, min(thresholds.ROWS_PER_CLASS * latents, limits[0] // 2))
-    return min(search, most), min(refit, most)
+    refit = round(_WIDE_REFIT_ROWS / latents ** (1 / 3)) if task.wide else min(refit, most)
+    return min(search, most), refit
 
 
 def _calibrate(gp: FittedGP, average: Average | None, rows: float, trials: bool) -> Softmax:

@@ -68,6 +68,7 @@ class ClassificationFit(Fit):
 @dataclass(frozen=True)
 class ClassificationTask(Task[ClassificationFit]):
     likelihood: LabelLikelihood
+    wide: bool = False  # too long for the exact method, which is still the one to learn by
 
     def gp(self, spec: Spec) -> GP:
         kernel = build_kernel(spec.structure, self.inputs, spec.priors)

@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from gpstudio.engine.arrays import Indices, Vector
+from gpstudio.engine.arrays import Indices, Matrix, Vector
 from gpstudio.engine.clusters import clusters
 from gpstudio.engine.optimize import GradientAndHessian, Objective, Optimum
 from gpstudio.engine.pairs import Rows, Term
@@ -27,22 +27,29 @@ _FEWEST_ROWS = 2 * CLUSTER_ROWS
 SITE_TOLERANCE_PER_ROW = 1e-3  # it leaves a typical marginal under 0.02 sds from its place
 
 
+def clusters_under(term: Term, theta: Vector, X: Matrix) -> list[Indices]:
+    """Of the rows that this kernel finds alike."""
+    rows = Rows(X, theta)
+    with one_blas_thread():
+        return clusters(Space(term, rows).of(rows), CLUSTER_ROWS)
+
+
 class StartedOnClusters(Dense):
     """Sites start from those of the clusters, which halves the sweeps over all the rows."""
 
     def learn(
         self, term: Term, observed: Observed, start: Vector, optimizer: Optimizer, sites: Starts
     ) -> Optimum[Solution]:
-        sites = sites or self._first_sites(term, start, observed)
+        sites = sites or self.first_sites(term, start, observed)
         return super().learn(term, observed, start, optimizer, sites)
 
     def condition(
         self, term: Term, theta: Vector, observed: Observed, sites: Starts
     ) -> Sequence[Latent]:
-        sites = sites or self._first_sites(term, theta, observed)
+        sites = sites or self.first_sites(term, theta, observed)
         return super().condition(term, theta, observed, sites)
 
-    def _first_sites(self, term: Term, theta: Vector, observed: Observed) -> Starts:
+    def first_sites(self, term: Term, theta: Vector, observed: Observed) -> Starts:
         if not observed.outcomes or (rows := len(observed.rows)) <= _FEWEST_ROWS:
             return None
         with one_blas_thread():
@@ -52,9 +59,7 @@ class StartedOnClusters(Dense):
     def _on_clusters(
         self, term: Term, observed: Observed, near: Vector, tolerance: float
     ) -> "Objective[_ClusterValue]":
-        inputs = Rows(observed.rows.X, near)
-        with one_blas_thread():
-            members = clusters(Space(term, inputs).of(inputs), CLUSTER_ROWS)
+        members = clusters_under(term, near, observed.rows.X)
         objectives: list[Objective[Solution]] = [
             self._with_sites(term, part, None, tolerance / len(members))
             if part.outcomes
