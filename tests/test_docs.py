@@ -58,7 +58,9 @@ def test_python_examples_run(page):
 @pytest.mark.usefixtures("beside_the_examples")
 @pytest.mark.parametrize("command", COMMANDS)
 def test_commands_on_the_examples_succeed(command):
-    assert main(shlex.split(command)) == 0
+    # The README's study runs just as written. The others spare the pixels and the workers.
+    spared = command.startswith("run ") and command not in TEXTS[ROOT / "README.md"]
+    assert main(shlex.split(command + " --dpi 50 --jobs 1" * spared)) == 0
 
 
 def anchors(page):
