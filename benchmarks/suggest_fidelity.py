@@ -142,8 +142,8 @@ def compare(run, name, arguments):
             flush=True,
         )
     if len(costs) > 1:
-        with np.errstate(invalid="ignore"):
-            ratios = np.median(costs["both"], axis=0) / np.median(costs["alone"], axis=0)
+        alone, both = (np.median(costs[side], axis=0) for side in FIRST)
+        ratios = both / np.where(np.isfinite(alone), alone, np.nan)
         print(f"{name} ratio of the median costs: {ratios.round(2).tolist()}", flush=True)
 
 
