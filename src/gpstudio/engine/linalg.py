@@ -21,7 +21,7 @@ from gpstudio.engine.arrays import Array, Matrix, Vector
 from gpstudio.engine.threads import parallel_map
 from gpstudio.errors import GPStudioError
 
-_PIECE_FLOPS = 3e7  # a smaller piece is not worth waking a thread for
+_PIECE_FLOPS = 1e7  # a smaller piece is not worth waking a thread for
 _PIECE_WIDTHS = 128, 512  # narrow pieces are slower, and wide ones leave threads idle
 _WHOLE_ROWS = 700  # up to here, halving a factorisation or a product gains nothing
 _INVERSE_LEAF = 112
