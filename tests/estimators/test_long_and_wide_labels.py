@@ -32,6 +32,9 @@ def test_sparse_skewed_columns_are_seen_by_rank(tmp_path):
     told_the_form = LogisticRegression().fit(X > 0, y).predict_proba(new > 0)
     assert (model.method_, model.summary_.structure.view) == ("vecchia", "steps")
     assert log_loss(y_new, model.predict_proba(new)) < 1.2 * log_loss(y_new, told_the_form)
+    notes = [note.key for note in model.summary_.notes]
+    assert "classification.sampled" in notes
+    assert "large.learning" not in notes
     save_model(model, tmp_path / "model.pkl")
     again = load_model(tmp_path / "model.pkl")
     np.testing.assert_allclose(again.predict_proba(new), model.predict_proba(new), atol=1e-9)

@@ -59,7 +59,9 @@ def summarize(models: Sequence[Model], labels: Sequence[str | None] = (None,)) -
     varies = not regression or bool(np.all(first.likelihood.target.spread))
     notes = [*(preprocessor.notes if preprocessor else ()), *provenance.notes]
     notes += [note for model in models[1:] for note in model.provenance.notes if note not in notes]
-    notes += gp.inference.notes(gp.posterior)
+    sampled = any(note.key == "classification.sampled" for note in notes)
+    how = gp.inference.notes(gp.posterior)  # these suppose that it learned from every row
+    notes += [note for note in how if not (sampled and note.key == "large.learning")]
     gaussian = regression and not gp.observed.outcomes
     inference: InferenceName = "gaussian" if gaussian else gp.inference.approximation
     if isinstance(gp.likelihood, ClassCodes):

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from gpstudio.engine.arrays import Gaussian, Matrix, Observations, Vector
+from gpstudio.engine.low_rank import Features
 from gpstudio.engine.pairs import Term
 from gpstudio.engine.posterior import Posterior, Sites
 from gpstudio.engine.sites import Outcomes, PseudoObservations, Sweep
@@ -66,5 +67,15 @@ def on_neighbours(term: Term, theta: Vector, X: Matrix, count: int) -> Condition
         own = predictor.given(data)
         posterior = VecchiaPosterior(term, theta, data, count, 0.0, cached=own)
         return posterior, own.left_out(order, found).at(place)
+
+    return condition
+
+
+def through(features: Features) -> Condition:
+    """Through inducing rows instead."""
+
+    def condition(data: Observations) -> tuple[Posterior, Gaussian]:
+        posterior = features.given(data)
+        return posterior, posterior.leave_one_out()
 
     return condition

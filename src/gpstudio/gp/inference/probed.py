@@ -5,24 +5,23 @@ from collections.abc import Sequence
 import numpy as np
 
 from gpstudio.engine import ep, tiles
-from gpstudio.engine.arrays import Gaussian, Indices, Observations, Vector, sample_rows
+from gpstudio.engine.arrays import Gaussian, Indices, Vector, sample_rows
 from gpstudio.engine.exact import ExactMarginalLikelihood
 from gpstudio.engine.pairs import Rows, Term
-from gpstudio.engine.posterior import Latent, Posterior, Sites
+from gpstudio.engine.posterior import Latent, Sites
 from gpstudio.engine.sites import Outcomes, PseudoObservations, Starts
 from gpstudio.engine.threads import one_blas_thread, parallel_map
 from gpstudio.engine.vecchia.posterior import VecchiaPosterior
-from gpstudio.engine.vecchia.sites import Matched
+from gpstudio.engine.vecchia.sites import Matched, through
 from gpstudio.gp.inference import predictors
 from gpstudio.gp.inference.clustered import StartedOnClusters, clusters_under
-from gpstudio.gp.inference.sparse import Sparse, _Sweeper
+from gpstudio.gp.inference.sparse import UNSETTLED, Sparse, Sweeper
 from gpstudio.gp.likelihoods.base import Observed
 
 _SAMPLE_ROWS = 30_000  # enough for inducing rows to show what they can do
 _PROBE_SHARE = 0.07  # of the sample
 _LONG_ROWS = 200_000  # beyond it, half the neighbours and a single sweep through inducing rows
 _NEIGHBOURS, _NEIGHBOUR_SWEEPS = 64, 8
-_UNSETTLED = 0.05  # how far a typical marginal would still move, in its sds
 
 
 class Probed(Sparse):
@@ -38,17 +37,12 @@ class Probed(Sparse):
         n = len(observed.rows)
         count, sweeps = (_NEIGHBOURS // 2, 1) if n > _LONG_ROWS else (_NEIGHBOURS, self.max_steps)
         rows = sample_rows(n, _SAMPLE_ROWS)
-        sample, sweeper = observed.subset(rows), _Sweeper(self, term, theta, observed)
+        sample, sweeper = observed.subset(rows), Sweeper(self, term, theta, observed)
         with one_blas_thread():
             features = predictors.inducing_features(term, theta, observed.rows.X)
-
-            def through_features(data: Observations) -> tuple[Posterior, Gaussian]:
-                posterior = features.given(data)
-                return posterior, posterior.leave_one_out()
-
             first = StartedOnClusters(self.approximation).first_sites(term, theta, sample)
-            best = _Sweeper(self, term, theta, sample).match(
-                through_features, first, self.max_steps
+            best = Sweeper(self, term, theta, sample).match(
+                through(features), first, self.max_steps
             )
             pairs = list(zip(observed.outcomes, best, strict=True))
             found = [each.sites if n == len(rows) else _extended(own, each) for own, each in pairs]
@@ -59,7 +53,7 @@ class Probed(Sparse):
             if gain > 0:
                 best = sweeper.on_neighbours(count, found, _NEIGHBOUR_SWEEPS)
             elif n > len(rows):
-                best = sweeper.match(through_features, found, sweeps)
+                best = sweeper.match(through(features), found, sweeps)
             members = clusters_under(term, theta, observed.rows.X)
             return [_latent(each, members) for each in best]
 
@@ -98,5 +92,5 @@ def _latent(matched: Matched, members: list[Indices]) -> Latent:
         return objective(posterior.theta).value
 
     value = sum(parallel_map(of_cluster, members)) + matched.log_scale
-    settled = matched.sweep.distance < _UNSETTLED
+    settled = matched.sweep.distance < UNSETTLED
     return Latent(posterior, value, matched.left_out, matched.sites, settled)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from gpstudio.engine import ep, laplace, tiles
-from gpstudio.engine.arrays import Gaussian, Indices, Observations, Vector
+from gpstudio.engine.arrays import Indices, Observations, Vector
 from gpstudio.engine.optimize import GradientAndHessian, Objective, Optimum
 from gpstudio.engine.pairs import Rows, Term
 from gpstudio.engine.posterior import Latent, Posterior
@@ -14,7 +14,7 @@ from gpstudio.engine.sites import Starts
 from gpstudio.engine.terms import output_column
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.engine.vecchia.marginal_likelihood import SquaredError, VecchiaMarginalLikelihood
-from gpstudio.engine.vecchia.sites import Condition, Matched, match, on_neighbours
+from gpstudio.engine.vecchia.sites import Condition, Matched, match, on_neighbours, through
 from gpstudio.gp.inference import predictors
 from gpstudio.gp.inference.base import Inference, Solution
 from gpstudio.gp.inference.predictors import LEARNING_NEIGHBOURS
@@ -35,7 +35,7 @@ _TOLERANCE_PER_ROW = (2e-4, 4e-4)
 _SITE_NEIGHBOURS = 24
 _SITE_ROUNDS, _SITE_STEPS_PER_ROUND = 12, 2
 _SITE_TOLERANCE_PER_ROW = 3e-4
-_SETTLED, _UNSETTLED = 0.005, 0.05  # how far a typical marginal would still move, in its sds
+_SETTLED, UNSETTLED = 0.005, 0.05  # how far a typical marginal would still move, in its sds
 _SWEEP_PAIRS = 2**28  # the work of one sweep over all the classes, which sets the neighbours
 _HOPELESS = 0.15  # a loss that is worse by this share is not mended by more sweeps
 
@@ -47,7 +47,7 @@ class Sparse(Inference):
         self, term: Term, observed: Observed, near: Vector
     ) -> Objective[Solution]:
         if observed.outcomes:
-            sweeper = _Sweeper(self, term, near, observed)
+            sweeper = Sweeper(self, term, near, observed)
             return _SitesHeld(sweeper.on_neighbours(_SITE_NEIGHBOURS, None, 4))
         return _vecchia(term, observed.rows, near)
 
@@ -59,7 +59,7 @@ class Sparse(Inference):
 
         def with_fresh_sites(theta: Vector) -> Objective[Solution]:
             nonlocal sites
-            sweeper = _Sweeper(self, term, theta, observed)
+            sweeper = Sweeper(self, term, theta, observed)
             matched = sweeper.on_neighbours(_SITE_NEIGHBOURS, sites, 2 if sites else 4)
             sites = [each.next_sites for each in matched]
             return _SitesHeld(matched)
@@ -76,22 +76,17 @@ class Sparse(Inference):
         if not observed.outcomes:
             (learned,) = _vecchia(term, observed.rows, theta)(theta).latents(left_out=False)
             return [self.finalize(learned)]
-        X, sweeper = observed.rows.X, _Sweeper(self, term, theta, observed)
+        X, sweeper = observed.rows.X, Sweeper(self, term, theta, observed)
         most = np.sqrt(2 * _SWEEP_PAIRS / (len(X) * len(observed.outcomes)))
         count = 128 if most >= 128 else 64 if most >= 64 else 32
         with one_blas_thread():
             best = sweeper.on_neighbours(count, sites, self.max_steps)
             if len(X) > count + 1 and output_column(term) is None:
                 features, loss = predictors.inducing_features(term, theta, X), sweeper.loss(best)
-
-                def through_features(data: Observations) -> tuple[Posterior, Gaussian]:
-                    posterior = features.given(data)
-                    return posterior, posterior.leave_one_out()
-
-                rival = sweeper.match(through_features, [each.sites for each in best], 2)
+                rival = sweeper.match(through(features), [each.sites for each in best], 2)
                 if sweeper.loss(rival) < loss + _HOPELESS * abs(loss):
                     sites = [each.next_sites for each in rival]
-                    rival = sweeper.match(through_features, sites, self.max_steps)
+                    rival = sweeper.match(through(features), sites, self.max_steps)
                     best = min(best, rival, key=sweeper.loss)
             return _SitesHeld(best)(theta).latents(left_out=True)
 
@@ -160,7 +155,7 @@ def _learn_gaussian(
     )
 
 
-class _Sweeper:
+class Sweeper:
     """Matches the sites of every latent function, at one theta."""
 
     def __init__(self, inference: Inference, term: Term, theta: Vector, observed: Observed) -> None:
@@ -230,7 +225,7 @@ class _SitesHeldValue:
                 part.value + each.log_scale,
                 each.left_out,
                 each.sites,
-                each.sweep.distance < _UNSETTLED,
+                each.sweep.distance < UNSETTLED,
             )
             for each, part in zip(self.matched, self.parts, strict=True)
         ]

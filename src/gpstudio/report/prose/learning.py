@@ -9,7 +9,7 @@ def write(draft: Draft) -> None:
     summary = draft.result.summary
     draft.heading("choice" if summary.candidates else "learning")
     _objective(draft, summary)
-    if summary.method == "vecchia":
+    if any(note.key == "large.learning" for note in summary.notes):
         draft.write(draft("vecchia.before", rows=summary.rows))
         latent = draft("vecchia.latent") if _is_approximate(summary) else None
         draft.equation("eq_vecchia", draft("vecchia.where"), latent)
