@@ -14,6 +14,7 @@ FINAL_SITE_TOLERANCE = 0.004  # moves a probability by less than its calibration
 # How many rows a step may use, since an exact fit costs their cube
 SEARCH_ROWS = {"exact": 1200, "vecchia": 4000}
 LABEL_SEARCH_ROWS, LABEL_REFIT_ROWS = 900, 1800  # sites take several factorisations a step
+EXACT_SITE_ROWS = 1500  # on no more, exact sites settle sooner than sparse ones
 ROWS_PER_CLASS = 12  # but a sample must still show every class
 FEW_CLASSES = 4  # beyond them, a latent function for each costs more than it gains on a large table
 

@@ -10,6 +10,7 @@ from gpstudio import registry
 from gpstudio.engine.arrays import Indices, Matrix
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.checks import require_same_length
+from gpstudio.gp.inference.dense import Dense
 from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.likelihoods.censored import with_censoring
 from gpstudio.gp.model import Model, row_map
@@ -18,6 +19,7 @@ from gpstudio.selection.options import ModelOptions
 from gpstudio.selection.regression import Target, pooled
 from gpstudio.selection.shared_moves import with_input_noise
 from gpstudio.selection.target_checks import read_range
+from gpstudio.selection.thresholds import EXACT_SITE_ROWS
 
 
 def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -> Model:
@@ -51,6 +53,8 @@ def with_fewer_rows(model: Model, rows: Indices) -> Model:
     inputs = np.unique(model.gp.data.at[measurements[measurements >= 0]])
 
     def fewer(gp: FittedGP) -> FittedGP:
+        if gp.observed.outcomes and len(inputs) <= EXACT_SITE_ROWS and gp.inference.name != "exact":
+            gp = replace(gp, inference=Dense(**vars(gp.inference)))
         return gp.given(gp.data.subset(inputs))
 
     average = model.average

@@ -30,7 +30,6 @@ _POLL_SECONDS = 0.25
 _WORKER = (
     sys.executable,
     "-P",  # a user's own "random.py" in the current folder must not be imported
-    "-Wignore:resource_tracker",  # joblib remarks on what it tidies up after a stopped worker
     "-m",
     "gpstudio.web.worker",
 )

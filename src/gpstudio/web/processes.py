@@ -25,7 +25,7 @@ def suspend_tree(process: psutil.Process) -> set[psutil.Process]:
 
 
 def terminate(processes: Iterable[psutil.Process]) -> None:
-    """Terminate, then kill. joblib's tracker survives the first, and frees the semaphores."""
+    """Terminate, then kill."""
     left = list(processes)
     for signal in (psutil.Process.terminate, psutil.Process.kill):
         _send(signal, left)
