@@ -10,9 +10,11 @@ EARLY = Path(__file__).parents[1] / "report" / "samples" / "0.1.0-regression-zh"
 
 
 @pytest.mark.parametrize(("language", "words"), [("en", "version differs"), ("zh", "版本不同")])
-def test_the_input_of_an_earlier_folder_names_both_versions(language, words):
+def test_the_input_of_an_earlier_folder_names_both_versions(small_study, language, words):
+    file = EARLY / "repro_inputs" / "yield.csv"
+    target = json.loads((EARLY / "results.json").read_bytes())["target"]
     with pytest.warns(UserWarning, match=rf"{words}.*0\.1\.0.*{__version__}"):
-        warn_of_another_version(EARLY / "repro_inputs" / "yield.csv", language)
+        small_study(file, target, lang=language)
 
 
 @pytest.mark.parametrize(

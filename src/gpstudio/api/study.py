@@ -11,6 +11,7 @@ from typing import Any, overload
 import pandas as pd
 
 from gpstudio.api.files import Data, read_data, read_like, without_commas
+from gpstudio.api.repro import warn_of_another_version
 from gpstudio.display import Displayed
 from gpstudio.errors import GPStudioError
 from gpstudio.locales import Language
@@ -134,6 +135,7 @@ def run_study(
     given = options if target is None else {"target": target, **options}
     estimators = _own_estimators(given)
     settings = StudyOptions.parse(given, config)
+    warn_of_another_version(data, settings.lang)
     found = Studies((s.data.target, s) for s in studies(data, settings, progress, estimators))
     several = isinstance(target, list | tuple) or len(found) > 1
     return found if several else next(iter(found.values()))

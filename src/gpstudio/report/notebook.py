@@ -88,13 +88,13 @@ def _view(result: object) -> _View:
 
 
 def _of_model(summary: ModelSummary) -> _View:
-    from gpstudio.report.charts.overview import _relevance
+    from gpstudio.report.charts.overview import relevance_chart
 
     say, relevance, charts = Translator("en"), summary.relevance, []
     tables = [settings.members(summary, say)] if summary.members else []
     tables += settings.hyperparameters(summary, say)
     if isinstance(relevance, Relevance) and len(relevance.names) > 1:
-        charts.append(_relevance(relevance, _ROWS, say))
+        charts.append(relevance_chart(relevance, _ROWS, say))
     return _View(
         say,
         say("notebook.model", form=settings.describe_whole(summary, say), rows=summary.rows),

@@ -27,7 +27,7 @@ _CELL_INCHES = 0.28  # the least that holds a printed coefficient
 def overview_charts(result: StudyResult, say: Translator) -> list[Chart]:
     charts = [_learning_curve(result.learning_curve, say), *applicability_domain(result, say)]
     if isinstance(result.summary.relevance, Relevance):
-        charts.append(_relevance(result.summary.relevance, result.options.top_n, say))
+        charts.append(relevance_chart(result.summary.relevance, result.options.top_n, say))
     if result.description is not None and len(result.description.correlated) > 1:
         charts.append(_correlation(result.description, say))
     return charts
@@ -52,7 +52,7 @@ def _learning_curve(curve: LearningCurve, say: Translator) -> Chart:
     return chart(say, "learning_curve", draw, learning_frame(curve, say), rows=curve.description)
 
 
-def _relevance(relevance: Relevance, top: int, say: Translator) -> Chart:
+def relevance_chart(relevance: Relevance, top: int, say: Translator) -> Chart:
     names, shares = say.stems(relevance.names[:top]), relevance.shares[:top]
 
     def draw(figure: Figure) -> None:
