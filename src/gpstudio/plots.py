@@ -27,6 +27,17 @@ def plot_errorbar(
     """Predictions against true values, with ±1 sd bars, the line of equality and R².
 
     Above 2,000 points it draws their density instead.
+
+    Parameters
+    ----------
+    y_true, y_pred, y_std : array-like of shape (rows,)
+    ax : Axes, optional
+        By default a new figure's.
+    lang : {"en", "zh"}, default="en"
+
+    Returns
+    -------
+    Axes
     """
     truth, mean, std = (
         a.astype(float) for a in _vectors(y_true=y_true, y_pred=y_pred, y_std=y_std)
@@ -56,6 +67,19 @@ def plot_interval(
     """The mean and its interval along one input, over the `observed` (x, y) points if given.
 
     `x` holds numbers or dates, in any order. The bounds come from `model.predict_interval`.
+
+    Parameters
+    ----------
+    x, mean, lower, upper : array-like of shape (rows,)
+    observed : pair of array-like, optional
+        The inputs and results to draw as points.
+    ax : Axes, optional
+        By default a new figure's.
+    lang : {"en", "zh"}, default="en"
+
+    Returns
+    -------
+    Axes
     """
     vectors = _vectors(x=x, mean=mean, lower=lower, upper=upper)
     if vectors[0].dtype.kind not in "iufM":

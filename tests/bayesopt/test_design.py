@@ -26,6 +26,11 @@ def test_categories_and_steps_are_balanced():
     assert (runs["dose"] < 0.1).sum() == 6  # half of the decades
 
 
+def test_names_that_differ_only_in_case_are_two_columns():
+    runs = design(bounds={"T": (60, 200), "t": (5, 60)}, runs=8)
+    assert runs.min().to_dict() == {"T": 60, "t": 5}
+
+
 def test_mixtures_conditions_and_counts_are_obeyed():
     runs = design(
         bounds=dict.fromkeys("abcd", (0, 80)) | {"dose": (1, 5)},

@@ -54,6 +54,14 @@ def test_cheap_rows_inform_the_level_that_matters_and_are_never_its_best():
     assert truth(found.best)[0] > truth(alone.best)[0] + 1
 
 
+def test_a_column_that_only_describes_the_level_is_not_chosen():
+    runs = table()
+    runs.insert(2, "price", runs["level"].map(COSTS))
+    found = plan(runs)
+    assert "of-level" in keys(found)
+    assert "price" not in found.settings
+
+
 def test_with_costs_it_scouts_cheaply_and_confirms_the_peak():
     runs = table(8, 3).assign(a=lambda runs: runs["a"] / 2, y=measure)  # far from the peak
     while truth(runs[runs["level"] == "HF"]).max() < 4.9:

@@ -1,15 +1,17 @@
 """Several targets with blanks, and cheaper measurements beside costly ones."""
 
+from copy import deepcopy
 from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import r2_score
 
 from gpstudio import GaussianProcessRegressor, load_model, save_model
 from gpstudio.engine.arrays import Observations
 from gpstudio.errors import GPStudioError
-from gpstudio.gp.related import given_values, of_output
+from gpstudio.gp.related import Joint, of_output
 from gpstudio.kernels import RBF
 
 
@@ -104,7 +106,10 @@ def test_a_measured_value_counts_as_one_more_training_row_would(lab):
     gp, Z = replace(model._models[1].gp, theta_root=None), model._models[1].inputs(new[:1])
     more = Observations(of_output(Z[:, :-1], 1), np.array([0.7]))
     expected = gp.condition(replace(gp.data, related=Observations.joined([gp.data.related, more])))
-    ours, theirs = given_values(gp, Z, np.array([[0.7]])), expected.latent(Z)
+    ours, theirs = (
+        Joint(gp, ["strength"], False).given(Z, np.array([[0.7]]), None, None),
+        expected.latent(Z),
+    )
     np.testing.assert_allclose(
         [ours.mean, ours.variance], [theirs.mean, theirs.variance], rtol=1e-6
     )
@@ -119,7 +124,7 @@ def test_leave_one_out_holds_out_whole_rows(shared_scatter):
 
 
 def test_everything_else_works_on_a_joint_model(lab, shared_scatter, tmp_path):
-    X, Y, new, _, model = lab
+    _, Y, new, _, model = lab
     for fitted, rows, measured in [
         (model, new[:5], {"strength": np.full(5, 55.0)}),
         (shared_scatter[2], shared_scatter[0][:5], shared_scatter[1][:5]),
@@ -136,7 +141,6 @@ def test_everything_else_works_on_a_joint_model(lab, shared_scatter, tmp_path):
         loaded.update(rows, loaded.predict(rows) * [np.nan, 1])
         after = loaded.predict(rows, return_std=True)[1]
         assert after[:, 1].mean() < before[:, 1].mean()
-        np.testing.assert_allclose(after[:, 0], before[:, 0])
 
     step = pd.DataFrame({"a": [1e-5] * 5, "b": 0.0})
     slopes = (model.predict(new[:5] + step) - model.predict(new[:5] - step)) / 2e-5
@@ -144,8 +148,7 @@ def test_everything_else_works_on_a_joint_model(lab, shared_scatter, tmp_path):
     assert np.isnan(model.leave_one_out()[1].mean).tolist() == Y["yield_mpa"].isna().tolist()
     assert model.sample_y(new[:4], 3).shape == (4, 2, 3)
     assert "W W" in model.summary_[1].kernel_equations[0].latex
-    assert model.kernel_[1](model.X_train_[1][:3, :2]).shape == (3, 3)
-    assert not model.extrapolates(X).any()
+    assert model.kernel_[1](model.X_train_[1]).shape == (15, 15)
 
 
 @pytest.mark.parametrize("method", ["exact", "vecchia"])
@@ -179,6 +182,85 @@ def test_every_kind_of_target_can_borrow(kind, method):
         np.testing.assert_allclose(model.predict(table[:20]), y[:20], rtol=1e-4)
 
 
+def twins(X, rng):
+    """Two results of one specimen, with a scatter of 0.3 that they share."""
+    first = np.sin(5 * X[:, 0]) + np.cos(4 * X[:, 1]) + 0.3 * rng.normal(size=len(X))
+    return np.column_stack([first, first + 0.05 * rng.normal(size=len(X))])
+
+
+@pytest.fixture(scope="module")
+def specimens():
+    rng = np.random.default_rng(3)
+    X = rng.random((70, 2))
+    Y = twins(X, rng)
+    Y[25:, 1] = np.nan
+    return X, Y, GaussianProcessRegressor().fit(X, Y)
+
+
+def held(bounds, truth):
+    return np.mean((bounds[0][:, 1] <= truth) & (truth <= bounds[1][:, 1]))
+
+
+def test_a_new_specimen_at_a_training_setting_has_its_own_scatter(specimens):
+    X, _, model = specimens
+    again = np.tile(X, (6, 1))
+    fresh, measured_before = twins(again, np.random.default_rng(4)), np.arange(420) % 70 < 25
+    assert held(model.predict_interval(again[measured_before]), fresh[measured_before, 1]) > 0.9
+    assert held(model.predict_interval(again, measured={0: fresh[:, 0]}), fresh[:, 1]) > 0.9
+    function = np.sin(5 * X[:, 0]) + np.cos(4 * X[:, 1])
+    assert held(model.predict_interval(X, kind="latent"), function) > 0.85
+    assert model.noise_std_[1] == pytest.approx(0.3, rel=0.3)
+
+
+def test_a_slip_in_a_related_value_is_not_believed(specimens):
+    X, Y, model = specimens
+    row = [[0.5, 0.5]]
+    np.testing.assert_allclose(model.predict(row, measured={0: [1000]}), model.predict(row))
+    mistyped = Y.copy()
+    mistyped[40, 0] += 100
+    assert abs(GaussianProcessRegressor().fit(X, mistyped).predict(X[40:41])[0, 1] - Y[40, 0]) < 1
+
+
+def test_update_learns_from_the_other_targets_of_new_rows(specimens):
+    rng = np.random.default_rng(5)
+    new = rng.random((30, 2))
+    Y = twins(new, rng)
+    model = deepcopy(specimens[2]).update(new, Y * [1, np.nan])
+    assert rmse(model.predict(new)[:, 1], Y[:, 1]) < 0.1
+
+
+def test_a_measured_value_makes_up_for_a_blank_input(specimens):
+    rng = np.random.default_rng(6)
+    new = rng.random((100, 2))
+    Y = twins(new, rng)
+    assert rmse(specimens[2].predict(new * [np.nan, 1], measured=Y)[:, 1], Y[:, 1]) < 0.12
+
+
+def test_a_row_beyond_any_targets_own_rows_is_an_extrapolation():
+    X = np.linspace(0, 10, 60)[:, None]
+    Y = np.sin(X) * [1, 2] + 0.02 * np.random.default_rng(0).normal(size=(60, 2))
+    Y[~np.isin(np.arange(60), [0, 7, 13, 22, 30, 36]), 1] = np.nan
+    model = GaussianProcessRegressor().fit(X, Y)
+    assert model.summary_[1].joint.used
+    assert model.extrapolates([[2.0], [8.0]]).tolist() == [False, True]
+
+
+def test_noise_is_not_reported_as_a_correlated_function(specimens):
+    X, Y, _ = specimens
+    for noise in np.random.default_rng(7).normal(size=(4, len(X))):
+        model = GaussianProcessRegressor("matern").fit(X, Y[:, 0], related={"z": (X, noise)})
+        assert abs(model.summary_.joint.related[0].correlation) < 0.5
+
+
+def test_blanks_are_not_scored_and_borrowing_can_be_refused(specimens):
+    X, Y, model = specimens
+    predicted = model.predict(X)
+    each = r2_score(Y[:, 0], predicted[:, 0]), r2_score(Y[:25, 1], predicted[:25, 1])
+    assert model.score(X, Y) == pytest.approx(np.mean(each))
+    apart = GaussianProcessRegressor(borrow=False).fit(X, Y).predict(X)[:, 1]
+    np.testing.assert_allclose(apart, GaussianProcessRegressor().fit(X[:25], Y[:25, 1]).predict(X))
+
+
 def test_wrong_turns_get_a_message(lab):
     X, Y, new, _, model = lab
     y, plain = Y["strength"], GaussianProcessRegressor("rbf")
@@ -195,6 +277,6 @@ def test_wrong_turns_get_a_message(lab):
     with pytest.raises(GPStudioError, match="kernel object"):
         GaussianProcessRegressor(RBF()).fit(X, y, related={"cheap": (X, y)})
     with pytest.raises(GPStudioError, match="strength, yield_mpa"):
-        model.predict(new, measured={"strenght": new["a"]})
+        model.predict(new, measured={"strenght": new["a"], "yield_mpa": new["a"]})
     with pytest.raises(GPStudioError, match="several targets"):
         plain.fit(X, y).predict(X, measured=Y)

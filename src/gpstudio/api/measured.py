@@ -5,10 +5,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpstudio.locales import message
+from gpstudio.progress import Reporter
 from gpstudio.study.related_columns import exact_values
 from gpstudio.study.result import Quantity
 from gpstudio.tables import ColumnType, Schema, Table
 from gpstudio.tables.cells import as_text
+from gpstudio.tables.names import some
 
 
 def _noted(model: Any) -> list[dict[str, Any]]:
@@ -53,7 +56,7 @@ def measured_schema(model: Any) -> Schema:
     return {**schema, **level_schema(model)} if schema else {}
 
 
-def measured_values(model: Any, table: Table) -> pd.DataFrame:
+def measured_values(model: Any, table: Table, report: Reporter) -> pd.DataFrame:
     """The regressor's `measured` argument, with only the quantities that some row has.
 
     As in the study, a row of a cheaper level holds that level's result in the target's column,
@@ -66,5 +69,9 @@ def measured_values(model: Any, table: Table) -> pd.DataFrame:
         levels = frame[fidelity["column"]].fillna(levels).map(as_text)
     for each in quantities(model):
         at_level = levels == (fidelity["level"] if each.level is None else each.level)
-        found[each.name] = np.where(at_level, exact_values(table, each.column), np.nan)
+        values = np.where(at_level, exact_values(table, each.column), np.nan)
+        found[each.name] = np.where(model._models[0].usable(each.name, values), values, np.nan)
+        if (slips := np.isnan(found[each.name]) & ~np.isnan(values)).any():
+            rows = some(map(str, table.source_rows[slips]))
+            report.remark(message("related.predict.slips", name=each.title, rows=rows))
     return pd.DataFrame(found).dropna(axis="columns", how="all")

@@ -116,7 +116,7 @@ def predict_rows(model: Any, data: Data, options: PredictOptions, report: Report
         table = read_new_rows(model, data, options, verbatim=True)
     report.remark(*table.notes)
     frame, blocks = table.frame, []
-    measured = measured_values(model, table)
+    measured = measured_values(model, table, report)
     for start in range(0, len(frame), BLOCK_ROWS):
         report.count("predict", start, len(frame))
         block = slice(start, start + BLOCK_ROWS)

@@ -33,7 +33,27 @@ Estimators = Mapping[str, Any] | None  # a user's own models to compare with, by
 
 @dataclass(frozen=True, repr=False)
 class Study(StudyResult, Displayed):
-    """What a study found: `.metrics`, `.findings`, `.model` and the rest of `StudyResult`."""
+    """What a study found.
+
+    Attributes
+    ----------
+    metrics : dict
+        The scores under "train", "cv" and "test", each a dict by name.
+    findings : tuple of Finding
+        The gravest first, each with a `code`, a `message` and a `remedy`.
+    model : GaussianProcessRegressor or GaussianProcessClassifier
+        Fitted on the training rows. The test metrics describe it.
+    final_model : estimator or None
+        Fitted on all the rows, with `refit_all`.
+    summary : ModelSummary
+        The model in the user's terms.
+    train, test : Evaluation
+        Each row's `predictions`, and the `metrics`.
+    cv, learning_curve, diagnostics
+        The folds; the score by training size; and the residuals and coverage, or the classes.
+    comparison, explanations, description
+        The baselines; importance and effects; and the columns' statistics. None with `quick`.
+    """
 
     def save(
         self,

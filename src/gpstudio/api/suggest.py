@@ -114,7 +114,17 @@ def plan_design(
     progress: Progress | None = None,
     **options: Any,
 ) -> Suggestions:
-    """`design`, with the workbook that `suggest` continues. Nothing is written until `.save()`."""
+    """`design`, with the workbook that `suggest` continues. Nothing is written until `.save()`.
+
+    Parameters
+    ----------
+    random_state, config, progress, **options
+        As for `design`.
+
+    Returns
+    -------
+    Suggestions
+    """
     asked = DesignOptions.parse(_given(options, random_state), config)
     problem, settings = check_design(asked)
     report = Reporter(progress, "experiments.progress")
@@ -191,7 +201,17 @@ def plan_experiments(
     progress: Progress | None = None,
     **options: Any,
 ) -> Suggestions:
-    """`suggest`, with predictions and the answer so far. Nothing is written until `.save()`."""
+    """`suggest`, with predictions and the answer so far. Nothing is written until `.save()`.
+
+    Parameters
+    ----------
+    table, target, goal, batch, random_state, candidates, config, progress, **options
+        As for `suggest`.
+
+    Returns
+    -------
+    Suggestions
+    """
     given = {"target": target, "goal": goal, "batch": batch, **options}
     if isinstance(candidates, str | os.PathLike):
         given["candidates"], candidates = candidates, None

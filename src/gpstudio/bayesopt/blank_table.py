@@ -24,7 +24,8 @@ def blank_table(options: SuggestOptions) -> Table:
         for line in lines:
             with naming_the_line(option, lines, line):
                 name, value = (line, "") if option == "target" else _split(line, option)
-            name = next(iter(matching(kinds, name)), name)
+            if option in ("fix", "limit"):  # the others define columns, and T is not t
+                name = next(iter(matching(kinds, name)), name)
             worded = option == "levels" or (option == "fix" and not parse_number(value))
             kinds.setdefault(name, object if worded else float)
             # Under a header such as "resin (%)", people write bare numbers.

@@ -58,6 +58,7 @@ def assign_roles(
     offered = [name for name in offered if name not in context]
     known = (*features, *named, *options.categorical)
     samples = [n for n in offered if n not in known and _names_samples(frame[n], levels)]
+    of_level = [n for n in offered if n not in known and _describes_level(frame[n], levels)]
     # What the rules or the candidates vary is an input, whatever its values so far look like.
     fixed = [name for name, allowed in constraints.allowed.items() if allowed.fix is not None]
     opened = [
@@ -74,7 +75,7 @@ def assign_roles(
                 table,
                 results[0],  # another, such as a cost, may well be proportional to an input
                 features=features or None,
-                exclude=[*results[1:], *excluded, *context, *samples, *aside],
+                exclude=[*results[1:], *excluded, *context, *samples, *of_level, *aside],
                 categorical=[*options.categorical, *named, *opened],
             )
         except GPStudioError as error:
@@ -112,6 +113,7 @@ def assign_roles(
             for name in samples
             if name not in kept
         ),
+        *(message("related.note.of-level", column=name) for name in of_level if name not in kept),
         *(message("experiments.note.awaited", column=name) for name in awaited),
     ]
     warnings = [*chosen.warnings]
@@ -149,6 +151,12 @@ def _names_samples(values: pd.Series, levels: Indices) -> bool:
     parts = values.groupby(levels)
     once = parts.nunique().equals(parts.count()) and parts.count().max() > 3
     return bool(once and not values.dropna().is_unique)
+
+
+def _describes_level(values: pd.Series, levels: Indices) -> bool:
+    """Whether it has one value for each fidelity level, as a cost does."""
+    parts = values.groupby(levels)
+    return bool(values.nunique() > 1 >= parts.nunique().max() and parts.count().max() > 3)
 
 
 def _may_name_rows(values: pd.Series) -> bool:

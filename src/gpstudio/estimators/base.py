@@ -99,7 +99,7 @@ class BaseGaussianProcess(BaseEstimator):
         """Whether each row lies outside what the training rows cover.
 
         That is a value beyond a column's range, an unseen category, or a combination of values
-        that is far from every training row.
+        that is far from every training row. With several targets, any one's rows decide.
 
         Parameters
         ----------
@@ -109,8 +109,8 @@ class BaseGaussianProcess(BaseEstimator):
         -------
         ndarray of bool, shape (rows,)
         """
-        preprocessor = self._fitted[0].preprocessor or self.preprocessor_
-        return preprocessor.extrapolates(X)
+        each = {model.preprocessor or self.preprocessor_ for model in self._fitted}
+        return np.asarray(np.any([preprocessor.extrapolates(X) for preprocessor in each], axis=0))
 
     @cached_property
     def kernel_(self) -> Any:
@@ -126,7 +126,7 @@ class BaseGaussianProcess(BaseEstimator):
 
     @property
     def X_train_(self) -> Any:
-        return one_or_list([model.gp.posterior.data.X for model in self._fitted])
+        return one_or_list([model.training_rows.X for model in self._fitted])
 
     @property
     def method_(self) -> str:

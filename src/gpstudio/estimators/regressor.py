@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import MultiOutputMixin, RegressorMixin
 from sklearn.gaussian_process.kernels import RBF, Kernel
+from sklearn.metrics import r2_score
 from sklearn.utils import check_random_state
 
 from gpstudio.engine import linalg
@@ -19,13 +20,14 @@ from gpstudio.estimators.base import BaseGaussianProcess, one_or_list
 from gpstudio.estimators.description import summarize
 from gpstudio.estimators.related import among, read_measured, read_related
 from gpstudio.estimators.targets import (
+    as_numbers,
     by_target,
     read_targets,
     require_targets,
     separately,
     stacked,
 )
-from gpstudio.gp.checks import per_row, require_count, require_one_of
+from gpstudio.gp.checks import per_row, require_count, require_one_of, weights_per_row
 from gpstudio.gp.model import Kind
 from gpstudio.gp.predictive import Distribution
 from gpstudio.preprocessing import Preprocessing
@@ -81,6 +83,9 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
     average : bool, default=True
         Whether the automatic model may be a weighted average of a few Gaussian processes.
         `kernel_` and the like then describe the leading one, and `summary_.members` lists them.
+    borrow : bool, default=True
+        Whether a target may borrow from the other targets, or from `related`, where a joint model
+        predicts it better. False is quicker, and fits each alone.
     method : {"auto", "exact", "vecchia"}, default="auto"
         "auto" chooses by the table's size.
     device : {"cpu", "cuda", "torch:cpu"}, default="cpu"
@@ -108,7 +113,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
     -----
     Without a kernel object each of several targets has its own model, and the attributes are
     lists. With one, the targets share it. Where a target's model is joint, `kernel_` is its
-    covariance with itself, and `X_train_` and the like hold every output's rows.
+    covariance with itself, and `alpha_` and `L_` cover every output's rows.
     """
 
     _related_names: Sequence[str] = ()  # of several targets, and then of `related`
@@ -131,6 +136,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         likelihood: str = "auto",
         target_range: str | tuple[float | None, float | None] | None = "auto",
         average: bool = True,
+        borrow: bool = True,
         method: str = "auto",
         device: str = "cpu",
         preprocessing: Preprocessing | None = None,
@@ -150,6 +156,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         self.likelihood = likelihood
         self.target_range = target_range
         self.average = average
+        self.borrow = borrow
         self.method = method
         self.device = device
         self.preprocessing = preprocessing
@@ -223,7 +230,8 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             Whether to return the standard deviation, or else the covariance, too.
         measured : DataFrame, dict or array-like, optional
             Other targets' or related values that these rows already have, with NaN for a blank.
-            No target is predicted from its own.
+            No target is predicted from its own. A value that lies further beyond the training
+            values than they span is taken for a slip, and ignored.
 
         Returns
         -------
@@ -272,7 +280,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         kind : {"observation", "latent"}
             A new measurement, or the function without noise.
         measured : optional
-            As for `predict`.
+            As for `predict`. It bears on a new measurement, and not on the latent function.
 
         Returns
         -------
@@ -297,7 +305,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         kind : {"observation", "latent"}
             A new measurement, or the function without noise.
         measured : optional
-            As for `predict`.
+            As for `predict`. It bears on a new measurement, and not on the latent function.
 
         Returns
         -------
@@ -359,10 +367,36 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
         if self._has_kernel_object:
             self._models = (fixed_kernel.with_more_rows(options, models[0], X, target),)
         else:
-            pairs = zip(models, separately(target), strict=True)
-            self._models = tuple(update.with_more_rows(options, m, X, each) for m, each in pairs)
+            targets = separately(target)
+            values = [np.where((t.weights > 0) & (t.censored == 0), t.y, np.nan) for t in targets]
+            measured = (
+                dict(zip(self._related_names, values, strict=False)) if len(targets) > 1 else {}
+            )
+            self._models = tuple(
+                update.with_more_rows(options, model, X, each, measured)
+                for model, each in zip(models, targets, strict=True)
+            )
         self._forget()
         return self
+
+    def score(self, X: Any, y: ArrayLike, sample_weight: ArrayLike | None = None) -> float:
+        """Give R², as a mean over the targets. Each of several is scored on the rows that have it.
+
+        Parameters
+        ----------
+        X, y, sample_weight
+            As for `fit`.
+
+        Returns
+        -------
+        float
+        """
+        if np.ndim(y) < 2 or not np.isnan(values := as_numbers(y)).any():
+            return float(super().score(X, y, sample_weight))
+        weights = weights_per_row(sample_weight, len(values))
+        each = zip(values.T, by_target(self.predict(X)), ~np.isnan(values.T), strict=True)
+        scores = [r2_score(a[k], b[k], sample_weight=weights[k]) for a, b, k in each if k.sum() > 1]
+        return float(np.mean(scores))
 
     def sample_y(self, X: Any, n_samples: int = 1, random_state: Any = 0) -> Array:
         """Draw new observations jointly.
@@ -403,7 +437,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
 
     @property
     def y_train_(self) -> Any:
-        return one_or_list([model.gp.posterior.data.y for model in self._fitted])
+        return one_or_list([model.training_rows.y for model in self._fitted])
 
     @property
     def alpha_(self) -> Any:

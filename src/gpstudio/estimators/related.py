@@ -59,7 +59,7 @@ def read_measured(measured: Any, X: Any, names: Sequence[str]) -> Measured:
     """By name. An array has the columns of Y or, for a single target, those of `related`."""
     if hasattr(measured := as_pandas(measured), "items") and not isinstance(measured, pd.Series):
         given = {str(name): values for name, values in measured.items() if str(name) in names}
-        if names and not given:
+        if not given or (isinstance(measured, Mapping) and len(given) < len(measured)):
             raise GPStudioError("model.measured-names", names=list(names))
     else:
         columns = as_numbers(measured)

@@ -53,10 +53,14 @@ class Imputer:
         step = max(1, _BLOCK_CELLS // (self._draws * Z.shape[1]))
         parts = []
         for block in (slice(i, i + step) for i in range(0, len(Z), step)):
-            values = mean(self._drawn(Z[block], blanks[block]).reshape(-1, Z.shape[1]))
-            values = values.reshape(self._draws, -1, *values.shape[1:])
+            values = self.at_draws(Z[block], blanks[block], mean)
             parts.append(Gaussian(values.mean(axis=0), values.var(axis=0, ddof=1)))
         return Gaussian.joined(parts)
+
+    def at_draws(self, Z: Matrix, blanks: Matrix, mean: Callable[[Matrix], Array]) -> Array:
+        """(draws, rows, ...) values of a function."""
+        values = mean(self._drawn(Z, blanks).reshape(-1, Z.shape[1]))
+        return values.reshape(self._draws, -1, *values.shape[1:])
 
     def _drawn(self, Z: Matrix, blanks: Matrix) -> Array:
         draws, (low, high) = np.tile(Z, (self._draws, 1, 1)), self._range

@@ -6,7 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Values, Vector
+from gpstudio.engine.arrays import Array, Gaussian, Indices, Matrix, Observations, Values, Vector
 from gpstudio.gp.average import Average
 from gpstudio.gp.blanks import Imputer
 from gpstudio.gp.grid import GridError
@@ -15,7 +15,7 @@ from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.predictive import GAUSSIAN, Distribution, Either, ResidualShape
 from gpstudio.gp.probabilities import Softmax
 from gpstudio.gp.process import FittedGP
-from gpstudio.gp.related import Measured, RelatedOutput, given_values, latent_values, of_output
+from gpstudio.gp.related import Joint, Measured, RelatedOutput, as_new_samples, of_output
 from gpstudio.gp.summary import Candidate, JointSummary, Structure
 from gpstudio.locales import Message
 from gpstudio.preprocessing import Preprocessor
@@ -25,6 +25,7 @@ from gpstudio.preprocessing.groups import find_rows
 Kind = Literal["latent", "kernel", "observation"]
 
 _TYPICAL_ROWS = 500
+_FEWEST_REPEATS = 8  # to tell a nugget that repeats from noise
 
 
 @dataclass(frozen=True)
@@ -68,13 +69,35 @@ class Model:
     def _imputer(self) -> Imputer:
         return Imputer(self.gp.data.X, self.gp.data.blanks, self.blank_draws)
 
-    def inputs_and_blanks(self, X: Any) -> tuple[Matrix, Matrix | None]:
+    @cached_property
+    def outputs(self) -> Joint:
+        """Of a joint model."""
+        data = self.gp.data
+        repeated = len(data) - len(data.X) >= _FEWEST_REPEATS
+        return Joint(self.gp, self.related, repeated or self.structure.noise == "none")
+
+    def inputs_and_blanks(
+        self, X: Any, measured: Measured | None = None
+    ) -> tuple[Matrix, Matrix | None]:
+        Z, blanks = self._encoded(X)
+        return self.outputs.samples(Z, measured or {})[0] if self.related else Z, blanks
+
+    def _encoded(self, X: Any) -> tuple[Matrix, Matrix | None]:
         Z, blanks = kernel_inputs(self.preprocessor, X)
         if self.related:
             Z, blanks = of_output(Z, 0), None if blanks is None else of_output(blanks, 0)
         if blanks is None or not self.blank_draws:
             return Z, None
         return self._imputer.filled(Z, blanks), blanks
+
+    @property
+    def training_rows(self) -> Observations:
+        """The target's own, as the kernel sees them."""
+        rows = self.gp.posterior.data
+        if not self.related:
+            return rows
+        rows = rows.subset(np.flatnonzero(rows.X[:, -1] == 0))
+        return replace(rows, X=rows.X[:, :-1])
 
     def inputs(self, X: Any) -> Matrix:
         return self.inputs_and_blanks(X)[0]
@@ -83,18 +106,22 @@ class Model:
         return self._latent(*self.inputs_and_blanks(X), kind)
 
     def _latent(self, Z: Matrix, blanks: Matrix | None, kind: Kind) -> Gaussian:
+        Z = as_new_samples(Z) if kind == "latent" and self._sample_variance else Z
         latent = self._refined(Z, self.gp.latent(Z))
-        return self._with_noise(Z, self._over_blanks(Z, blanks, latent), kind)
+        if blanks is not None:
+            rows = blanks.any(axis=1)
+            drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
+            variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
+            variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
+            latent.mean[rows] += drawn.mean - self.gp.mean(Z[rows])
+            latent = Gaussian(latent.mean, variance)
+        if kind == "latent" and self._sample_variance:
+            return Gaussian(latent.mean, np.maximum(latent.variance - self._sample_variance, 0.0))
+        return self._with_noise(Z, latent, kind)
 
-    def _over_blanks(self, Z: Matrix, blanks: Matrix | None, latent: Gaussian) -> Gaussian:
-        if blanks is None:
-            return latent
-        rows = blanks.any(axis=1)
-        drawn = self._imputer.spread(Z[rows], blanks[rows], self.gp.mean)
-        variance, shared = latent.variance.copy(), latent.variance.ndim < drawn.variance.ndim
-        variance[rows] += drawn.variance.mean(axis=1) if shared else drawn.variance
-        latent.mean[rows] += drawn.mean - self.gp.mean(Z[rows])
-        return Gaussian(latent.mean, variance)
+    @property
+    def _sample_variance(self) -> float:
+        return self.outputs.sample_variance if self.related else 0.0
 
     def _refined(self, Z: Matrix, latent: Gaussian) -> Gaussian:
         """From the leading process's latent values to the model's."""
@@ -148,35 +175,30 @@ class Model:
     def distributions(
         self, X: Any, kind: Kind = "kernel", measured: Measured | None = None
     ) -> list[Distribution]:
-        """`measured` are related values in the same rows."""
+        """`measured` are related values in the same rows, which say what its noise is too."""
         each = self._distributions(self.latent(X, kind), self.shape, kind != "latent")
         joint = self.companion or self
-        if not (joint.related and (measured or self._fills_blanks)):
+        if kind == "latent" or not (joint.related and (measured or self._fills_blanks)):
             return each
-        Z, blanks = joint.inputs_and_blanks(X)
-        values = latent_values(joint.related, measured or {}, len(Z))
-        informed = np.isfinite(values).sum(axis=1) > 0
+        (Z, blanks), outputs = joint._encoded(X), joint.outputs
+        informed = np.isfinite(outputs.values(measured or {}, len(Z))).sum(axis=1) > 0
         if self._fills_blanks:
-            informed |= find_rows(Z[:, :-1], joint._unpaired) >= 0
+            informed |= find_rows(Z[:, :-1], outputs.unpaired) >= 0
         if not informed.any():
             return each
-        latent = joint._over_blanks(Z, blanks, given_values(joint.gp, Z, values))
-        latent = joint._with_noise(Z, latent, kind)
-        (given,) = joint._distributions(latent, joint.shape, kind != "latent")
+        latent = outputs.given(*outputs.samples(Z, measured or {}), blanks, joint._imputer)
+        (given,) = joint._distributions(joint._with_noise(Z, latent, kind), joint.shape)
         return [Either(informed, given, each[0])]
-
-    @cached_property
-    def _unpaired(self) -> Matrix:
-        """The inputs at which only related outputs were measured."""
-        data = self.gp.data
-        assert data.related is not None
-        inputs = data.related.X[:, :-1]
-        return inputs[find_rows(inputs, data.X[:, :-1]) < 0]
 
     @property
     def _fills_blanks(self) -> bool:
-        """Whether the companion has such rows, which it then predicts."""
-        return self.companion is not None and len(self.companion._unpaired) > 0
+        """Whether some training rows lack only the target. The companion then predicts them."""
+        return self.companion is not None and len(self.companion.outputs.unpaired) > 0
+
+    def usable(self, name: str, values: Vector) -> Vector:
+        """Which of a related output's values a prediction would use."""
+        outputs = [each for each in (self.companion or self).related if each.name == name]
+        return outputs[0].target.admits(values) if outputs else np.zeros(len(values), bool)
 
     def _distributions(
         self, latent: Gaussian, shape: ResidualShape, noisy: bool = True
@@ -233,7 +255,9 @@ class Model:
         """A typical new observation's, in the user's units."""
         Z = self.gp.data.X[:: 1 + len(self.gp.data.X) // _TYPICAL_ROWS]
         mean = self.gp.mean(Z)
-        noise = Gaussian(mean, np.full(len(Z), self._noise(Z, mean, "observation")))
+        noise = Gaussian(
+            mean, np.full(len(Z), self._noise(Z, mean, "observation") + self._sample_variance)
+        )
         return [float(np.median(each.std)) for each in self._distributions(noise, GAUSSIAN)]
 
     @property

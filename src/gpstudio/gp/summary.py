@@ -156,7 +156,24 @@ class JointSummary:
 
 @dataclass(frozen=True, repr=False)
 class ModelSummary(Displayed):
-    """Of an average, it describes the leading member."""
+    """A fitted model in the user's terms. Of an average, it describes the leading member.
+
+    Attributes
+    ----------
+    kernel, formula : str
+        The fitted kernel as text, and its form in LaTeX.
+    hyperparameters : tuple of Hyperparameter
+        Each has a `name`, a `value`, the same `in_user_units`, and perhaps a `column`.
+    relevance : Relevance or Message
+        The columns' `names` and `shares`, or the reason why there are none.
+    candidates, members : tuple
+        The models that were tried, and those of an average with their weights.
+    outliers : tuple of int
+        Positions among the training rows.
+    joint : JointSummary or None
+        What related outputs gained.
+    notes : tuple of Message
+    """
 
     structure: Structure
     kernel: str  # the fitted kernel as a formula, in no language

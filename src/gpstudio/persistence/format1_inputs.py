@@ -18,6 +18,7 @@ def convert(old: Stored) -> Stored:
         "indicators": [],
         "projection": _projection(old["projection"]),
         "domain": None,
+        "scope": None,
         "notes": old["notes"],
     }
 

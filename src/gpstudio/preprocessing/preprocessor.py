@@ -36,6 +36,7 @@ class Preprocessor:
     projection: Projection | KernelProjection | None
     notes: tuple[Message, ...]
     domain: Domain | None = None  # None with one input, and for a model saved without it
+    scope: "Preprocessor | None" = None  # of fewer rows, if it is they that a new row must resemble
 
     @property
     def by_component(self) -> bool:
@@ -107,6 +108,8 @@ class Preprocessor:
 
         A column that was constant counts too, if X has it: no other value was ever tried.
         """
+        if self.scope is not None:
+            return self.scope.extrapolation(X)
         table = RawTable.of(X)
         given = table.names if self.named else None
         watched = [*self.used]

@@ -9,6 +9,7 @@ The keys below are the file format: they stay as they are when a class or field 
     indicators  which of those get a further output, √2 where they are blank and otherwise 0
     projection  null, or principal components of those outputs: kind "pca" or "kpca"
     domain      null, or some training rows, their whitening and the threshold of distance
+    scope       null, or inputs like these, which judge extrapolation in their place
     notes       what the user is told
 
 Dates are days since 1970 and durations are hours. A category is a corner of a centred simplex
@@ -43,6 +44,7 @@ def write(preprocessor: Preprocessor) -> Stored:
         "indicators": list(encoder.indicators),
         "projection": _write_projection(preprocessor.projection),
         "domain": _write_domain(preprocessor.domain),
+        "scope": preprocessor.scope and write(preprocessor.scope),
         "notes": list(preprocessor.notes),
     }
 
@@ -65,6 +67,7 @@ def read(stored: Stored) -> Preprocessor:
         projection=_read_projection(stored["projection"]),
         notes=tuple(stored["notes"]),
         domain=_read_domain(stored["domain"]),
+        scope=stored["scope"] and read(stored["scope"]),
     )
 
 

@@ -15,11 +15,11 @@ from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.gp.likelihoods.base import Observed
 from gpstudio.gp.model import Model
 from gpstudio.gp.process import FittedGP
-from gpstudio.gp.related import of_output
+from gpstudio.gp.related import Joint, as_new_samples
 from gpstudio.gp.summary import JointSummary, RelatedSummary
 from gpstudio.preprocessing.groups import distinct_rows, find_rows
 from gpstudio.selection import thresholds
-from gpstudio.selection.joint_rows import JointRows, Related, stack
+from gpstudio.selection.joint_rows import JointRows, Related, stack, without_slips
 from gpstudio.selection.joint_search import learn_joint
 from gpstudio.selection.kernels import Priors
 from gpstudio.selection.options import ModelOptions
@@ -38,8 +38,13 @@ class _GivenRelated(RegressionFit):
 
 def borrowing(options: ModelOptions, X: Any, own: Model, related: Sequence[Related]) -> Model:
     """`own` was fitted to the target alone, on X."""
-    related = [each for each in related if np.ptp(each.y)]
-    learned = options.priors and options.optimizer is not None and own.likelihood.target.spread
+    related = [without_slips(each) for each in related if len(each.y) and np.ptp(each.y)]
+    learned = (
+        options.borrow
+        and options.priors
+        and options.optimizer is not None
+        and own.likelihood.target.spread
+    )
     if not (related and learned and (options.automatic or own.structure.correlation)):
         return own
     with one_blas_thread():
@@ -79,7 +84,7 @@ def _better_of(own: Model, task: RegressionTask, rows: JointRows, learned: Regre
     summary = JointSummary(
         bool(used),
         bool(used or helps),
-        _correlations(joint.gp, learned.gp, rows),
+        _correlations(joint.gp, learned.gp, rows, informative),
         _rmse(alone),
         _rmse(joint),
         _rmse(given, paired) if enough else None,
@@ -140,11 +145,18 @@ def _rmse(fit: RegressionFit, counted: Vector | slice = slice(None)) -> float:
     return float(np.ptp(fit.data.y) * np.sqrt(fit.losses[0, counted].mean()))
 
 
-def _correlations(gp: FittedGP, learned: FittedGP, rows: JointRows) -> tuple[RelatedSummary, ...]:
+def _correlations(
+    gp: FittedGP, learned: FittedGP, rows: JointRows, informative: bool
+) -> tuple[RelatedSummary, ...]:
     """Of the modelled functions; and of the errors where a whole row is left out of the sample."""
-    X, sample = gp.observed.rows.X, learned.posterior.data
-    Z, outputs = X[sample_rows(len(X), thresholds.SCAN_ROWS), :-1], 1 + len(rows.names)
-    means = pd.DataFrame({t: gp.mean(of_output(Z, t)) for t in range(outputs)})
+    X, sample, outputs = gp.observed.rows.X, learned.posterior.data, 1 + len(rows.names)
+    joint = Joint(gp, rows.outputs("identity"), repeats=False)
+    means, doubt = joint.moments(as_new_samples(X[sample_rows(len(X), thresholds.SCAN_ROWS)]))
+    # What is unknown of a function counts too, or two nearly flat guesses would seem to agree.
+    covariance = np.cov(means.T) + doubt.mean(axis=0) - joint.nugget
+    # Where the other outputs tell nothing, their faint functions are measured against their noise.
+    variances = np.maximum(covariance.diagonal(), thresholds.LEAST_SIGNAL if informative else 1.0)
+    functions = (covariance[0] / np.sqrt(variances[0] * variances)).clip(-1, 1)
     inputs = distinct_rows(sample.X[:, :-1])[1]
     left_out, errors = (
         leave_groups_out(learned.posterior, [inputs]),
@@ -153,7 +165,6 @@ def _correlations(gp: FittedGP, learned: FittedGP, rows: JointRows) -> tuple[Rel
     errors[inputs, sample.X[:, -1].astype(int)] = (
         sample.y - left_out.mean
     ) / left_out.variance**0.5
-    functions = means.corr()[0].fillna(0.0)
     residuals = pd.DataFrame(errors).corr(min_periods=thresholds.FEWEST_REPEATS)[0]
     return tuple(
         RelatedSummary(name, size, float(r), None if np.isnan(e) else float(e))
@@ -173,7 +184,8 @@ def _model(own: Model, rows: JointRows, joint: RegressionFit, given: RegressionF
     return Model(
         gp,
         structure,
-        training.preprocessor,
+        # Beyond the target's own rows, nothing shows how far the other outputs stray from it.
+        replace(training.preprocessor, scope=own.preprocessor),
         max(joint.shape, given.shape, key=lambda shape: shape.std),
         own.rows,
         provenance,

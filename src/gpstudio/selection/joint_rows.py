@@ -67,7 +67,8 @@ class JointRows:
                 [transform, "sqrt"] if transform in ("log", "sqrt") else []
             )
             able = (each for each in wishes if TargetTransform(each).admits(y).all())
-            return TargetTransform.of(y, next(able, "identity"), np.ones(len(y), bool))
+            reach = float(y.min() - np.ptp(y)), float(y.max() + np.ptp(y))
+            return TargetTransform.of(y, next(able, "identity"), np.ones(len(y), bool), reach)
 
         return tuple(RelatedOutput(each.name, fitted(each.y)) for each in self.related)
 
@@ -90,6 +91,16 @@ class JointRows:
             y = output.target.backward(data.related.y[numbers == t + 1])
             total += output.target.log_slopes(y).sum()
         return total
+
+
+def without_slips(related: Related) -> Related:
+    """A lone value that lies further from the rest than they span is taken for a typing slip."""
+    y = np.sort(related.y)
+    if len(y) < thresholds.ROWS_FOR_OUTLIERS or not (span := y[-2] - y[1]):
+        return related
+    kept = np.flatnonzero((y[1] - span <= related.y) & (related.y <= y[-2] + span))
+    X = RawTable.of(related.X).take(kept).source
+    return Related(related.name, X, related.y[kept], related.weights[kept])
 
 
 def stack(options: ModelOptions, X: Any, own: Model, related: Sequence[Related]) -> JointRows:

@@ -31,6 +31,7 @@ class ModelOptions:
     nu: float | None = None
     priors: bool = True
     average: bool = True
+    borrow: bool = True
     method: str = "auto"
     device: str = "cpu"
     preprocessing: Preprocessing | None = None
@@ -57,7 +58,7 @@ class ModelOptions:
         require_one_of("inference", self.inference, ("auto", *get_args(Approximation)))
         read_range(self.target_range)
         require_one_of("ard", self.ard, (None, True, False))
-        for flag in ("priors", "noise_free", "normalize_y", "average"):
+        for flag in ("priors", "noise_free", "normalize_y", "average", "borrow"):
             require_one_of(flag, getattr(self, flag), (True, False))
         require_count("n_restarts_optimizer", self.n_restarts_optimizer, 0)
         require_count("max_iter_predict", self.max_iter_predict, 1)

@@ -129,6 +129,7 @@ JOINT_JUDGED_ROWS = 2000  # enough to tell two models apart
 ROWS_TO_TRUST_OWN = 100  # with more, the target's own search has settled its transform and family
 ROWS_TO_TRUST_SIGNS = 15  # with fewer, a correlation may have the wrong sign by chance
 FIRST_CORRELATIONS = (0.6, 0.97)  # to start from: neither a saddle point nor a certainty
+LEAST_SIGNAL = 0.2  # of an output's variance: a fainter function's correlation is drawn to zero
 SMOOTHER_SHRINK = 1.0  # in log length scale, from a Matérn kernel to an RBF
 JOINT_OWN_PARAMETERS = 4.0  # at least: the target's loading, private part, nugget and noise
 JOINT_EVIDENCE = 4.0  # and 1 for each output: chance gives as much to an unrelated one

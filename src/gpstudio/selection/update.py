@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from gpstudio import registry
-from gpstudio.engine.arrays import Indices, Matrix
+from gpstudio.engine.arrays import Indices, Matrix, Observations
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.checks import require_same_length
 from gpstudio.gp.inference.dense import Dense
@@ -15,6 +15,7 @@ from gpstudio.gp.likelihoods.base import RegressionLikelihood
 from gpstudio.gp.likelihoods.censored import with_censoring
 from gpstudio.gp.model import Model, row_map
 from gpstudio.gp.process import FittedGP
+from gpstudio.gp.related import Measured, of_output
 from gpstudio.selection.options import ModelOptions
 from gpstudio.selection.regression import Target, pooled
 from gpstudio.selection.shared_moves import with_input_noise
@@ -22,13 +23,19 @@ from gpstudio.selection.target_checks import read_range
 from gpstudio.selection.thresholds import EXACT_SITE_ROWS
 
 
-def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -> Model:
-    """What was learned stays as it is, but an assumed range gives way to the new rows."""
+def with_more_rows(
+    options: ModelOptions, model: Model, X: Any, given: Target, measured: Measured
+) -> Model:
+    """What was learned stays as it is, but an assumed range gives way to the new rows.
+
+    `measured` holds their related values, which a joint model learns from too.
+    """
     if given.noise_std is not None and model.structure.noise != "known":
         raise GPStudioError("model.update-known-noise")
-    Z, blanks = model.inputs_and_blanks(X)
+    Z, blanks = model.inputs_and_blanks(X, measured)
     require_same_length(Z, given.y)
-    companion = model.companion and with_more_rows(options, model.companion, X, given)
+    companion = model.companion and with_more_rows(options, model.companion, X, given, measured)
+    model = _with_related(model, Z, measured) if model.related and measured else model
     if not given.weights.any():  # one of several targets may be blank in all of them
         return replace(model, rows=np.append(model.rows, np.full(len(Z), -1)), companion=companion)
     gp, of_row = _with_rows(options, model.gp, Z, blanks, given)
@@ -45,6 +52,17 @@ def with_more_rows(options: ModelOptions, model: Model, X: Any, given: Target) -
         average=replace(model.average, others=tuple(others)) if model.average and others else None,
         companion=companion,
     )
+
+
+def _with_related(model: Model, Z: Matrix, measured: Measured) -> Model:
+    gp, values = model.gp, model.outputs.samples(Z, measured)[1]
+    assert gp.data.related is not None
+    added = [
+        Observations(of_output(Z[seen, :-1], t + 1), values[seen, t])
+        for t, seen in enumerate(np.isfinite(values).T)
+    ]
+    related = Observations.joined([gp.data.related, *added])
+    return replace(model, gp=gp.given(replace(gp.data, related=related)))
 
 
 def with_fewer_rows(model: Model, rows: Indices) -> Model:

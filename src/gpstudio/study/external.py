@@ -146,10 +146,7 @@ def _seen_in_training(model: Model, X: pd.DataFrame) -> int:
     def keys(Z: Any) -> list[bytes]:
         return [row.tobytes() for row in np.round(Z, 9) + 0.0]
 
-    Z = model.X_train_
-    if model.summary_.structure.related:  # the last column numbers the outputs, the target first
-        Z = Z[Z[:, -1] == 0, :-1]
-    trained = set(keys(Z))
+    trained = set(keys(model.X_train_))
     if 2 * len(trained) < model.summary_.rows:
         return 0
     return sum(key in trained for key in keys(model.preprocessor_.transform(X)))
