@@ -123,7 +123,11 @@ class Task(ABC, Generic[AnyFit]):
             starts, rows = self.fresh_starts(spec, gp)
         thetas = [gp.kernel.starting_from(start).theta for start in starts]
         gp = gp.best_start(rows, thetas) if len(thetas) > 1 else gp.starting_at(thetas[0])
-        fitted = gp.fit(spec.data, optimizer, spec.sites, left_out=self.options.automatic)
+        # Calibration will need leave-one-out, which costs least while the factor is at hand.
+        left_out = self.options.automatic or (
+            spec.priors.enabled and self.inference.name == "exact"
+        )
+        fitted = gp.fit(spec.data, optimizer, spec.sites, left_out)
         picking = math.log(math.comb(len(self.inputs.names), len(spec.structure.screened)))
         learned = replace(spec, start=fitted.kernel.named, sites=fitted.sites)
         return self.assess(learned, fitted, picking)
@@ -206,4 +210,6 @@ class Search(Generic[AnyFit]):
             return fit is not self.best, other_rows, next(iter(fit.scores.values()))
 
         plain = [each for each in self.tried if each.structure.plain_ard]
-        return min(plain, key=rank).stretch(self.task.inputs) if plain else None
+        if len(plain) > 1:  # scores take time, and a named kernel needs none
+            plain.sort(key=rank)
+        return plain[0].stretch(self.task.inputs) if plain else None
