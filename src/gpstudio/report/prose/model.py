@@ -26,8 +26,7 @@ def _kernel(draft: Draft, summary: ModelSummary) -> None:
     used = meanings(draft, summary.formula)
     draft.write(draft("kernel.leading-formula" if summary.members else "kernel.formula"))
     where = draft("kernel.where", meanings=used) if used else None
-    outputs = draft("/related.method.symbols") if structure.related else None
-    draft.equation("eq_kernel", where, outputs, latex=summary.formula)
+    draft.equation("eq_kernel", where, latex=summary.formula)
     define(draft, "kernel", summary.kernel_equations)
     encoded = "category" in input_kinds(draft.result) and not draft.result.options.reduction
     draft.write(
