@@ -116,7 +116,8 @@ def test_threads_that_get_no_core_are_left_alone_for_a_while(three_threads, monk
     together = threading.Barrier(3, timeout=30)
 
     def starve(_):
-        clock.now += together.wait()
+        together.wait()
+        clock.now = 2.0
 
     parallel_map(starve, range(3))
     assert parallel_map(lambda _: threads._shares_cores.get(), range(3)) == [False] * 3

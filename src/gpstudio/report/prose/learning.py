@@ -9,7 +9,8 @@ def write(draft: Draft) -> None:
     summary = draft.result.summary
     draft.heading("choice" if summary.candidates else "learning")
     _objective(draft, summary)
-    if any(note.key == "large.learning" for note in summary.notes):
+    on_a_sample = any(note.key == "classification.sampled" for note in summary.notes)
+    if summary.method == "vecchia" and not on_a_sample:
         draft.write(draft("vecchia.before", rows=summary.rows))
         latent = draft("vecchia.latent") if _is_approximate(summary) else None
         draft.equation("eq_vecchia", draft("vecchia.where"), latent)
