@@ -58,3 +58,16 @@ def test_leaving_groups_out_equals_refits(inducing):
         refit = condition(kernel.term, kernel.theta, others).latent(X[labels == group])
         np.testing.assert_allclose(ours.mean[labels == group], refit.mean, atol=1e-6)
         np.testing.assert_allclose(ours.variance[labels == group], refit.variance + 0.1, atol=1e-6)
+
+
+def test_intervals_allow_for_rounding_where_a_smooth_function_has_no_noise():
+    def f(X):
+        return np.sin(5 * X[:, 0]) + 2 * X[:, 1] * X[:, 2]
+
+    held = []
+    for seed in range(3):
+        X, new = np.split(np.random.default_rng(seed).random((1300, 3)), [300])
+        lower, upper = GaussianProcessRegressor().fit(X, f(X)).predict_interval(new)
+        assert np.median(upper - lower) < 1e-3
+        held.append(np.mean((lower <= f(new)) & (f(new) <= upper)))
+    assert np.mean(held) > 0.8

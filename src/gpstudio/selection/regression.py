@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from gpstudio.engine.arrays import Indices, Values, Vector, sample_rows, values_at
+from gpstudio.engine.posterior import DensePosterior
 from gpstudio.engine.threads import one_blas_thread
 from gpstudio.errors import GPStudioError
 from gpstudio.gp.average import Average
@@ -15,6 +16,7 @@ from gpstudio.gp.inference.choice import choose_inference
 from gpstudio.gp.inference.clustered import CLUSTER_ROWS, Clustered
 from gpstudio.gp.model import Model, Provenance, row_map
 from gpstudio.gp.noise import NoiseModel
+from gpstudio.gp.predictive import ResidualShape
 from gpstudio.gp.process import FittedGP
 from gpstudio.gp.summary import Noise
 from gpstudio.gp.target import UNBOUNDED, Bounds, TargetTransform
@@ -102,7 +104,7 @@ def fit_regression(options: ModelOptions, X: Any, given: Target) -> Model:
             fits = [best, *_members(task, best, sample)]
             best, average = averaged(fits, regression_weights(fits), lambda each: each.gp)
         best = _finalized(task, best, average)
-        shape, grid = best.shape, None
+        shape, grid = _with_rounding(best), None
         if rows.grid and not constant:
             grid = GridError.of(best.gp.posterior, np.array(rows.grid), shape.std)
 
@@ -190,6 +192,23 @@ def _finalized(task: RegressionTask, fit: RegressionFit, average: Average | None
     if spec.structure.noise == "none" and spec.priors.enabled:
         spec, gp = _through_the_rows(task, spec, gp)
     return RegressionFit(spec, gp, average=average)
+
+
+def _with_rounding(fit: RegressionFit) -> ResidualShape:
+    """On a smooth function without noise, a prediction's rounding may outweigh its other errors.
+
+    Leave-one-out takes another route and misses it, so it is measured at the training rows.
+    """
+    gp, posterior, shape = fit.gp, fit.gp.posterior, fit.shape
+    tiny = fit.noise_level < thresholds.ROUNDING_NOISE and fit.spec.priors.enabled
+    if not tiny or not isinstance(posterior, DensePosterior) or gp.observed.outcomes:
+        return shape
+    rows = posterior.data
+    noise = gp.kernel.white_variance(rows.X) * rows.noise_scale + rows.known_noise + gp.jitter
+    rounding = posterior.mean(np.nextafter(rows.X, np.inf)) + noise * posterior.weights - rows.y
+    # Twice over, since the weights were fitted to a part of those rows' own rounding.
+    added = np.mean((2 * rounding) ** 2) / np.median(fit.left_out.variance)
+    return replace(shape, residual=shape.residual * np.sqrt(1 + added / shape.std**2))
 
 
 def _through_the_rows(task: RegressionTask, spec: Spec, gp: FittedGP) -> tuple[Spec, FittedGP]:

@@ -10,6 +10,7 @@ CANDIDATE_TOLERANCE = 0.15  # candidates need only be close enough to compare
 LABEL_CANDIDATE_TOLERANCE = 0.2
 LABEL_REFIT_TOLERANCE = 1.0  # on more rows, from the optimum on a sample
 FINAL_SITE_TOLERANCE = 0.004  # moves a probability by less than its calibration can resolve
+ROUNDING_NOISE = 1e-6  # of the target's variance: with more noise, rounding cannot matter
 
 # How many rows a step may use, since an exact fit costs their cube
 SEARCH_ROWS = {"exact": 1200, "vecchia": 4000}
