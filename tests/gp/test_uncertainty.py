@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from gpstudio import GaussianProcessRegressor
 from gpstudio.engine.arrays import Observations
 from gpstudio.engine.doubt import Doubt
 from gpstudio.engine.groups import leave_groups_out
