@@ -188,3 +188,12 @@ def test_a_workbook_of_version_0_1_continues(language):
 def test_small_values_of_both_signs_are_not_taken_for_fractions():
     runs = pd.DataFrame({"x": np.linspace(0, 1, 7), "y": [0.1, -0.2, 0.15, -0.1, 0.2, 0.1, -5.0]})
     assert plan_experiments(runs, "y", "min", 1).best_row == 6
+
+
+def test_a_workbook_that_carries_its_campaign_continues_with_no_options():
+    shutil.copy(SAMPLES / "experiments_0.2_en.xlsx", "runs.xlsx")  # never regenerate it
+    fill("runs.xlsx", **{"yield": lambda row: 70.0, "cost": lambda row: row["T"] / 20})
+    plan = plan_experiments("runs.xlsx")
+    assert len(plan.table) == 13
+    assert set(plan.settings["T"]) <= set(range(80, 161, 5))
+    assert {"yield", "cost"} <= set(plan.best)

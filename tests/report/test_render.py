@@ -92,6 +92,15 @@ def test_a_folder_of_the_first_release_keeps_its_numbers(no_fitting, tmp_path, s
     assert read_study(made).metrics == old["metrics"]
 
 
+@pytest.mark.parametrize("sample", ["0.2.0-fidelity-en", "0.2.0-clinical-zh"])
+def test_a_stored_study_is_drawn_again_with_all_its_results(no_fitting, tmp_path, sample):
+    source = SAMPLES / sample
+    old, new = record(source), record(render_study(source, out=tmp_path))
+    assert [each["code"] for each in new["findings"]] == [each["code"] for each in old["findings"]]
+    for key in old.keys() - {"findings", "notes", "version", "versions"}:  # their words may change
+        assert new[key] == old[key]
+
+
 def test_an_early_quick_study_of_a_dataframe_keeps_its_rows_and_folds(no_fitting, tmp_path):
     source = SAMPLES / "0.1.0-frame-quick-zh"
     made = render_study(source, out=tmp_path)
