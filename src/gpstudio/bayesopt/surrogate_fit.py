@@ -33,6 +33,7 @@ from gpstudio.gp.likelihoods.gaussian import GaussianLikelihood
 from gpstudio.gp.noise import NoiseModel
 from gpstudio.gp.optimizer import Optimizer
 from gpstudio.gp.process import GP, FittedGP
+from gpstudio.gp.related import of_output
 from gpstudio.gp.summary import Structure
 from gpstudio.gp.target import UNBOUNDED, TransformName
 from gpstudio.selection import thresholds
@@ -112,7 +113,7 @@ def _fit_surrogate(problem: Problem, name: str, sign: float, informing: Mask) ->
     variances = np.maximum(variances, _NO_NOISE * (y.var() or 1.0))
     known = float(np.median(variances))  # NaN if the noise must be learned
     Z, weights = encoding.of_factors(encoding.rows[rows]), np.nan_to_num(known / variances, nan=1)
-    Z = Z if others is None else np.column_stack([Z, np.zeros(len(Z))])
+    Z = Z if others is None else of_output(Z, 0)
     data, of_row = Data.of_measurements(Z, y, weights, sides)
 
     # A few costly rows may not show the long tail that many cheap ones do.

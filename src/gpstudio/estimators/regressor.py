@@ -18,7 +18,7 @@ from gpstudio.engine.posterior import DensePosterior
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.base import BaseGaussianProcess, one_or_list
 from gpstudio.estimators.description import summarize
-from gpstudio.estimators.related import among, read_measured, read_related
+from gpstudio.estimators.related import as_measured, fit_each, read_measured
 from gpstudio.estimators.targets import (
     as_numbers,
     by_target,
@@ -32,8 +32,6 @@ from gpstudio.gp.model import Kind
 from gpstudio.gp.predictive import Distribution
 from gpstudio.preprocessing import Preprocessing
 from gpstudio.selection import fixed_kernel, update
-from gpstudio.selection.joint import borrowing
-from gpstudio.selection.regression import fit_regression
 
 DEFAULT_ALPHA = 1e-10
 
@@ -207,15 +205,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             known = np.sqrt(per_row("alpha", self.alpha, len(target.y)))
             both = known if target.noise_std is None else np.hypot(known, target.noise_std)
             target = replace(target, noise_std=both)
-        targets = separately(target)
-        outputs = among(X, targets) if len(targets) > 1 else []
-        outputs += [] if related is None else read_related(related, X)
-        self._related_names = [each.name for each in outputs]
-        self._models = tuple(
-            borrowing(options, X, fit_regression(options, X, each), others)
-            for t, each in enumerate(targets)
-            for others in [outputs[:t] + outputs[t + 1 :] if len(targets) > 1 else outputs]
-        )
+        self._models, self._related_names = fit_each(options, X, separately(target), related)
         return self
 
     def predict(
@@ -368,10 +358,7 @@ class GaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseGaussianPro
             self._models = (fixed_kernel.with_more_rows(options, models[0], X, target),)
         else:
             targets = separately(target)
-            values = [np.where((t.weights > 0) & (t.censored == 0), t.y, np.nan) for t in targets]
-            measured = (
-                dict(zip(self._related_names, values, strict=False)) if len(targets) > 1 else {}
-            )
+            measured = as_measured(targets, self._related_names)
             self._models = tuple(
                 update.with_more_rows(options, model, X, each, measured)
                 for model, each in zip(models, targets, strict=True)

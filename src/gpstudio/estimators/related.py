@@ -6,30 +6,58 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from gpstudio.engine.arrays import Mask
 from gpstudio.errors import GPStudioError
 from gpstudio.estimators.targets import as_numbers
 from gpstudio.gp.checks import require, require_same_length
+from gpstudio.gp.model import Model
 from gpstudio.gp.related import Measured
 from gpstudio.preprocessing.cells import RawTable, as_pandas
+from gpstudio.selection.joint import borrowing
 from gpstudio.selection.joint_rows import Related
-from gpstudio.selection.regression import Target
+from gpstudio.selection.options import ModelOptions
+from gpstudio.selection.regression import Target, fit_regression
 from gpstudio.selection.thresholds import FEWEST_ROWS
 
 
-def among(X: Any, targets: Sequence[Target]) -> list[Related]:
-    """Several targets as each other's related outputs. A limit is no value, so it is left out."""
+def fit_each(
+    options: ModelOptions, X: Any, targets: Sequence[Target], related: Any
+) -> tuple[tuple[Model, ...], list[str]]:
+    """Each target's model, beside the others and `related`; and the names of all those."""
+    columns = _among(X, targets) if len(targets) > 1 else []
+    further = [] if related is None else _read_related(related, X)
+    models = []
+    for t, target in enumerate(targets):
+        others = [*columns[:t], *columns[t + 1 :], *further]
+        models.append(borrowing(options, X, fit_regression(options, X, target), others))
+    return tuple(models), [each.name for each in (*columns, *further)]
+
+
+def as_measured(targets: Sequence[Target], names: Sequence[str]) -> Measured:
+    """Several targets' values in new rows, as each other's related values."""
+    pairs = zip(names, targets, strict=False) if len(targets) > 1 else ()
+    return {name: np.where(_lendable(target), target.y, np.nan) for name, target in pairs}
+
+
+def _lendable(target: Target) -> Mask:
+    """The rows that others may borrow. A limit is no value."""
+    return np.asarray((target.weights > 0) & (target.censored == 0))
+
+
+def _among(X: Any, targets: Sequence[Target]) -> list[Related]:
+    """Several targets as each other's related outputs."""
     labels, table, each = [target.name for target in targets], RawTable.of(X), []
     named = None not in labels and len(set(map(str, labels))) == len(labels)
     for number, target in enumerate(targets):
         require_same_length(X, target.y)
         name, used = str(labels[number] if named else number), target.weights > 0
         _require_values(name, int(used.sum()))
-        rows = np.flatnonzero(used & (target.censored == 0))
+        rows = np.flatnonzero(_lendable(target))
         each.append(Related(name, table.take(rows).source, target.y[rows], target.weights[rows]))
     return each
 
 
-def read_related(related: Any, X: Any) -> list[Related]:
+def _read_related(related: Any, X: Any) -> list[Related]:
     """With the columns of X. Rows without a value are left out."""
     pairs = isinstance(related, Mapping) and all(
         isinstance(pair, tuple | list) and len(pair) == 2 for pair in related.values()

@@ -9,6 +9,8 @@ import numpy as np
 from gpstudio.engine.arrays import Array, Indices, Matrix, Observations, Values, Vector, values_at
 from gpstudio.preprocessing.groups import distinct_rows
 
+_FEWEST_REPEATS = 8
+
 
 @dataclass(frozen=True)
 class Data:
@@ -65,6 +67,11 @@ class Data:
     def noise_scale(self) -> Vector:
         """Each measurement's noise variance over the model's level, as if none were an outlier."""
         return self.noise_factor / self.weight
+
+    @property
+    def repeated(self) -> bool:
+        """Whether there are enough replicates to tell their scatter from that between samples."""
+        return len(self) - len(self.X) >= _FEWEST_REPEATS
 
     @property
     def outliers(self) -> Vector:

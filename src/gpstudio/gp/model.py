@@ -25,7 +25,6 @@ from gpstudio.preprocessing.groups import find_rows
 Kind = Literal["latent", "kernel", "observation"]
 
 _TYPICAL_ROWS = 500
-_FEWEST_REPEATS = 8  # to tell a nugget that repeats from noise
 
 
 @dataclass(frozen=True)
@@ -72,9 +71,7 @@ class Model:
     @cached_property
     def outputs(self) -> Joint:
         """Of a joint model."""
-        data = self.gp.data
-        repeated = len(data) - len(data.X) >= _FEWEST_REPEATS
-        return Joint(self.gp, self.related, repeated or self.structure.noise == "none")
+        return Joint(self.gp, self.related, self.gp.data.repeated or self.structure.noise == "none")
 
     def inputs_and_blanks(
         self, X: Any, measured: Measured | None = None

@@ -39,13 +39,9 @@ class _GivenRelated(RegressionFit):
 def borrowing(options: ModelOptions, X: Any, own: Model, related: Sequence[Related]) -> Model:
     """`own` was fitted to the target alone, on X."""
     related = [without_slips(each) for each in related if len(each.y) and np.ptp(each.y)]
-    learned = (
-        options.borrow
-        and options.priors
-        and options.optimizer is not None
-        and own.likelihood.target.spread
-    )
-    if not (related and learned and (options.automatic or own.structure.correlation)):
+    allowed = options.borrow and options.priors and options.optimizer is not None
+    stationary = options.automatic or own.structure.correlation
+    if not (related and allowed and stationary and own.likelihood.target.spread):
         return own
     with one_blas_thread():
         rows = stack(options, X, own, related)
@@ -158,14 +154,11 @@ def _correlations(
     variances = np.maximum(covariance.diagonal(), thresholds.LEAST_SIGNAL if informative else 1.0)
     functions = (covariance[0] / np.sqrt(variances[0] * variances)).clip(-1, 1)
     inputs = distinct_rows(sample.X[:, :-1])[1]
-    left_out, errors = (
-        leave_groups_out(learned.posterior, [inputs]),
-        np.full((inputs.max() + 1, outputs), np.nan),
-    )
-    errors[inputs, sample.X[:, -1].astype(int)] = (
-        sample.y - left_out.mean
-    ) / left_out.variance**0.5
-    residuals = pd.DataFrame(errors).corr(min_periods=thresholds.FEWEST_REPEATS)[0]
+    left_out = leave_groups_out(learned.posterior, [inputs])
+    z_scores = (sample.y - left_out.mean) / left_out.variance**0.5
+    errors = np.full((inputs.max() + 1, outputs), np.nan)
+    errors[inputs, sample.X[:, -1].astype(int)] = z_scores
+    residuals = pd.DataFrame(errors).corr(min_periods=thresholds.FEWEST_PAIRS)[0]
     return tuple(
         RelatedSummary(name, size, float(r), None if np.isnan(e) else float(e))
         for name, size, r, e in zip(

@@ -201,7 +201,7 @@ def sample_effects(search: RegressionSearch) -> None:
     if search.task.inference.name != "exact" or best.structure.noise != "constant":
         return
     data, distance = _centred(best.data)
-    if distance or len(data) - len(data.X) >= thresholds.FEWEST_REPEATS:
+    if distance or data.repeated:
         reach = max(thresholds.NUGGET_REACH * distance, thresholds.POINT_NUGGET)
         spec = best.spec.changed(nugget=True).with_priors(nugget_reach=reach)
         # The main kernel may have been tracing the samples itself, so it starts afresh.

@@ -67,7 +67,6 @@ COUNT_DISPERSION = (0.4, 10.0)  # variance over mean: less is no count, and more
 
 # Rows that belong together
 GRID_LEVELS = 4  # with fewer, leaving one out takes away the only sign of a bend
-FEWEST_REPEATS = 8  # to tell their scatter from that between samples
 NUGGET_BENEFIT = 3.0  # of the doubt, in log evidence, until the kernel is known better
 NUGGET_REACH = 15.0  # times the distance between near-copies, which so share one effect
 POINT_NUGGET = 1e-7  # in standard deviations: only equal inputs share it
@@ -130,6 +129,7 @@ JOINT_JUDGED_ROWS = 2000  # enough to tell two models apart
 ROWS_TO_TRUST_OWN = 100  # with more, the target's own search has settled its transform and family
 ROWS_TO_TRUST_SIGNS = 15  # with fewer, a correlation may have the wrong sign by chance
 FIRST_CORRELATIONS = (0.6, 0.97)  # to start from: neither a saddle point nor a certainty
+FEWEST_PAIRS = 8  # rows with both values, to report the correlation of their errors
 LEAST_SIGNAL = 0.2  # of an output's variance: a fainter function's correlation is drawn to zero
 SMOOTHER_SHRINK = 1.0  # in log length scale, from a Matérn kernel to an RBF
 JOINT_OWN_PARAMETERS = 4.0  # at least: the target's loading, private part, nugget and noise
